@@ -1,0 +1,67 @@
+//! The cases that hold a back end to the op table. They walk the table, so a new op is tested everywhere.
+
+use crate::{Op, Signature, Type, Value};
+
+/// An op at one choice of types.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// The op.
+    pub op: Op,
+    /// The type of each operand.
+    pub operands: Vec<Type>,
+    /// The type of the result.
+    pub result: Type,
+}
+
+/// Every op at every choice of `types` that it accepts.
+pub fn cases(types: &[Type]) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for &op in Op::ALL {
+        for &ty in types {
+            let operands = match op.signature() {
+                Signature::Choose => vec![Type::Bool, ty, ty],
+                Signature::Shift | Signature::Decimal => vec![ty, Type::U32],
+                _ => vec![ty; op.arity()],
+            };
+            let results = types.iter().filter(|&&result| op.accepts(&operands, result));
+            cases.extend(results.map(|&result| Case { op, operands: operands.clone(), result }));
+        }
+    }
+    cases
+}
+
+impl Case {
+    /// Seeded rows of operands, rich in edges. Places past the arity are zero.
+    pub fn rows(&self, count: usize, seed: u64) -> Vec<[Value; 3]> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut operand = |place: usize| match self.operands.get(place) {
+            Some(_) if self.op == Op::Unscale && place == 1 => Value::int(random.i128(0..39)),
+            Some(&ty) => edgy_value(ty, &mut random),
+            None => Value::default(),
+        };
+        (0..count).map(|_| [0, 1, 2].map(&mut operand)).collect()
+    }
+
+    /// The result that the op table gives.
+    pub fn expected(&self, row: [Value; 3]) -> Value {
+        self.op.eval(self.operands[0], self.result, row)
+    }
+}
+
+fn edgy_value(ty: Type, random: &mut fastrand::Rng) -> Value {
+    const SPECIAL: [f64; 9] = [0.0, 0.5, 1.0, 2.0, 2.5, 1e-30, 1e30, f64::INFINITY, f64::NAN];
+    if ty.is_float() {
+        let size = match random.u8(0..3) {
+            0 => SPECIAL[random.usize(..SPECIAL.len())],
+            1 => f64::from(random.u8(..9)),
+            _ => random.f64() * 2_f64.powi(random.i32(-8..12)),
+        };
+        return Value::float(ty.round(if random.bool() { size } else { -size }));
+    }
+    Value::int(ty.wrap(match random.u8(0..4) {
+        0 => random.i128(-3..=3),
+        1 => (1_i128 << random.u32(0..ty.bits())).wrapping_add(random.i128(-1..=1)),
+        2 => random.i128(..) >> random.u32(128 - ty.bits()..128),
+        _ => random.i128(..),
+    }))
+}
