@@ -1,1 +1,22 @@
-//! x
+//! Files to typed columns. Numbers are read as exact decimals, never through a float.
+//!
+//! ```
+//! use trommel_table::{Column, Format, Numbers, Table};
+//!
+//! let table = Table::parse("name,weight\nhelm,2.5\nboots,3\n", Format::Csv)?;
+//! let Column::Numbers { numbers, .. } = table.column(1) else { panic!("weights are numbers") };
+//! assert_eq!(numbers, Numbers::Decimals { digits: vec![25, 30], scale: 1 });
+//! # Ok::<(), trommel_table::Error>(())
+//! ```
+
+mod column;
+mod file;
+mod matrix;
+mod number;
+mod table;
+
+pub use column::{Column, Numbers};
+pub use file::{Error, Format, LARGEST_FILE, read_text};
+pub use matrix::Matrix;
+pub use number::Number;
+pub use table::Table;

@@ -1,0 +1,78 @@
+//! Tables and matrices in each format.
+
+use trommel_table::{Column, Error, Format, Matrix, Number, Numbers, Table, read_text};
+
+fn column(cells: &str) -> Column {
+    let rows: String = cells.split(' ').map(|cell| format!("x,{cell}\n")).collect();
+    Table::parse(&format!("key,value\n{rows}"), Format::Csv).unwrap().column(1)
+}
+
+#[test]
+fn numerals_are_exact() {
+    let exact = |digits, scale| Some(Number::Exact { digits, scale });
+    assert_eq!(Number::parse("-12.50"), exact(-125, 1));
+    assert_eq!(Number::parse("+.5e3"), exact(500, 0));
+    assert_eq!(Number::parse("1200"), exact(1200, 0));
+    assert_eq!(Number::parse("1E-10"), exact(1, 10));
+    assert_eq!(Number::parse("-0.00"), exact(0, 0));
+    assert_eq!(Number::parse("1e60"), Some(Number::Rounded(1e60)));
+    for word in ["inf", "NaN", "1e999", "1-2", ".", "e5", "0x10", "1,200", ""] {
+        assert_eq!(Number::parse(word), None, "{word}");
+    }
+}
+
+#[test]
+fn a_column_takes_the_narrowest_type() {
+    let numbers = |numbers, blanks: &[usize]| Column::Numbers { numbers, blanks: blanks.to_vec() };
+    assert_eq!(column("1 2.0  -3"), numbers(Numbers::Ints(vec![1, 2, 0, -3]), &[2]));
+    assert_eq!(column("1 0.25"), numbers(Numbers::Decimals { digits: vec![100, 25], scale: 2 }, &[]));
+    assert_eq!(
+        column("18446744073709551615"),
+        numbers(Numbers::Decimals { digits: vec![u64::MAX.into()], scale: 0 }, &[])
+    );
+    assert_eq!(column("1e30 1e-30"), numbers(Numbers::Reals(vec![1e30, 1e-30]), &[]));
+    assert_eq!(column("1 two 3"), Column::Text { first_word: 1 });
+}
+
+#[test]
+fn every_format_gives_the_same_table() {
+    let files = [
+        (Format::Csv, "name, cost\r\n\"Axe, old\",0.1\r\n\r\nBow,\r\n,\r\n"),
+        (Format::Tsv, "name\tcost\nAxe, old\t0.1\nBow\t\n"),
+        (Format::Json, r#"[{"name": "Axe, old", "cost": 1e-1}, {"cost": null, "name": "Bow"}]"#),
+        (Format::JsonLines, "{\"name\": \"Axe, old\", \"cost\": 0.1}\n{\"name\": \"Bow\"}\n"),
+    ];
+    for (format, text) in files {
+        let table = Table::parse(text, format).unwrap();
+        assert_eq!(table.names(), ["name", "cost"]);
+        assert_eq!(table.row_names().unwrap(), ["Axe, old", "Bow"]);
+        let numbers = Numbers::Decimals { digits: vec![1, 0], scale: 1 };
+        assert_eq!(table.column(1), Column::Numbers { numbers, blanks: vec![1] }, "{format:?}");
+    }
+}
+
+#[test]
+fn bad_files_name_their_cause() {
+    let message = |text, format| Table::parse(text, format).unwrap_err().to_string();
+    assert_eq!(message("a,b\n1,2\n1,2,3\n", Format::Csv), "row 3 of the file has 3 cells, but the first has 2");
+    assert_eq!(message("\n", Format::Csv), "it is empty");
+    assert!(message("[{\"a\": 1},\n 5]", Format::Json).contains("line 2"));
+    assert!(Matrix::parse("1,2\n3,x\n", Format::Csv).unwrap_err().to_string().contains("row 2, column 2 holds \"x\""));
+}
+
+#[test]
+fn a_matrix_is_read_row_by_row() {
+    let expected = Matrix { rows: 2, columns: 3, numbers: Numbers::Ints(vec![1, 2, 3, 4, 5, 6]), blanks: vec![] };
+    assert_eq!(Matrix::parse("1,2,3\n4,5,6", Format::Csv).unwrap(), expected);
+    assert_eq!(Matrix::parse("[[1,2,3],[4,5,6]]", Format::Json).unwrap(), expected);
+}
+
+#[test]
+fn files_are_limited_and_lose_their_byte_order_mark() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "\u{feff}abc").unwrap();
+    assert_eq!(read_text(file.path(), 6).unwrap(), "abc");
+    assert!(matches!(read_text(file.path(), 5), Err(Error::TooLarge(5))));
+    std::fs::write(&file, [0xff, 0xfe, b'a', 0]).unwrap();
+    assert!(matches!(read_text(file.path(), 6), Err(Error::NotText)));
+}
