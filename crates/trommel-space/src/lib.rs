@@ -1,1 +1,24 @@
-//! x
+//! What a search is asked: a numbered [`Space`] of candidates, and a [`Problem`] posed over it in the IR.
+//!
+//! A candidate is a list of *positions*, one for each *slot*; a pick of k items has k slots. Candidates are numbered
+//! in the lexicographic order of their positions.
+//!
+//! ```
+//! use trommel_space::{Arrangement, Pick, Space};
+//!
+//! let mut space = Space::default();
+//! space.push(Pick::new(5, 2, Arrangement::Combination)?)?;
+//! space.push(Pick::new(3, 1, Arrangement::Repeating)?)?;
+//! assert_eq!(space.size(), 30);
+//! assert_eq!(space.positions(14), [1, 2, 2]);
+//! assert_eq!(space.number(&[1, 2, 2]), 14);
+//! # Ok::<(), trommel_space::TooLarge>(())
+//! ```
+
+mod pick;
+mod problem;
+mod space;
+
+pub use pick::{Arrangement, Pick, binomial};
+pub use problem::{BUDGET_INPUT, LOOP_BUDGET, Objective, Problem, Requirement, budget_input, load_inputs, slot_input};
+pub use space::{MOST_SLOTS, Slot, Space, TooLarge};

@@ -1,0 +1,103 @@
+//! The product of picks.
+
+use std::ops::Range;
+
+use trommel_ir::Type;
+
+use crate::Pick;
+
+/// The most slots in a space.
+pub const MOST_SLOTS: usize = 256;
+
+/// Why a space is refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TooLarge {
+    /// Its candidates cannot be numbered.
+    #[error("the space has 2^128 candidates or more, too many to number")]
+    Candidates,
+    /// A source is too long.
+    #[error("a pick can choose from at most 2^64 items")]
+    Items,
+    /// It has more than [`MOST_SLOTS`] slots.
+    #[error("a model can pick at most {MOST_SLOTS} items in all")]
+    Slots,
+}
+
+/// A place for one picked item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// The pick that it belongs to.
+    pub pick: usize,
+    /// Its least position.
+    pub least: u64,
+    /// Its greatest position.
+    pub greatest: u64,
+    /// The type of its position in the IR.
+    pub ty: Type,
+}
+
+/// All candidates: one choice from each pick, with the first pick as the most significant digit.
+#[derive(Clone, Debug)]
+pub struct Space {
+    picks: Vec<(Pick, Range<usize>)>,
+    slots: Vec<Slot>,
+    size: u128,
+}
+
+impl Default for Space {
+    fn default() -> Self {
+        Space { picks: Vec::new(), slots: Vec::new(), size: 1 }
+    }
+}
+
+impl Space {
+    /// Adds a last pick, and returns its slots.
+    pub fn push(&mut self, pick: Pick) -> Result<Range<usize>, TooLarge> {
+        let slots = self.slots.len()..self.slots.len() + pick.take();
+        let size = self.size.checked_mul(pick.size()).ok_or(TooLarge::Candidates)?;
+        if slots.end > MOST_SLOTS {
+            return Err(TooLarge::Slots);
+        }
+        let ty = if pick.items() <= 1 << 32 { Type::U32 } else { Type::U64 };
+        let slot = |(least, greatest)| Slot { pick: self.picks.len(), least, greatest, ty };
+        self.slots.extend((0..pick.take()).map(|place| slot(pick.extremes(place))));
+        self.picks.push((pick, slots.clone()));
+        self.size = size;
+        Ok(slots)
+    }
+
+    /// The number of candidates.
+    pub fn size(&self) -> u128 {
+        self.size
+    }
+
+    /// Each pick, with its slots.
+    pub fn picks(&self) -> &[(Pick, Range<usize>)] {
+        &self.picks
+    }
+
+    /// The slots of all picks.
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    /// The number of a candidate.
+    pub fn number(&self, positions: &[u64]) -> u128 {
+        self.picks.iter().fold(0, |number, (pick, slots)| number * pick.size() + pick.number(&positions[slots.clone()]))
+    }
+
+    /// The candidate with this number, which must be below the size.
+    pub fn positions(&self, mut number: u128) -> Vec<u64> {
+        let mut positions = vec![0; self.slots.len()];
+        for (pick, slots) in self.picks.iter().rev() {
+            pick.place(number % pick.size(), &mut positions[slots.clone()]);
+            number /= pick.size();
+        }
+        positions
+    }
+
+    /// Steps to the next candidate. After the last it goes back to the first, and returns false.
+    pub fn advance(&self, positions: &mut [u64]) -> bool {
+        self.picks.iter().rev().any(|(pick, slots)| pick.advance(&mut positions[slots.clone()]))
+    }
+}
