@@ -1,1 +1,25 @@
-//! x
+//! The Trommel model language: text and tables in, a [`Problem`](trommel_space::Problem) out.
+//!
+//! Functions are inlined and arrays unrolled, so a model becomes one graph of scalars. Each value carries a second,
+//! bool node that says whether it is a fault. The language is described in `docs/language.md`.
+//!
+//! ```
+//! use trommel_lang::{Datum, Model, Overrides};
+//!
+//! let model = Model::from_text("pick x from 3..9\nshow square = x * x", &Overrides::default())?;
+//! assert_eq!(model.problem().space.size(), 6);
+//! let values = model.reporter().report(&[2]).unwrap();
+//! assert_eq!(model.shows()[0].of(&values), [Datum::Int(25)]);
+//! # Ok::<(), trommel_lang::Diagnostic>(())
+//! ```
+
+mod compile;
+mod diagnostic;
+mod limits;
+mod model;
+mod report;
+mod syntax;
+
+pub use diagnostic::Diagnostic;
+pub use model::{Model, Overrides};
+pub use report::{Datum, Field, Overrun, Reporter};

@@ -1,0 +1,175 @@
+//! The statements at the top of a model.
+
+use trommel_ir::Op;
+use trommel_space::{Objective, Requirement};
+
+use super::values::{Kind, Scalar, Val};
+use super::{Compiler, Flow, Global, Meaning};
+use crate::diagnostic::{Complaint, Result, Source, Span};
+use crate::syntax::ast::{Declaration, Declared, Expr, Form, Name};
+use crate::{Field, Overrides, syntax};
+
+/// Complains of an override that names nothing in the model.
+pub(super) fn check_overrides(declarations: &[Declaration<'_>], overrides: &Overrides) -> Result<()> {
+    let (mut params, mut files) = (Vec::new(), Vec::new());
+    for declaration in declarations {
+        match declaration {
+            Declaration::Param(declared, _) => params.push(declared.name.text),
+            Declaration::Table(name, _) | Declaration::Matrix(name, _) => files.push(name.text),
+            _ => {}
+        }
+    }
+    let wanted_params = overrides.params.iter().map(|(name, _)| (name, "param", &params));
+    let mut wanted = wanted_params.chain(overrides.files.iter().map(|(name, _)| (name, "table or matrix", &files)));
+    wanted.find(|(name, _, declared)| !declared.contains(&name.as_str())).map_or(Ok(()), |(name, what, declared)| {
+        Err(Complaint::general(format!("the model has no {what} named `{name}`"))
+            .suggest(name, declared.iter().copied()))
+    })
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
+        self.flow = Flow::start(&mut self.graph);
+        let (name, value) = match declaration {
+            Declaration::Param(declared, default) => (declared.name, self.param(*declared, default)?),
+            Declaration::Table(name, path) => (*name, self.table(*name, path)?),
+            Declaration::Matrix(name, path) => (*name, self.matrix(*name, path)?),
+            Declaration::Pick(pick) => {
+                let value = self.pick(pick)?;
+                let field = self.field(pick.declared.name.text, &value)?;
+                self.layout.picks.push(field);
+                (pick.declared.name, value)
+            }
+            Declaration::Let(declared, value) => {
+                let value = self.evaluate(value)?;
+                (declared.name, self.annotated(value, declared.ty)?)
+            }
+            Declaration::Function(function) => return self.define(function.name, Meaning::Function(function)),
+            Declaration::Require(condition) => {
+                let condition = self.evaluate_condition(condition)?;
+                self.require(condition, &format!("require {}", self.source.quote(self.at)));
+                return Ok(());
+            }
+            Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
+            Declaration::Show(shown) => return shown.iter().try_for_each(|(name, value)| self.show(*name, value)),
+        };
+        self.define(name, Meaning::Value(value, self.flow.stuck))
+    }
+
+    fn define(&mut self, name: Name<'a>, meaning: Meaning<'a>) -> Result<()> {
+        match self.globals.insert(name.text, Global { meaning, span: name.span }) {
+            Some(earlier) => Err(twice(name.span, &format!("`{}` is declared", name.text), earlier.span)),
+            None => Ok(()),
+        }
+    }
+
+    fn param(&mut self, declared: Declared<'a>, default: &Expr<'a>) -> Result<Val> {
+        let (name, value) = (declared.name.text, self.evaluate(default)?);
+        let value = self.annotated(value, declared.ty)?;
+        let constant = if let Val::Array(array) = &value {
+            self.stored(array).is_some()
+        } else {
+            self.known(self.scalar(&value)?).is_some()
+        };
+        if !constant {
+            return Err(self.complaint("a `param` must be constant").help("name a value that varies with `let`"));
+        }
+        let Some((_, text)) = self.overrides.params.iter().rfind(|(param, _)| param == name) else { return Ok(value) };
+        let replaced = self.replacement(&value, text).and_then(|value| self.annotated(value, declared.ty));
+        replaced
+            .map_err(|cause| Complaint::at(default.span, format!("cannot set `{name}` to {text:?}: {}", cause.message)))
+    }
+
+    /// Reads the text that replaces a param's default.
+    fn replacement(&mut self, default: &Val, text: &'a str) -> Result<Val> {
+        let kind_of = |value: &Val| match value {
+            Val::Scalar(scalar) => Some((scalar.kind, false)),
+            Val::Array(array) => Some((array.kind(), true)),
+            _ => None,
+        };
+        let parsed = syntax::parse_expression(text);
+        if kind_of(default) == Some((Kind::Text, false))
+            && !parsed.as_ref().is_ok_and(|it| matches!(*it.form, Form::Text(_)))
+        {
+            let number = self.text_number(text);
+            return Ok(Val::Scalar(self.constant(Kind::Text, number)));
+        }
+        // It sees none of the model's names, and its places lie in its own text.
+        let outer = (self.at, self.source, self.frame.horizon);
+        (self.source, self.frame.horizon) = (Source { name: "--set", text }, 0);
+        let value = parsed.and_then(|parsed| self.evaluate(&parsed));
+        (self.at, self.source, self.frame.horizon) = outer;
+        let value = value?;
+        let ((wanted, is_array), (given, gives_array)) =
+            kind_of(default).zip(kind_of(&value)).ok_or_else(|| self.complaint("it is not constant"))?;
+        let family = |kind: Kind| (kind.is_number(), kind == Kind::Bool);
+        let empty = |value: &Val| matches!(value, Val::Array(array) if array.length() == 0);
+        if is_array != gives_array || family(wanted) != family(given) && !empty(default) && !empty(&value) {
+            return Err(self.complaint(format!(
+                "expected {}",
+                if is_array { format!("an array, each item {wanted}") } else { wanted.to_string() }
+            )));
+        }
+        self.map(&value, |this, item| match wanted {
+            _ if this.known(item).is_none() => Err(this.complaint("it is a fault")),
+            Kind::Decimal(_) if item.kind.is_integer() => Ok(this.recast(item, Kind::Decimal(0))),
+            Kind::U32 | Kind::U64 | Kind::Real => this.coerce(item, wanted),
+            _ => Ok(item),
+        })
+    }
+
+    /// Adds a requirement from the statement just compiled.
+    fn require(&mut self, condition: Scalar, what: &str) {
+        let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
+        let (met, unknown) = (self.graph.and_not(condition.node, condition.fault), self.graph.not(finished));
+        let (line, column) = self.source.line_and_column(self.at);
+        let description = format!("`{what}` ({}:{line}:{column})", self.source.name);
+        self.requirements.push(Requirement { holds: self.graph.or(met, unknown), description });
+        self.stuck = self.graph.binary(Op::Max, self.stuck, self.flow.stuck);
+    }
+
+    fn rank_by(&mut self, maximize: bool, expr: &Expr<'a>) -> Result<()> {
+        if let Some((_, earlier)) = self.objective {
+            return Err(twice(expr.span, "the objective is given", earlier).help("combine the two into one score"));
+        }
+        let score = self.evaluate_scalar(expr)?;
+        let score = self.number(score)?;
+        let is_number = self.graph.binary(Op::Eq, score.node, score.node);
+        let what = format!("{} {}", if maximize { "maximize" } else { "minimize" }, self.source.quote(expr.span));
+        self.require(score.with(Kind::Bool, is_number), &what);
+        self.layout.score = Some(self.field("score", &Val::Scalar(score))?);
+        self.objective = Some((Objective { score: score.node, maximize }, expr.span));
+        Ok(())
+    }
+
+    fn show(&mut self, name: Option<Name<'a>>, expr: &Expr<'a>) -> Result<()> {
+        self.flow = Flow::start(&mut self.graph);
+        let value = self.evaluate(expr)?;
+        let label = match (name, &*expr.form) {
+            (Some(Name { text, .. }), _) | (None, &Form::Name(text)) => text.to_owned(),
+            _ => self.source.quote(expr.span),
+        };
+        if self.layout.shows.iter().any(|field| field.name == label) {
+            return Err(Complaint::at(name.map_or(expr.span, |name| name.span), format!("`{label}` is shown twice")));
+        }
+        let field = self.field(&label, &value)?;
+        self.layout.shows.push(field);
+        self.layout.stuck.push(self.flow.stuck);
+        Ok(())
+    }
+
+    /// Adds a value to the report.
+    fn field(&mut self, name: &str, value: &Val) -> Result<Field> {
+        let (start, items) = (self.layout.items.len(), self.settled(value)?);
+        self.layout.items.extend(items);
+        Ok(Field {
+            name: name.to_owned(),
+            is_array: !matches!(value, Val::Scalar(_)),
+            places: start..self.layout.items.len(),
+        })
+    }
+}
+
+fn twice(second: Span, what: &str, first: Span) -> Complaint {
+    Complaint::at(second, format!("{what} twice")).label(first, "first here")
+}

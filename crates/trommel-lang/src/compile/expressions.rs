@@ -1,0 +1,254 @@
+//! Evaluating expressions.
+
+use trommel_ir::Op;
+
+use super::values::{Array, Kind, Scalar, Val};
+use super::{Compiler, Global, Meaning};
+use crate::diagnostic::{Complaint, Result, Span};
+use crate::limits;
+use crate::syntax::ast::{Block, Clause, Comparison, Expr, Form, Prefix, Statement};
+
+/// An item of a comprehension, and the condition under which it counts.
+pub(super) struct Guarded {
+    pub item: Scalar,
+    pub guard: Option<Scalar>,
+}
+
+impl<'a> Compiler<'a> {
+    /// Evaluates an expression, and leaves it as the place to complain about.
+    pub(super) fn evaluate(&mut self, expr: &Expr<'a>) -> Result<Val> {
+        self.at = expr.span;
+        self.spend(1)?;
+        let value = limits::with_stack(|| self.evaluate_form(&expr.form, expr.span));
+        self.at = expr.span;
+        value
+    }
+
+    pub(super) fn evaluate_scalar(&mut self, expr: &Expr<'a>) -> Result<Scalar> {
+        let value = self.evaluate(expr)?;
+        self.scalar(&value)
+    }
+
+    pub(super) fn evaluate_condition(&mut self, expr: &Expr<'a>) -> Result<Scalar> {
+        let scalar = self.evaluate_scalar(expr)?;
+        self.condition(scalar)
+    }
+
+    pub(super) fn evaluate_array(&mut self, expr: &Expr<'a>) -> Result<Array> {
+        let value = self.evaluate(expr)?;
+        self.array(value)
+    }
+
+    fn evaluate_form(&mut self, form: &Form<'a>, span: Span) -> Result<Val> {
+        match form {
+            Form::Whole(value) => Ok(Val::Scalar(self.whole(*value))),
+            Form::Decimal(number) => Ok(Val::Scalar(self.decimal(*number))),
+            Form::Bool(value) => Ok(Val::Scalar(self.truth(*value))),
+            Form::Text(text) => {
+                let number = self.text_number(text);
+                Ok(Val::Scalar(self.constant(Kind::Text, number)))
+            }
+            Form::Name(name) => self.look_up(name),
+            Form::Array(parts) => self.array_literal(parts, span),
+            Form::Comprehension(item, clauses) => {
+                let items = self.comprehend(item, clauses, false)?;
+                self.at = span;
+                self.gather(items.into_iter().map(|guarded| guarded.item).collect())
+            }
+            Form::Prefix(prefix, operand) => {
+                let value = self.evaluate(operand)?;
+                self.at = span;
+                self.map(&value, |this, item| this.prefixed(*prefix, item))
+            }
+            Form::Binary(operator, a, b) => {
+                let (a, b) = (self.evaluate(a)?, self.evaluate(b)?);
+                self.at = span;
+                self.zip(&a, &b, |this, a, b| this.operate(*operator, a, b))
+            }
+            Form::Compare(first, chain) => {
+                let left = self.evaluate(first)?;
+                self.comparisons(&left, chain, span)
+            }
+            Form::And(a, b) | Form::Or(a, b) => {
+                let a = self.evaluate(a)?;
+                self.short_circuit(matches!(form, Form::Or(..)), &a, |this| this.evaluate(b))
+            }
+            Form::Range { start, end, inclusive } => {
+                let (start, end) = (self.evaluate_scalar(start)?, self.evaluate_scalar(end)?);
+                self.at = span;
+                self.span_of(start, end, *inclusive)
+            }
+            Form::Where(rows, condition) => self.filter(rows, condition),
+            Form::If { condition, yes, no } => self.conditional(condition, yes, no.as_ref(), span),
+            Form::Call(name, arguments) => self.call(*name, arguments, span),
+            Form::Index(value, index) => {
+                let (value, index) = (self.evaluate(value)?, self.evaluate(index)?);
+                self.at = span;
+                self.index(value, &index)
+            }
+            Form::Column(rows, name) => {
+                let rows = self.evaluate(rows)?;
+                self.column(&rows, *name)
+            }
+        }
+    }
+
+    /// The declaration of a name at the top of the model, if it comes before the code being compiled.
+    pub(super) fn global(&self, name: &str) -> Option<&Global<'a>> {
+        self.globals.get(name).filter(|global| global.span.start < self.frame.horizon)
+    }
+
+    fn look_up(&mut self, name: &str) -> Result<Val> {
+        if let Some(cell) = self.cell_in_scope(name)? {
+            return Ok(cell);
+        }
+        if let Some(local) = self.frame.local(name) {
+            return Ok(self.frame.locals[local].value.clone());
+        }
+        match self.global(name).map(|global| global.meaning.clone()) {
+            Some(Meaning::Value(value, stuck)) => {
+                let none = self.graph.word(0);
+                let stuck = self.graph.select(self.flow.path, stuck, none);
+                self.flow.stuck = self.graph.binary(Op::Max, self.flow.stuck, stuck);
+                Ok(value)
+            }
+            Some(Meaning::Function(_)) => {
+                Err(self.complaint(format!("`{name}` is a function")).help(format!("call it: `{name}(...)`")))
+            }
+            None => {
+                let locals = self.frame.locals.iter().map(|local| local.name);
+                let mut globals: Vec<_> =
+                    self.globals.keys().copied().filter(|name| self.global(name).is_some()).collect();
+                globals.sort_unstable();
+                let names = self.columns_in_scope().iter().map(String::as_str).chain(locals).chain(globals);
+                let complaint = self.complaint(format!("`{name}` is not declared before this point"));
+                Err(complaint.suggest(name, names.chain(["true", "false"])))
+            }
+        }
+    }
+
+    fn array_literal(&mut self, parts: &[Expr<'a>], span: Span) -> Result<Val> {
+        let mut items = Vec::new();
+        for part in parts {
+            refuse_nested_literal(part)?;
+            let value = self.evaluate(part)?;
+            items.extend(self.scalars(&value)?);
+        }
+        self.at = span;
+        self.gather(items)
+    }
+
+    /// `a or b` if `decisive` is true, else `a and b`.
+    fn short_circuit(&mut self, decisive: bool, a: &Val, b: impl FnOnce(&mut Self) -> Result<Val>) -> Result<Val> {
+        let b = match a {
+            &Val::Scalar(a) => self.assuming(self.condition(a)?, !decisive, b)?,
+            _ => b(self)?,
+        };
+        self.zip(a, &b, |this, a, b| this.connect(decisive, a, b))
+    }
+
+    fn comparisons(&mut self, left: &Val, chain: &[(Comparison, Expr<'a>)], span: Span) -> Result<Val> {
+        let (comparison, right) = (chain[0].0, self.evaluate(&chain[0].1)?);
+        self.at = span;
+        let first = match comparison {
+            Comparison::In => self.map(left, |this, item| this.contains(&right, item))?,
+            Comparison::NotIn => self.map(left, |this, item| {
+                let found = this.contains(&right, item)?;
+                this.prefixed(Prefix::Not, found)
+            })?,
+            _ => self.zip(left, &right, |this, a, b| this.compare(comparison, a, b))?,
+        };
+        if chain.len() == 1 {
+            return Ok(first);
+        }
+        self.short_circuit(false, &first, |this| limits::with_stack(|| this.comparisons(&right, &chain[1..], span)))
+    }
+
+    fn conditional(
+        &mut self,
+        condition: &Expr<'a>,
+        yes: &Block<'a>,
+        no: Option<&Block<'a>>,
+        span: Span,
+    ) -> Result<Val> {
+        let no = no.ok_or_else(|| Complaint::at(span, "an `if` that gives a value needs an `else`"))?;
+        let condition = self.evaluate_condition(condition)?;
+        if let Some(taken) = self.known(condition) {
+            return self.block_value(if taken.as_bool() { yes } else { no }, span);
+        }
+        let yes = self.assuming(condition, true, |this| this.block_value(yes, span))?;
+        let no = self.assuming(condition, false, |this| this.block_value(no, span))?;
+        self.at = span;
+        self.choose_values(condition, &yes, &no)
+    }
+
+    fn block_value(&mut self, block: &Block<'a>, span: Span) -> Result<Val> {
+        let is_let = |statement: &Statement<'_>| matches!(statement, Statement::Let { mutable: false, .. });
+        match block.split_last() {
+            Some((Statement::Expr(value), lets)) if lets.iter().all(is_let) => self.scoped(|this| {
+                lets.iter().try_for_each(|statement| this.execute(statement, false))?;
+                this.evaluate(value)
+            }),
+            _ => Err(Complaint::at(span, "each branch of this `if` must end with a value, after nothing but `let`s")),
+        }
+    }
+
+    /// The items of a comprehension. Its conditions must be constant, unless `masked` lets them become guards.
+    pub(super) fn comprehend(&mut self, item: &Expr<'a>, clauses: &[Clause<'a>], masked: bool) -> Result<Vec<Guarded>> {
+        refuse_nested_literal(item)?;
+        let mut items = Vec::new();
+        self.unroll(item, clauses, masked, None, &mut items)?;
+        Ok(items)
+    }
+
+    fn unroll(
+        &mut self,
+        item: &Expr<'a>,
+        clauses: &[Clause<'a>],
+        masked: bool,
+        guard: Option<Scalar>,
+        items: &mut Vec<Guarded>,
+    ) -> Result<()> {
+        let mut rest =
+            |this: &mut Self, guard| limits::with_stack(|| this.unroll(item, &clauses[1..], masked, guard, items));
+        match clauses.first() {
+            None => {
+                let value = self.evaluate(item)?;
+                items.extend(self.scalars(&value)?.into_iter().map(|item| Guarded { item, guard }));
+                Ok(())
+            }
+            Some(Clause::For(name, source)) => {
+                let array = self.evaluate_array(source)?;
+                self.items(&array)?.into_iter().try_for_each(|member| {
+                    self.scoped(|this| {
+                        this.frame.bind(name.text, Val::Scalar(member), false);
+                        rest(this, guard)
+                    })
+                })
+            }
+            Some(Clause::If(condition)) => {
+                let condition = self.evaluate_condition(condition)?;
+                match self.known(condition) {
+                    Some(known) if known.as_bool() => rest(self, guard),
+                    Some(_) => Ok(()),
+                    None if masked => {
+                        let guard = guard.map_or(Ok(condition), |outer| self.connect(false, outer, condition))?;
+                        self.assuming(condition, true, |this| rest(this, Some(guard)))
+                    }
+                    None => Err(self
+                        .complaint("this condition must be constant, because an array has a fixed length")
+                        .help("directly inside `sum`, `product`, `count`, `all` and `any` it may vary")),
+                }
+            }
+        }
+    }
+}
+
+fn refuse_nested_literal(part: &Expr<'_>) -> Result<()> {
+    if matches!(*part.form, Form::Array(_) | Form::Comprehension(..)) {
+        return Err(
+            Complaint::at(part.span, "an array cannot hold another").help("read a grid of numbers with `matrix`")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! Comparisons, and the operators that evaluate only what they need.
+
+use trommel_ir::{NodeId, Op};
+
+use super::Compiler;
+use super::values::{Kind, Scalar, Val};
+use crate::diagnostic::Result;
+use crate::syntax::ast::Comparison;
+
+impl Compiler<'_> {
+    /// Any comparison but `in` and `not in`.
+    pub(super) fn compare(&mut self, comparison: Comparison, a: Scalar, b: Scalar) -> Result<Scalar> {
+        let (op, a, b) = match comparison {
+            Comparison::Less => (Op::Lt, a, b),
+            Comparison::AtMost => (Op::Le, a, b),
+            Comparison::Greater => (Op::Lt, b, a),
+            Comparison::AtLeast => (Op::Le, b, a),
+            _ => (Op::Eq, a, b),
+        };
+        let node = match (a.kind, b.kind) {
+            (Kind::Row(table), Kind::Row(other)) if op == Op::Eq && table != other => self.never,
+            (Kind::Row(_), Kind::Row(_)) | (Kind::Text, Kind::Text) if op == Op::Eq => {
+                self.graph.binary(op, a.node, b.node)
+            }
+            (Kind::Text, Kind::Text) => {
+                return Err(self.complaint("text can only be compared with `==`, `!=` and `in`"));
+            }
+            _ => self.compare_numbers(op, a, b)?,
+        };
+        let node = if comparison == Comparison::NotEqual { self.graph.not(node) } else { node };
+        Ok(self.made_of(Kind::Bool, node, a, b))
+    }
+
+    fn compare_numbers(&mut self, op: Op, a: Scalar, b: Scalar) -> Result<NodeId> {
+        let (a, b) = (self.number(a)?, self.number(b)?);
+        let kind = self.common_kind(&[a, b])?;
+        let too_wide = kind.is_integer() && [a, b].iter().any(|side| !kind.ty().holds(self.ends(side.node)));
+        let (a, b) =
+            if too_wide { (self.recast(a, Kind::Whole), self.recast(b, Kind::Whole)) } else { self.unified(a, b)? };
+        Ok(match op {
+            _ if a.kind != Kind::Real => self.graph.binary(op, a.node, b.node),
+            Op::Lt => self.graph.binary(Op::LtNear, a.node, b.node),
+            Op::Le => self.graph.binary(Op::LeNear, a.node, b.node),
+            _ => {
+                let both =
+                    [self.graph.binary(Op::LeNear, a.node, b.node), self.graph.binary(Op::LeNear, b.node, a.node)];
+                self.graph.all(&both)
+            }
+        })
+    }
+
+    /// `if condition { yes } else { no }`. The fault of the side not taken is dropped.
+    pub(super) fn choose(&mut self, condition: Scalar, yes: Scalar, no: Scalar) -> Result<Scalar> {
+        let (yes, no) = self.unified(yes, no)?;
+        let node = self.graph.select(condition.node, yes.node, no.node);
+        let fault = self.graph.select(condition.node, yes.fault, no.fault);
+        Ok(self.failing(Scalar { kind: yes.kind, node, fault }, condition.fault))
+    }
+
+    pub(super) fn choose_values(&mut self, condition: Scalar, yes: &Val, no: &Val) -> Result<Val> {
+        if matches!(yes, Val::Scalar(_)) != matches!(no, Val::Scalar(_)) {
+            return Err(self.complaint(format!("one branch gives {yes}, and the other {no}")));
+        }
+        self.zip(yes, no, |this, yes, no| this.choose(condition, yes, no))
+    }
+
+    /// `a or b` if `decisive` is true, else `a and b`.
+    pub(super) fn connect(&mut self, decisive: bool, a: Scalar, b: Scalar) -> Result<Scalar> {
+        let (a, b, decided) = (self.condition(a)?, self.condition(b)?, self.truth(decisive));
+        if decisive { self.choose(a, decided, b) } else { self.choose(a, b, decided) }
+    }
+
+    /// Compiles code that is reached only where `condition` is `wanted`.
+    pub(super) fn assuming<T>(&mut self, condition: Scalar, wanted: bool, code: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.flow.path;
+        let met = if wanted { condition.node } else { self.graph.not(condition.node) };
+        let reached = self.graph.and_not(met, condition.fault);
+        self.flow.path = self.graph.and(outer, reached);
+        let compiled = code(self);
+        self.flow.path = outer;
+        compiled
+    }
+
+    /// `item in collection`
+    pub(super) fn contains(&mut self, collection: &Val, item: Scalar) -> Result<Scalar> {
+        if let Some(stretch) = self.as_stretch(collection) {
+            return self.stretch_contains(stretch, item);
+        }
+        let array = self.array(collection.clone())?;
+        let mut found = item.with(Kind::Bool, self.never);
+        for member in self.items(&array)? {
+            let equal = self.compare(Comparison::Equal, item, member)?;
+            found = self.plainly(Op::Or, found, equal);
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,310 @@
+//! `for` and `while`. A short constant `for` is unrolled; any other loop counts its turns against the budget.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use trommel_ir::{Bounds, Interpreter, NodeId, Op, Value};
+use trommel_space::{LOOP_BUDGET, budget_input};
+
+use super::functions::Frame;
+use super::values::{Array, Kind, Scalar, Stretch, Val};
+use super::{Compiler, Flow};
+use crate::diagnostic::{Complaint, Result, Span};
+use crate::limits;
+use crate::syntax::ast::{Block, Expr, Form, Statement};
+
+/// The most copies that unrolling makes of a statement, over all the loops around it.
+const MOST_COPIES: u128 = 64;
+
+/// What the compiler knows of loops.
+#[derive(Default)]
+pub(super) struct Loops {
+    /// The loops around the code being compiled that are not unrolled, outermost first.
+    open: Vec<Span>,
+    /// The lengths of the unrolled ones.
+    unrolled: Vec<u128>,
+    /// The loops in which a variable can become a fault.
+    faulty: FxHashSet<Span>,
+    numbers: FxHashMap<Vec<Span>, u32>,
+    /// As [`trommel_space::Problem::overruns`].
+    pub overruns: Vec<String>,
+}
+
+enum Header<'h, 'a> {
+    While(&'h Expr<'a>),
+    For { name: &'a str, length: Scalar, items: Items },
+}
+
+enum Items {
+    Array(Array),
+    Stretch(Stretch),
+}
+
+/// The variables of a loop being built.
+#[derive(Default)]
+struct Carried {
+    depth: u32,
+    variables: Vec<NodeId>,
+    init: Vec<NodeId>,
+    next: Vec<NodeId>,
+}
+
+impl<'a> Compiler<'a> {
+    pub(super) fn while_loop(&mut self, span: Span, condition: &Expr<'a>, body: &Block<'a>) -> Result<()> {
+        self.real_loop(span, &Header::While(condition), body)
+    }
+
+    pub(super) fn for_loop(&mut self, span: Span, name: &'a str, source: &Expr<'a>, body: &Block<'a>) -> Result<()> {
+        let (length, items) = match self.evaluate(source)? {
+            Val::Stretch(stretch) => (self.stretch_length(stretch)?, Items::Stretch(stretch)),
+            other => {
+                let array = self.array(other)?;
+                if array.length().min(u64::MAX.into()) * self.loops.unrolled.iter().product::<u128>() <= MOST_COPIES {
+                    return self.unrolled_loop(name, &array, body);
+                }
+                (self.constant(Kind::U32, Value::int(array.length().min(1 << 31) as i128)), Items::Array(array))
+            }
+        };
+        self.real_loop(span, &Header::For { name, length, items }, body)
+    }
+
+    fn unrolled_loop(&mut self, name: &'a str, array: &Array, body: &Block<'a>) -> Result<()> {
+        let Frame { left, broke, in_loop, .. } = self.frame;
+        (self.frame.broke, self.frame.in_loop) = (left, true);
+        self.loops.unrolled.push(array.length());
+        for item in self.items(array)? {
+            self.scoped(|this| {
+                this.frame.bind(name, Val::Scalar(item), false);
+                this.execute_block(body, false)
+            })?;
+            self.frame.left = self.plainly(Op::Or, self.frame.returned, self.frame.broke);
+        }
+        self.loops.unrolled.pop();
+        (self.frame.broke, self.frame.in_loop) = (broke, in_loop);
+        self.frame.left = if in_loop { self.plainly(Op::Or, left, self.frame.returned) } else { self.frame.returned };
+        Ok(())
+    }
+
+    fn real_loop(&mut self, span: Span, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<()> {
+        if self.loops.open.len() == limits::LOOP_DEPTH {
+            return Err(Complaint::at(
+                span,
+                format!("loops are nested more deeply than the limit of {}", limits::LOOP_DEPTH),
+            ));
+        }
+        let before = (self.frame.clone(), self.flow);
+        // Most loops make no fault, so each is first built without variables to carry one.
+        while !self.build_loop(span, header, body)? {
+            self.loops.faulty.insert(span);
+            (self.frame, self.flow) = before.clone();
+        }
+        Ok(())
+    }
+
+    /// Whether to take another turn, after `taken` of them.
+    fn goes_on(&mut self, header: &Header<'_, 'a>, taken: NodeId) -> Result<Scalar> {
+        match header {
+            Header::While(condition) => self.evaluate_condition(condition),
+            Header::For { length, .. } => Ok(length.with(Kind::Bool, self.graph.binary(Op::Lt, taken, length.node))),
+        }
+    }
+
+    /// Adds a variable, and returns it. Its next value is itself until [`Carried::set`] says otherwise.
+    fn carry(&mut self, carried: &mut Carried, init: NodeId, bounds: Option<Bounds>) -> NodeId {
+        let ty = self.graph.ty(init);
+        let variable = self.graph.loop_variable(carried.depth, ty, bounds.unwrap_or(Bounds::of_type(ty)));
+        carried.variables.push(variable);
+        carried.init.push(init);
+        carried.next.push(variable);
+        variable
+    }
+
+    /// A variable for what the last turn computes, and `init` if there is none. A constant needs no variable.
+    fn carry_out(&mut self, carried: &mut Carried, init: NodeId, last: NodeId) -> NodeId {
+        if init == last {
+            return init;
+        }
+        let variable = self.carry(carried, init, Some(self.graph.bounds(init).union(self.graph.bounds(last))));
+        carried.set(variable, last);
+        variable
+    }
+
+    /// Builds a loop, or returns false if it turns out to need variables for faults.
+    fn build_loop(&mut self, span: Span, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<bool> {
+        let (never, zero, no) = (self.never, self.graph.word(0), self.truth(false));
+        let first = self.goes_on(header, zero)?;
+        let (outer, outer_flow) = (self.frame.clone(), self.flow);
+        let mut carried = Carried { depth: self.loops.open.len() as u32, ..Carried::default() };
+        let starts = self.assuming(first, true, |this| this.flow.path);
+        let running = self.carry(&mut carried, starts, None);
+        let turns = self.carry(&mut carried, outer_flow.turns, None);
+        let changed = self.carry_variables(&mut carried, span, body)?;
+
+        self.loops.open.push(span);
+        self.flow = Flow { path: self.graph.bool(true), turns, stuck: zero };
+        self.frame = Frame { in_loop: true, left: no, broke: no, returned: no, result: None, ..self.frame.clone() };
+        let taken = self.turn(&mut carried, header, body)?;
+        let ended = self.plainly(Op::Or, self.frame.returned, self.frame.broke);
+        let more = self.assuming(ended, false, |this| this.goes_on(header, taken))?;
+        let endless = self.graph.is(more.node, true) && self.frame.broke == no;
+        let more = self.choose(ended, no, more)?;
+        let (number, stuck) = self.count_turn(&mut carried, running, turns, more);
+        self.loops.open.pop();
+
+        let inner = std::mem::replace(&mut self.frame, outer);
+        for (local, start) in &changed {
+            for (start, end) in start.iter().zip(self.scalars(&inner.locals[*local].value)?) {
+                carried.set(start.node, end.node);
+                if !carried.set(start.fault, end.fault) && end.fault != start.fault {
+                    return Ok(false);
+                }
+            }
+        }
+        let stuck = self.carry_out(&mut carried, zero, stuck);
+        let taint = self.carry_out(&mut carried, never, more.fault);
+        let returned = self.carry_out(&mut carried, never, inner.returned.node);
+        let result = inner.result.as_ref().map(|result| self.carry_result(&mut carried, result)).transpose()?;
+
+        let exits = self.close(&carried);
+        let exit = |node: NodeId| exits.get(&node).copied().unwrap_or(node);
+        let leave = |item: &Scalar| Scalar { kind: item.kind, node: exit(item.node), fault: exit(item.fault) };
+        // A device may end a loop early, and then it is still running.
+        let cut_short = self.graph.select(exit(running), number, zero);
+        let stuck =
+            [exit(stuck), cut_short].into_iter().fold(outer_flow.stuck, |all, it| self.graph.binary(Op::Max, all, it));
+        self.flow = Flow { path: outer_flow.path, turns: exit(turns), stuck };
+        let first_fault = self.graph.and_not(first.fault, self.frame.left.node);
+        let taint = self.graph.any(&[exit(taint), first_fault, self.frame.left.fault]);
+        for (local, items) in changed {
+            let value = self.frame.locals[local].value.refilled(items.iter().map(leave).collect());
+            self.frame.locals[local].value = self.tainted(&value, taint)?;
+        }
+        if let (Some(shape), Some(items)) = (inner.result, result) {
+            self.offer_result(shape.refilled(items.iter().map(leave).collect()))?;
+            let certain = endless && !self.frame.in_loop && self.graph.is(first.node, true);
+            let node = if certain { self.graph.bool(true) } else { exit(returned) };
+            let returned = Scalar { kind: Kind::Bool, node, fault: taint };
+            self.frame.returned = self.plainly(Op::Or, self.frame.returned, returned);
+            self.frame.left = self.plainly(Op::Or, self.frame.left, returned);
+        }
+        Ok(true)
+    }
+
+    /// Replaces each `var` that the body assigns to by loop variables, and lists them by their place in the frame.
+    fn carry_variables(
+        &mut self,
+        carried: &mut Carried,
+        span: Span,
+        body: &Block<'a>,
+    ) -> Result<Vec<(usize, Vec<Scalar>)>> {
+        let mut changed = Vec::new();
+        for place in 0..self.frame.locals.len() {
+            let local = self.frame.locals[place].clone();
+            if !local.mutable || self.frame.local(local.name) != Some(place) || !assigns(body, local.name) {
+                continue;
+            }
+            let mut items = self.scalars(&local.value)?;
+            for item in &mut items {
+                item.node = self.carry(carried, item.node, None);
+                if self.loops.faulty.contains(&span) {
+                    item.fault = self.carry(carried, item.fault, None);
+                }
+            }
+            self.frame.locals[place].value = local.value.refilled(items.clone());
+            changed.push((place, items));
+        }
+        Ok(changed)
+    }
+
+    fn carry_result(&mut self, carried: &mut Carried, result: &Val) -> Result<Vec<Scalar>> {
+        let mut items = self.scalars(result)?;
+        for item in &mut items {
+            let unset = self.graph.value(item.node).unwrap_or_default();
+            let unset = self.graph.constant(item.kind.ty(), unset);
+            (item.node, item.fault) =
+                (self.carry_out(carried, unset, item.node), self.carry_out(carried, self.never, item.fault));
+        }
+        Ok(items)
+    }
+
+    /// Compiles the body, and returns the turns that a `for` has taken after it.
+    fn turn(&mut self, carried: &mut Carried, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<NodeId> {
+        let zero = self.graph.word(0);
+        let Header::For { name, length, items } = header else { return self.execute_block(body, false).map(|()| zero) };
+        let most = self.ends(length.node).1;
+        let counter = self.carry(carried, zero, Some(Bounds::int(0, most)));
+        let place = self.graph.with_int(Op::Min, counter, (most - 1).max(0));
+        let item = match items {
+            Items::Array(array) => self.item_at(array, place),
+            Items::Stretch(stretch) => self.stretch_item(*stretch, place),
+        };
+        self.scoped(|this| {
+            this.frame.bind(name, Val::Scalar(item), false);
+            this.execute_block(body, false)
+        })?;
+        let taken = self.graph.with_int(Op::Add, place, 1);
+        carried.set(counter, taken);
+        Ok(taken)
+    }
+
+    /// Decides whether the loop runs on. Returns its own number, and that of the loop that is stuck after this turn.
+    fn count_turn(&mut self, carried: &mut Carried, running: NodeId, turns: NodeId, more: Scalar) -> (NodeId, NodeId) {
+        let (number, zero, budget) = (self.loop_number(), self.graph.word(0), budget_input(&mut self.graph));
+        let (spent, wanted) =
+            (self.graph.with_int(Op::Add, self.flow.turns, 1), self.graph.and_not(more.node, more.fault));
+        let exhausted = self.graph.binary(Op::Le, budget, spent);
+        let overrun = self.graph.and(wanted, exhausted);
+        let own = self.graph.select(overrun, number, zero);
+        let stuck = self.graph.binary(Op::Max, self.flow.stuck, own);
+        let free = self.graph.binary(Op::Eq, stuck, zero);
+        carried.set(running, self.graph.and(wanted, free));
+        carried.set(turns, spent);
+        (number, stuck)
+    }
+
+    /// The number of the innermost open loop, from 1. It is higher than those of the loops around it.
+    fn loop_number(&mut self) -> NodeId {
+        let Loops { open, numbers, overruns, .. } = &mut self.loops;
+        let mut number = 0;
+        for (depth, &span) in open.iter().enumerate() {
+            number = *numbers.entry(open[..=depth].to_vec()).or_insert_with(|| {
+                let complaint = Complaint::at(span, format!("this loop ran past the budget of {LOOP_BUDGET} turns"));
+                let complaint = open[..depth].iter().fold(complaint, |it, &outer| it.label(outer, "inside this loop"));
+                overruns.push(self.source.error(complaint).to_string());
+                overruns.len() as u32
+            });
+        }
+        self.graph.word(number)
+    }
+
+    /// The last value of each variable. A loop over constants alone is run now, so that its results are constants.
+    fn close(&mut self, carried: &Carried) -> FxHashMap<NodeId, NodeId> {
+        let mut exits = self.graph.close_loop(&carried.variables, &carried.init, &carried.next);
+        if !self.varies(&exits, None) {
+            let mut interpreter = Interpreter::new(&self.graph, &exits);
+            interpreter.run(&[Value::int(LOOP_BUDGET.into())]);
+            for (place, exit) in exits.iter_mut().enumerate() {
+                *exit = self.graph.constant(self.graph.ty(*exit), interpreter.output(place));
+            }
+        }
+        carried.variables.iter().copied().zip(exits).collect()
+    }
+}
+
+impl Carried {
+    /// Sets the next value of a variable, or returns false if there is no such variable.
+    fn set(&mut self, variable: NodeId, next: NodeId) -> bool {
+        let place = self.variables.binary_search(&variable);
+        place.map(|place| self.next[place] = next).is_ok()
+    }
+}
+
+fn assigns(block: &Block<'_>, wanted: &str) -> bool {
+    block.iter().any(|statement| match statement {
+        Statement::Assign { name, .. } => name.text == wanted,
+        Statement::While { body, .. } | Statement::For { body, .. } => assigns(body, wanted),
+        Statement::Expr(Expr { form, .. }) => match &**form {
+            Form::If { yes, no, .. } => assigns(yes, wanted) || no.as_ref().is_some_and(|no| assigns(no, wanted)),
+            _ => false,
+        },
+        _ => false,
+    })
+}

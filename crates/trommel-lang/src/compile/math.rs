@@ -1,0 +1,91 @@
+//! The built-in functions of scalars.
+
+use trommel_ir::{Op, Type};
+
+use super::Compiler;
+use super::values::{Kind, Scalar};
+use crate::diagnostic::Result;
+
+impl Compiler<'_> {
+    /// The smaller or the larger of two numbers.
+    pub(super) fn extreme(&mut self, op: Op, a: Scalar, b: Scalar) -> Result<Scalar> {
+        let (a, b) = (self.number(a)?, self.number(b)?);
+        let (a, b) = self.unified(a, b)?;
+        Ok(self.plainly(op, a, b))
+    }
+
+    pub(super) fn absolute(&mut self, a: Scalar) -> Result<Scalar> {
+        let a = self.number(a)?;
+        Ok(a.with(a.kind, self.graph.unary(Op::Abs, a.node)))
+    }
+
+    pub(super) fn real_function(&mut self, op: Op, a: Scalar) -> Result<Scalar> {
+        let a = self.real(a)?;
+        Ok(a.with(Kind::Real, self.graph.unary(op, a.node)))
+    }
+
+    /// A number rounded by [`Op::Floor`], [`Op::Ceil`], [`Op::Round`] or [`Op::Trunc`], in up to 128 bits.
+    pub(super) fn rounded(&mut self, op: Op, a: Scalar) -> Scalar {
+        match a.kind {
+            Kind::Real => self.rounded_real(op, a),
+            Kind::Decimal(scale) if scale <= 37 => self.rounded_decimal(op, a, 10_i128.pow(scale)),
+            Kind::Decimal(scale) => {
+                let real = self.graph.with_int(Op::Unscale, a.node, scale.into());
+                self.rounded_real(op, a.with(Kind::Real, real))
+            }
+            _ => a,
+        }
+    }
+
+    fn rounded_real(&mut self, op: Op, a: Scalar) -> Scalar {
+        let (whole, size) = (self.graph.unary(op, a.node), self.graph.unary(Op::Abs, a.node));
+        let finite = self.graph.with_float(Op::Lt, size, f64::INFINITY);
+        // A float past 2^126 has no low bits set.
+        let small = self.graph.with_float(Op::Lt, size, 2_f64.powi(126));
+        let (wide, zero) = (self.graph.cast(whole, Type::I128), self.graph.int(Type::I128, 0));
+        let (node, fault) = (self.graph.select(small, wide, zero), self.graph.not(finite));
+        self.failing(a.with(Kind::Whole, node), fault)
+    }
+
+    fn rounded_decimal(&mut self, op: Op, a: Scalar, unit: i128) -> Scalar {
+        let divisor = self.graph.int(Type::I128, unit);
+        if op == Op::Trunc {
+            return a.with(Kind::Whole, self.graph.binary(Op::Div, a.node, divisor));
+        }
+        let (floor, rest) = self.floored(a.node, divisor);
+        let stays = match op {
+            Op::Floor => self.graph.bool(true),
+            Op::Ceil => self.graph.with_int(Op::Eq, rest, 0),
+            _ => {
+                let odd = self.graph.with_int(Op::And, floor, 1);
+                let leaning = self.graph.scale_and_add(rest, 2, odd);
+                self.graph.binary(Op::Le, leaning, divisor)
+            }
+        };
+        let rises = self.graph.not(stays);
+        let step = self.graph.cast(rises, Type::I128);
+        a.with(Kind::Whole, self.graph.binary(Op::Add, floor, step))
+    }
+
+    /// A count of bits.
+    pub(super) fn bit_count(&mut self, op: Op, a: Scalar) -> Result<Scalar> {
+        let a = self.integer(a)?;
+        let a = self.typed(a)?;
+        let count = self.graph.unary(op, a.node);
+        Ok(self.recast(a.with(Kind::U32, count), Kind::Int))
+    }
+
+    /// Rotates in the direction of [`Op::Shl`] or [`Op::Shr`], by `amount` modulo the width.
+    pub(super) fn rotated(&mut self, op: Op, a: Scalar, amount: Scalar) -> Result<Scalar> {
+        let (a, amount) = (self.integer(a)?, self.integer(amount)?);
+        let a = self.typed(a)?;
+        let bits = self.graph.cast(a.node, if a.kind == Kind::U32 { Type::U32 } else { Type::U64 });
+        let (forward, zero) = (self.graph.cast(amount.node, Type::U32), self.graph.word(0));
+        let backward = self.graph.binary(Op::Sub, zero, forward);
+        let moved = self.graph.binary(op, bits, forward);
+        let wrapped = self.graph.binary(if op == Op::Shl { Op::Shr } else { Op::Shl }, bits, backward);
+        let joined = self.graph.or(moved, wrapped);
+        let node = self.graph.cast(joined, a.kind.ty());
+        Ok(self.made_of(a.kind, node, a, amount))
+    }
+}

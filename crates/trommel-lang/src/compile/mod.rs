@@ -1,0 +1,165 @@
+//! The syntax tree to IR, by running the model on symbolic values.
+//!
+//! Both sides of a branch are built and joined by a select. Only a loop that cannot be unrolled stays a loop.
+
+mod arithmetic;
+mod arrays;
+mod builtins;
+mod conversions;
+mod declarations;
+mod expressions;
+mod functions;
+mod logic;
+mod loops;
+mod math;
+mod picks;
+mod ranges;
+mod tables;
+mod values;
+
+use std::path::Path;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use trommel_ir::{Graph, Node, NodeId};
+use trommel_space::{BUDGET_INPUT, Objective, Problem, Requirement, Space};
+
+use crate::diagnostic::{Complaint, Result, Source, Span};
+use crate::report::Layout;
+use crate::syntax::ast::{Declaration, Function};
+use crate::{Diagnostic, Model, Overrides, limits};
+use functions::Frame;
+use values::Val;
+pub(crate) use values::{Kind, Scalar};
+
+/// What a name at the top of a model stands for.
+#[derive(Clone)]
+enum Meaning<'a> {
+    /// A value, and the loop that ran out of turns while computing it.
+    Value(Val, NodeId),
+    Function(&'a Function<'a>),
+}
+
+#[derive(Clone)]
+struct Global<'a> {
+    meaning: Meaning<'a>,
+    span: Span,
+}
+
+/// How the statement being compiled is getting on, for one candidate.
+#[derive(Clone, Copy)]
+struct Flow {
+    /// Whether the code being compiled is reached.
+    path: NodeId,
+    /// The loop turns taken so far.
+    turns: NodeId,
+    /// As [`Problem::stuck`].
+    stuck: NodeId,
+}
+
+impl Flow {
+    fn start(graph: &mut Graph) -> Flow {
+        Flow { path: graph.bool(true), turns: graph.word(0), stuck: graph.word(0) }
+    }
+}
+
+struct Compiler<'a> {
+    source: Source<'a>,
+    folder: &'a Path,
+    overrides: &'a Overrides,
+    graph: Graph,
+    /// The constant false.
+    never: NodeId,
+    space: Space,
+    requirements: Vec<Requirement>,
+    objective: Option<(Objective, Span)>,
+    /// As [`Problem::stuck`], for the requirements and the objective so far.
+    stuck: NodeId,
+    layout: Layout,
+    text_numbers: FxHashMap<String, u32>,
+    tables: Vec<tables::Loaded<'a>>,
+    globals: FxHashMap<&'a str, Global<'a>>,
+    frame: Frame<'a>,
+    flow: Flow,
+    loops: loops::Loops,
+    /// The place that a complaint about an operation points at.
+    at: Span,
+    work: u128,
+    warnings: Vec<Diagnostic>,
+    warned: FxHashSet<Span>,
+}
+
+/// Compiles the declarations of a model.
+pub(crate) fn compile<'a>(
+    source: Source<'a>,
+    declarations: &'a [Declaration<'a>],
+    folder: &'a Path,
+    overrides: &'a Overrides,
+) -> Result<Model> {
+    declarations::check_overrides(declarations, overrides)?;
+    let mut graph = Graph::default();
+    let (never, flow) = (graph.bool(false), Flow::start(&mut graph));
+    let mut compiler = Compiler {
+        source,
+        folder,
+        overrides,
+        graph,
+        never,
+        space: Space::default(),
+        requirements: Vec::new(),
+        objective: None,
+        stuck: flow.stuck,
+        layout: Layout::default(),
+        text_numbers: FxHashMap::default(),
+        tables: Vec::new(),
+        globals: FxHashMap::default(),
+        frame: Frame::new(never),
+        flow,
+        loops: loops::Loops::default(),
+        at: Span::default(),
+        work: 0,
+        warnings: Vec::new(),
+        warned: FxHashSet::default(),
+    };
+    declarations.iter().try_for_each(|declaration| compiler.declare(declaration))?;
+    if compiler.layout.picks.is_empty() {
+        return Err(
+            Complaint::general(format!("{} picks nothing", source.name)).help("add a line such as `pick x from 0..10`")
+        );
+    }
+    let Compiler { space, graph, requirements, objective, stuck, loops, layout, warnings, .. } = compiler;
+    let objective = objective.map(|(objective, _)| objective);
+    Ok(Model {
+        problem: Problem { space, graph, requirements, objective, stuck, overruns: loops.overruns },
+        layout,
+        warnings,
+    })
+}
+
+impl Compiler<'_> {
+    fn complaint(&self, message: impl Into<String>) -> Complaint {
+        Complaint::at(self.at, message)
+    }
+
+    /// Warns, once for each place.
+    fn warn(&mut self, complaint: Complaint) {
+        if self.warned.insert(self.at) {
+            self.warnings.push(self.source.warning(complaint));
+        }
+    }
+
+    /// Counts work against the limit on unrolling.
+    fn spend(&mut self, work: u128) -> Result<()> {
+        self.work += work;
+        if self.work.max(self.graph.size() as u128) <= limits::UNROLLING {
+            return Ok(());
+        }
+        let message = format!("the model unrolls to more than the limit of {} operations", limits::UNROLLING);
+        Err(self.complaint(message).help("arrays and calls are unrolled; a `for` or `while` loop in a function is not"))
+    }
+
+    /// Whether `roots` depend on an input other than the loop budget and `allowed`.
+    fn varies(&self, roots: &[NodeId], allowed: Option<NodeId>) -> bool {
+        let varying = |id: NodeId| matches!(self.graph[id], Node::Input(number) if number != BUDGET_INPUT);
+        self.graph.needed(roots).into_iter().any(|id| self.graph.is_in_loop(id) || varying(id) && Some(id) != allowed)
+    }
+}

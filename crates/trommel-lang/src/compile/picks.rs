@@ -1,0 +1,56 @@
+//! `pick`: the space, and the values that its slots stand for.
+
+use trommel_space::{Pick, TooLarge, slot_input};
+
+use super::Compiler;
+use super::conversions::named_kind;
+use super::values::{Array, Kind, Val};
+use crate::diagnostic::{Complaint, Result};
+use crate::syntax::ast::{self, Expr};
+
+impl<'a> Compiler<'a> {
+    pub(super) fn pick(&mut self, pick: &ast::Pick<'a>) -> Result<Val> {
+        let take = pick.take.as_ref().map(|take| self.take(take)).transpose()?;
+        let (source, kind) = (self.evaluate(&pick.source)?, pick.declared.ty.map(named_kind).transpose()?);
+        let constant = if let Val::Array(array) = &source { self.stored(array) } else { None };
+        let mut source = constant.ok_or_else(|| {
+            let complaint = self.complaint("a pick needs a table, a constant range or a constant array");
+            complaint.help("picks are independent; relate them with `require`")
+        })?;
+        let (name, items) = (pick.declared.name, source.length());
+        let too_large = |cause: TooLarge| Complaint::at(name.span.to(pick.source.span), cause.to_string());
+        let choices = Pick::new(items, take.unwrap_or(1), pick.arrangement).map_err(too_large)?;
+        if choices.size() == 0 {
+            self.warn(
+                self.complaint(format!("`{}` has {items} items to choose from, so there are no candidates", name.text)),
+            );
+        }
+        let slots = self.space.push(choices).map_err(too_large)?;
+        let kind = match (&mut source, kind) {
+            (Array::Progression(range), _) if range.kind.is_integer() => {
+                let own = if range.kind == Kind::Whole { self.default_kind(range.ends()) } else { Ok(range.kind) };
+                *range = self.retyped(*range, kind.filter(|kind| kind.is_integer()).map_or(own, Ok)?)?;
+                kind
+            }
+            (Array::Stored(Kind::Whole, table), None) => {
+                let values = table.values().iter().map(|value| value.as_int());
+                Some(self.default_kind((values.clone().min().unwrap_or(0), values.max().unwrap_or(0)))?)
+            }
+            _ => kind,
+        };
+        let mut picked = Vec::new();
+        for slot in slots {
+            let position = slot_input(&mut self.graph, &self.space, slot);
+            let item = self.item_at(&source, position);
+            picked.push(kind.map_or(Ok(item), |kind| self.coerce(item, kind))?);
+        }
+        Ok(if take.is_some() { Val::items(picked) } else { Val::Scalar(picked[0]) })
+    }
+
+    fn take(&mut self, take: &Expr<'a>) -> Result<usize> {
+        let count = self.evaluate_scalar(take)?;
+        let count = self.count_like(count)?;
+        let count = self.known(count).and_then(|count| usize::try_from(count.as_int()).ok());
+        count.ok_or_else(|| self.complaint("the number of items to pick must be a constant, and not negative"))
+    }
+}

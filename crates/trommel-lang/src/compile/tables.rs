@@ -1,0 +1,212 @@
+//! Tables and matrices in a model: reading them, their columns, and `where`.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use trommel_ir::{Bounds, Interpreter, Node, Table, Type, Value};
+use trommel_space::{LOOP_BUDGET, MOST_SLOTS};
+use trommel_table::{Column, Numbers};
+
+use super::Compiler;
+use super::values::{Array, Kind, Matrix, Progression, Scalar, Val};
+use crate::diagnostic::{Complaint, Result};
+use crate::syntax::ast::{Expr, Name};
+
+/// A table that a model has declared.
+pub(super) struct Loaded<'a> {
+    name: &'a str,
+    file: Rc<trommel_table::Table>,
+    /// The columns that the model reads, by their place.
+    columns: FxHashMap<usize, Typed>,
+}
+
+#[derive(Clone)]
+struct Typed {
+    kind: Kind,
+    values: Arc<Table>,
+    /// The first row that is not a number.
+    first_word: Option<usize>,
+}
+
+fn stored(numbers: Numbers) -> (Kind, Arc<Table>) {
+    let (kind, values) = match numbers {
+        Numbers::Ints(ints) => (Kind::Int, ints.into_iter().map(|int| Value::int(int.into())).collect()),
+        Numbers::Decimals { digits, scale } => (Kind::Decimal(scale), digits.into_iter().map(Value::int).collect()),
+        Numbers::Reals(reals) => (Kind::Real, reals.into_iter().map(Value::float).collect()),
+    };
+    (kind, Table::new(kind.ty(), values))
+}
+
+impl<'a> Compiler<'a> {
+    /// Reads the file of a table or a matrix.
+    fn read<T>(
+        &mut self,
+        name: Name<'_>,
+        path: &Expr<'a>,
+        read: fn(&std::path::Path) -> std::result::Result<T, trommel_table::Error>,
+    ) -> Result<T> {
+        let written = self.evaluate_scalar(path)?;
+        let written = self.known(written).filter(|_| written.kind == Kind::Text);
+        let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
+        let replaced = self.overrides.files.iter().rfind(|(table, _)| table == name.text).map(|(_, path)| path.clone());
+        let path: PathBuf = replaced.unwrap_or_else(|| self.folder.join(&self.layout.texts[written.as_int() as usize]));
+        read(&path).map_err(|cause| self.complaint(format!("cannot read {}: {cause}", path.display())))
+    }
+
+    pub(super) fn table(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
+        let file = self.read(name, path, trommel_table::Table::read)?;
+        let rows = Progression { kind: Kind::Row(self.tables.len()), first: 0, step: 1, length: file.rows() as u128 };
+        self.layout.row_names.push(file.row_names().unwrap_or_default().to_vec());
+        self.tables.push(Loaded { name: name.text, file: Rc::new(file), columns: FxHashMap::default() });
+        Ok(Val::Array(Array::Progression(rows)))
+    }
+
+    pub(super) fn matrix(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
+        let trommel_table::Matrix { rows, columns, numbers, blanks } =
+            self.read(name, path, trommel_table::Matrix::read)?;
+        if let Some(first) = blanks.first() {
+            self.warn_of_blanks(&format!("`{}`", name.text), blanks.len(), first / columns);
+        }
+        let (kind, cells) = stored(numbers);
+        let mirrored = |at: usize| cells.values()[at] == cells.values()[at % columns * columns + at / columns];
+        let symmetric = rows == columns && (0..rows * columns).all(mirrored);
+        Ok(Val::Matrix(Rc::new(Matrix { kind, cells, rows, columns, symmetric })))
+    }
+
+    fn warn_of_blanks(&mut self, place: &str, count: usize, first_row: usize) {
+        let cells = if count == 1 { "a blank cell".to_owned() } else { format!("{count} blank cells") };
+        let complaint =
+            self.complaint(format!("{place} has {cells}, read as 0; the first is in row {}", first_row + 1));
+        self.warnings.push(self.source.warning(complaint));
+    }
+
+    fn typed_column(&mut self, table: usize, name: &str) -> Result<Typed> {
+        let (table_name, file) = (self.tables[table].name, self.tables[table].file.clone());
+        let mut places = (0..file.names().len()).filter(|&place| file.names()[place] == name);
+        let Some(place) = places.next() else {
+            let complaint = self.complaint(format!("`{table_name}` has no column `{name}`"));
+            return Err(complaint.suggest(name, file.names().iter().map(String::as_str)));
+        };
+        if places.next().is_some() {
+            return Err(self.complaint(format!("`{table_name}` has more than one column named `{name}`")));
+        }
+        if let Some(typed) = self.tables[table].columns.get(&place) {
+            return Ok(typed.clone());
+        }
+        let typed = match file.column(place) {
+            Column::Numbers { numbers, blanks } => {
+                if let Some(&first) = blanks.first() {
+                    self.warn_of_blanks(&format!("the column `{name}` of `{table_name}`"), blanks.len(), first);
+                }
+                let (kind, values) = stored(numbers);
+                Typed { kind, values, first_word: None }
+            }
+            Column::Text { first_word } => {
+                let numbers = file.cells(place).iter().map(|cell| self.text_number(cell)).collect();
+                Typed { kind: Kind::Text, values: Table::new(Type::U32, numbers), first_word: Some(first_word) }
+            }
+        };
+        self.tables[table].columns.insert(place, typed.clone());
+        Ok(typed)
+    }
+
+    /// `rows.name`, for one row or an array of them.
+    pub(super) fn column(&mut self, rows: &Val, name: Name<'_>) -> Result<Val> {
+        let kind = match rows {
+            Val::Scalar(row) => row.kind,
+            Val::Array(array) => array.kind(),
+            _ => Kind::Int,
+        };
+        let Kind::Row(table) = kind else {
+            return Err(self.complaint(format!("only rows have columns, and this is {rows}")));
+        };
+        self.at = name.span;
+        let Typed { kind, values, .. } = self.typed_column(table, name.text)?;
+        match rows {
+            Val::Array(Array::Progression(_)) => Ok(Val::Array(Array::Stored(kind, values))),
+            Val::Array(Array::Stored(_, rows)) => {
+                let cells = rows.values().iter().map(|row| values.values()[row.as_int() as usize]).collect();
+                Ok(Val::Array(Array::Stored(kind, Table::new(kind.ty(), cells))))
+            }
+            _ => self.map(rows, |this, row| {
+                let cell = this.item_at(&Array::Stored(kind, values.clone()), row.node);
+                Ok(row.with(kind, cell.node))
+            }),
+        }
+    }
+
+    /// The columns that are bare names here.
+    pub(super) fn columns_in_scope(&self) -> &[String] {
+        if let Some(Scalar { kind: Kind::Row(table), .. }) = self.frame.row {
+            self.tables[table].file.names()
+        } else {
+            &[]
+        }
+    }
+
+    /// The cell that a bare name stands for, inside a `where`.
+    pub(super) fn cell_in_scope(&mut self, name: &str) -> Result<Option<Val>> {
+        let row = self.frame.row.filter(|_| self.columns_in_scope().iter().any(|column| column == name));
+        row.map(|row| self.column(&Val::Scalar(row), Name { text: name, span: self.at })).transpose()
+    }
+
+    /// `rows where condition`
+    pub(super) fn filter(&mut self, rows: &Expr<'a>, condition: &Expr<'a>) -> Result<Val> {
+        let array = self.evaluate_array(rows)?;
+        let rows = self.stored(&array).filter(|rows| matches!(rows.kind(), Kind::Row(_)));
+        let rows = rows.ok_or_else(|| {
+            self.complaint("`where` filters the rows of a table").help("use `[x for x in ... if ...]`")
+        })?;
+        // The row is an input of its own, with a number that no slot and no other `where` has.
+        let number = MOST_SLOTS + 1 + self.graph.size();
+        let place = self.graph.input(number as u32, Type::U32, Bounds::int(0, rows.length().max(2) as i128 - 1));
+        let row = self.item_at(&rows, place);
+        let outer =
+            (self.frame.row.replace(row), std::mem::replace(&mut self.flow, super::Flow::start(&mut self.graph)));
+        let condition = self.evaluate_condition(condition)?;
+        let outputs = [self.graph.and_not(condition.node, condition.fault), row.node, self.flow.stuck];
+        (self.frame.row, self.flow) = outer;
+        if self.varies(&outputs, Some(place)) {
+            return Err(self
+                .complaint("a `where` cannot depend on a pick or a variable")
+                .help("state it with `require`"));
+        }
+        let (mut interpreter, mut kept) = (Interpreter::new(&self.graph, &outputs), Vec::new());
+        let mut inputs = vec![Value::int(LOOP_BUDGET.into()); number + 1];
+        for at in 0..rows.length() {
+            inputs[number] = Value::int(at as i128);
+            interpreter.run(&inputs);
+            if interpreter.output(2).as_bool() {
+                return Err(
+                    self.complaint(format!("a loop in this condition ran past the budget of {LOOP_BUDGET} turns"))
+                );
+            }
+            kept.extend(interpreter.output(0).as_bool().then(|| interpreter.output(1)));
+        }
+        Ok(Val::Array(Array::Stored(rows.kind(), Table::new(Type::U32, kept))))
+    }
+
+    /// Says why a row or a text is not a number, with the cell that made its column text.
+    pub(super) fn not_a_number(&self, scalar: Scalar) -> Complaint {
+        let complaint = self.complaint(format!("expected a number, found {}", scalar.kind));
+        if scalar.kind != Kind::Text {
+            return complaint.help("take one of its columns, as in `row.cost`");
+        }
+        let Node::Lookup(cells, _) = &self.graph[scalar.node] else { return complaint };
+        let quoted = self.source.quote(self.at);
+        let columns =
+            self.tables.iter().flat_map(|table| table.columns.iter().map(move |(&place, typed)| (table, place, typed)));
+        let culprit = columns
+            .filter(|(_, _, typed)| typed.first_word.is_some() && typed.values.values().contains(&cells.values()[0]))
+            .max_by_key(|(table, place, _)| quoted.contains(&table.file.names()[*place]));
+        let Some((table, place, Typed { first_word: Some(row), .. })) = culprit else { return complaint };
+        let (name, cell) = (&table.file.names()[place], &table.file.cells(place)[*row]);
+        complaint.help(format!(
+            "the column `{name}` of `{}` is text, because its row {} holds {cell:?}",
+            table.name,
+            row + 1
+        ))
+    }
+}

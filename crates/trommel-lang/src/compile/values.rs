@@ -1,0 +1,213 @@
+//! The values that a model computes with, as the compiler sees them.
+
+use std::fmt;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use trommel_ir::{NodeId, Table, Type, Value};
+use trommel_table::Number;
+
+use super::Compiler;
+use crate::diagnostic::Result;
+
+/// The type of a scalar in the language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Bool,
+    /// An integer that takes the type of what it meets: a constant, or one made from constants and bools.
+    Whole,
+    Int,
+    U32,
+    U64,
+    /// An integer with this many of its digits after the point.
+    Decimal(u32),
+    Real,
+    /// A place in the model's list of texts.
+    Text,
+    /// A row, from 0, of the table with this number.
+    Row(usize),
+}
+
+impl Kind {
+    pub fn ty(self) -> Type {
+        match self {
+            Kind::Bool => Type::Bool,
+            Kind::Whole | Kind::Decimal(_) => Type::I128,
+            Kind::Int => Type::I64,
+            Kind::U32 | Kind::Text | Kind::Row(_) => Type::U32,
+            Kind::U64 => Type::U64,
+            Kind::Real => Type::F64,
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self, Kind::Whole | Kind::Int | Kind::U32 | Kind::U64)
+    }
+
+    pub fn is_number(self) -> bool {
+        !matches!(self, Kind::Text | Kind::Row(_))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Kind::Bool => "a bool",
+            Kind::Whole | Kind::Int => "an int",
+            Kind::U32 => "a u32",
+            Kind::U64 => "a u64",
+            Kind::Decimal(_) => "a decimal",
+            Kind::Real => "a real",
+            Kind::Text => "text",
+            Kind::Row(_) => "a row",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scalar {
+    pub kind: Kind,
+    pub node: NodeId,
+    /// Where this is true, the node's value means nothing.
+    pub fault: NodeId,
+}
+
+impl Scalar {
+    /// Another value, made from this one alone.
+    pub fn with(self, kind: Kind, node: NodeId) -> Scalar {
+        Scalar { kind, node, fault: self.fault }
+    }
+}
+
+/// Constants at equal distances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Progression {
+    pub kind: Kind,
+    pub first: i128,
+    pub step: i128,
+    pub length: u128,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Array {
+    /// Scalars of one kind.
+    Items(Rc<[Scalar]>),
+    Progression(Progression),
+    Stored(Kind, Arc<Table>),
+    /// The row of a matrix at a `U32` index.
+    MatrixRow(Rc<Matrix>, Scalar),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct Matrix {
+    pub kind: Kind,
+    pub cells: Arc<Table>,
+    pub rows: usize,
+    pub columns: usize,
+    pub symmetric: bool,
+}
+
+/// A range whose ends, of one integer kind, are not both constant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Stretch {
+    pub start: Scalar,
+    pub end: Scalar,
+    pub inclusive: bool,
+    pub step: i128,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Val {
+    Scalar(Scalar),
+    Array(Array),
+    Matrix(Rc<Matrix>),
+    Stretch(Stretch),
+}
+
+impl Val {
+    pub fn items(items: Vec<Scalar>) -> Val {
+        Val::Array(Array::Items(items.into()))
+    }
+
+    /// The same shape, with other scalars.
+    pub fn refilled(&self, items: Vec<Scalar>) -> Val {
+        if let Val::Scalar(_) = self { Val::Scalar(items[0]) } else { Val::items(items) }
+    }
+}
+
+impl fmt::Display for Val {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Val::Scalar(scalar) => scalar.kind.fmt(out),
+            Val::Array(array) => write!(out, "an array of {}", array.length()),
+            Val::Matrix(_) => out.write_str("a matrix"),
+            Val::Stretch(_) => out.write_str("a range that is not constant"),
+        }
+    }
+}
+
+impl Compiler<'_> {
+    /// A scalar that is never a fault.
+    pub(super) fn sound(&self, kind: Kind, node: NodeId) -> Scalar {
+        Scalar { kind, node, fault: self.never }
+    }
+
+    pub(super) fn constant(&mut self, kind: Kind, value: Value) -> Scalar {
+        let node = self.graph.constant(kind.ty(), value);
+        self.sound(kind, node)
+    }
+
+    pub(super) fn whole(&mut self, value: i128) -> Scalar {
+        self.constant(Kind::Whole, Value::int(value))
+    }
+
+    pub(super) fn truth(&mut self, value: bool) -> Scalar {
+        self.constant(Kind::Bool, Value::bool(value))
+    }
+
+    pub(super) fn decimal(&mut self, number: Number) -> Scalar {
+        match number {
+            Number::Exact { digits, scale } => self.constant(Kind::Decimal(scale), Value::int(digits)),
+            Number::Rounded(value) => self.constant(Kind::Real, Value::float(value)),
+        }
+    }
+
+    pub(super) fn text_number(&mut self, text: &str) -> Value {
+        let number = *self.text_numbers.entry(text.to_owned()).or_insert_with(|| {
+            self.layout.texts.push(text.to_owned());
+            self.layout.texts.len() as u32 - 1
+        });
+        Value::int(number.into())
+    }
+
+    /// The value of a constant that is not a fault.
+    pub(super) fn known(&self, scalar: Scalar) -> Option<Value> {
+        self.graph.value(scalar.node).filter(|_| scalar.fault == self.never)
+    }
+
+    /// A value made from `a` and `b`, and so a fault if either is.
+    pub(super) fn made_of(&mut self, kind: Kind, node: NodeId, a: Scalar, b: Scalar) -> Scalar {
+        Scalar { kind, node, fault: self.graph.or(a.fault, b.fault) }
+    }
+
+    /// The same value, also a fault where `fault` holds.
+    pub(super) fn failing(&mut self, scalar: Scalar, fault: NodeId) -> Scalar {
+        Scalar { fault: self.graph.or(scalar.fault, fault), ..scalar }
+    }
+
+    pub(super) fn scalar(&self, value: &Val) -> Result<Scalar> {
+        match value {
+            Val::Scalar(scalar) => Ok(*scalar),
+            _ => Err(self
+                .complaint(format!("expected one value, found {value}"))
+                .help("take an item with [ ], or combine them with `sum`, `all` or `any`")),
+        }
+    }
+
+    pub(super) fn array(&self, value: Val) -> Result<Array> {
+        match value {
+            Val::Array(array) => Ok(array),
+            _ => Err(self.complaint(format!("expected an array or a constant range, found {value}"))),
+        }
+    }
+}

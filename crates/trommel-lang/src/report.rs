@@ -1,0 +1,128 @@
+//! The values that are reported beside a result.
+
+use std::ops::Range;
+
+use trommel_ir::{Interpreter, NodeId, Value};
+use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
+
+use crate::compile::{Kind, Scalar};
+
+/// One reported value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Datum<'a> {
+    /// A fault, such as a division by zero.
+    Null,
+    /// A `bool`.
+    Bool(bool),
+    /// An `int` or a `u32`.
+    Int(i64),
+    /// A `u64`.
+    U64(u64),
+    /// A `real`, or the nearest one to a decimal.
+    Real(f64),
+    /// Text.
+    Text(&'a str),
+    /// A row of a table.
+    Row {
+        /// Its number among the data rows, from 1.
+        number: usize,
+        /// Its cell in the column `name` or `id`, if there is one.
+        name: Option<&'a str>,
+    },
+}
+
+/// The score, a pick or a shown value: a named stretch of a report.
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub(crate) name: String,
+    pub(crate) is_array: bool,
+    pub(crate) places: Range<usize>,
+}
+
+impl Field {
+    /// What the model calls it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether it is an array, even one of a single item.
+    pub fn is_array(&self) -> bool {
+        self.is_array
+    }
+
+    /// Its places in a report.
+    pub fn places(&self) -> Range<usize> {
+        self.places.clone()
+    }
+
+    /// Its items in a report.
+    pub fn of<'a, T>(&self, report: &'a [T]) -> &'a [T] {
+        &report[self.places()]
+    }
+}
+
+/// What a report holds, and what is needed to name it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Layout {
+    pub score: Option<Field>,
+    pub picks: Vec<Field>,
+    pub shows: Vec<Field>,
+    pub items: Vec<Scalar>,
+    /// Like [`Problem::stuck`], for each shown value.
+    pub stuck: Vec<NodeId>,
+    pub texts: Vec<String>,
+    /// For each table, the names of its rows, or none.
+    pub row_names: Vec<Vec<String>>,
+}
+
+/// A loop of a shown value ran out of turns. This is its place in [`Problem::overruns`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Overrun(pub usize);
+
+/// Computes the fields of candidates.
+#[derive(Clone, Debug)]
+pub struct Reporter<'a> {
+    layout: &'a Layout,
+    interpreter: Interpreter,
+    inputs: Vec<Value>,
+}
+
+impl<'a> Reporter<'a> {
+    pub(crate) fn new(problem: &Problem, layout: &'a Layout) -> Self {
+        let outputs = layout.items.iter().flat_map(|item| [item.node, item.fault]).chain(layout.stuck.iter().copied());
+        Reporter {
+            layout,
+            interpreter: Interpreter::new(&problem.graph, &outputs.collect::<Vec<_>>()),
+            inputs: Vec::new(),
+        }
+    }
+
+    /// The items of every field of the candidate at these positions.
+    pub fn report(&mut self, positions: &[u64]) -> Result<Vec<Datum<'a>>, Overrun> {
+        load_inputs(&mut self.inputs, LOOP_BUDGET, positions);
+        self.interpreter.run(&self.inputs);
+        let items = self.layout.items.len();
+        let stuck = (0..self.layout.stuck.len()).map(|place| self.interpreter.output(2 * items + place).as_int());
+        match stuck.max() {
+            None | Some(0) => Ok((0..items).map(|place| self.datum(place)).collect()),
+            Some(number) => Err(Overrun(number as usize - 1)),
+        }
+    }
+
+    fn datum(&self, place: usize) -> Datum<'a> {
+        let value = self.interpreter.output(2 * place);
+        let index = value.as_int() as usize;
+        match self.layout.items[place].kind {
+            _ if self.interpreter.output(2 * place + 1).as_bool() => Datum::Null,
+            Kind::Bool => Datum::Bool(value.as_bool()),
+            Kind::Int | Kind::U32 => Datum::Int(value.as_int() as i64),
+            Kind::U64 => Datum::U64(value.as_int() as u64),
+            Kind::Real => Datum::Real(value.as_float()),
+            Kind::Text => Datum::Text(&self.layout.texts[index]),
+            Kind::Row(table) => {
+                Datum::Row { number: index + 1, name: self.layout.row_names[table].get(index).map(String::as_str) }
+            }
+            Kind::Whole | Kind::Decimal(_) => unreachable!("reported values have a settled type"),
+        }
+    }
+}

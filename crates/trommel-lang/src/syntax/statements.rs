@@ -1,0 +1,165 @@
+//! The grammar of declarations and of statements in functions.
+
+use trommel_space::Arrangement;
+
+use super::ast::{Block, Declaration, Declared, Expr, Form, Function, Name, Pick, Statement};
+use super::cursor::Cursor;
+use super::expressions::assigning_operator;
+use super::tokens::{Class, Token};
+use crate::diagnostic::{Complaint, Result};
+
+const DECLARATIONS: [&str; 10] =
+    ["param", "table", "matrix", "pick", "let", "fn", "require", "maximize", "minimize", "show"];
+
+impl<'a> Cursor<'a> {
+    pub fn model(&mut self) -> Result<Vec<Declaration<'a>>> {
+        self.lines("", Self::declaration)
+    }
+
+    pub fn block(&mut self) -> Result<Block<'a>> {
+        if !self.accept_past_breaks("{") {
+            return Err(self.unexpected("`{`"));
+        }
+        self.nested(|cursor| cursor.lines("}", Self::statement))
+    }
+
+    /// One item a line, up to and with `closing`.
+    fn lines<T>(&mut self, closing: &str, line: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut lines = Vec::new();
+        while !self.accept_past_breaks(closing) {
+            self.skip_breaks();
+            lines.push(line(self)?);
+            if self.peek().class != Class::Break && self.peek().text != closing {
+                return Err(self.unexpected("the end of the line"));
+            }
+        }
+        Ok(lines)
+    }
+
+    fn declaration(&mut self) -> Result<Declaration<'a>> {
+        let first = self.take();
+        Ok(match first.text {
+            "param" => Declaration::Param(self.declared()?, self.assigned()?),
+            "table" => Declaration::Table(self.name()?, self.assigned()?),
+            "matrix" => Declaration::Matrix(self.name()?, self.assigned()?),
+            "pick" => Declaration::Pick(self.pick()?),
+            "let" => Declaration::Let(self.declared()?, self.assigned()?),
+            "fn" => Declaration::Function(self.function()?),
+            "require" => Declaration::Require(self.expression()?),
+            "maximize" | "minimize" => {
+                Declaration::Objective { maximize: first.text == "maximize", score: self.expression()? }
+            }
+            "show" => Declaration::Show(self.shown()?),
+            _ => return Err(self.not_a_declaration(first)),
+        })
+    }
+
+    fn not_a_declaration(&self, first: Token<'_>) -> Complaint {
+        let complaint = Complaint::at(first.span, format!("a statement cannot start with `{}`", first.text));
+        match first.text {
+            "keys" | "distinct" | "state" | "step" | "until" => {
+                Complaint::at(first.span, format!("`{}` is not supported by this version of Trommel", first.text))
+            }
+            "var" | "for" | "while" | "if" | "return" => complaint.help("it belongs inside a function"),
+            "//" => complaint.help("a comment starts with `#`"),
+            _ if first.class == Class::Symbol || matches!(first.text, "and" | "or") => {
+                complaint.help("to continue a line, end it with the operator or wrap it in ( )")
+            }
+            name if self.peek().text == "=" => complaint.help(format!("to name a value, write `let {name} = ...`")),
+            word => complaint.suggest(word, DECLARATIONS),
+        }
+    }
+
+    fn annotation(&mut self, mark: &str) -> Result<Option<Name<'a>>> {
+        self.accept(mark).then(|| self.name()).transpose()
+    }
+
+    fn declared(&mut self) -> Result<Declared<'a>> {
+        Ok(Declared { name: self.name()?, ty: self.annotation(":")? })
+    }
+
+    fn assigned(&mut self) -> Result<Expr<'a>> {
+        self.expect("=")?;
+        self.expression()
+    }
+
+    fn pick(&mut self) -> Result<Pick<'a>> {
+        let (mut declared, mut take) = (self.declared()?, None);
+        if self.accept("[") {
+            take = Some(self.expression()?);
+            self.expect("]")?;
+            declared.ty = declared.ty.or(self.annotation(":")?);
+        }
+        self.expect("from")?;
+        let source = self.expression()?;
+        let arrangement = match (self.accept("ordered"), self.accept("repeating")) {
+            (_, true) => Arrangement::Repeating,
+            (true, _) => Arrangement::Permutation,
+            _ => Arrangement::Combination,
+        };
+        Ok(Pick { declared, take, source, arrangement })
+    }
+
+    fn function(&mut self) -> Result<Function<'a>> {
+        let name = self.name()?;
+        self.expect("(")?;
+        Ok(Function {
+            name,
+            parameters: self.list(")", Self::declared)?,
+            returns: self.annotation("->")?,
+            body: self.block()?,
+        })
+    }
+
+    fn shown(&mut self) -> Result<Vec<(Option<Name<'a>>, Expr<'a>)>> {
+        let mut shown = Vec::new();
+        while shown.is_empty() || self.accept(",") {
+            let named = self.ahead(1).text == "=";
+            shown.push(if named { (Some(self.name()?), self.assigned()?) } else { (None, self.expression()?) });
+        }
+        Ok(shown)
+    }
+
+    fn statement(&mut self) -> Result<Statement<'a>> {
+        let first = self.peek();
+        if first.text == "if" {
+            return self.expression().map(Statement::Expr);
+        }
+        if !matches!(first.text, "let" | "var" | "while" | "for" | "break" | "continue" | "return") {
+            return self.assignment_or_value();
+        }
+        Ok(match self.take().text {
+            "while" => {
+                let condition = self.expression()?;
+                Statement::While { span: self.since(first.span), condition, body: self.block()? }
+            }
+            "for" => {
+                let name = self.name()?;
+                self.expect("in")?;
+                let source = self.expression()?;
+                Statement::For { span: self.since(first.span), name, source, body: self.block()? }
+            }
+            "break" => Statement::Break(first.span),
+            "continue" => Statement::Continue(first.span),
+            "return" => Statement::Return(self.expression()?),
+            word => Statement::Let { declared: self.declared()?, mutable: word == "var", value: self.assigned()? },
+        })
+    }
+
+    fn assignment_or_value(&mut self) -> Result<Statement<'a>> {
+        let target = self.expression()?;
+        let operator = assigning_operator(self.peek().text);
+        if operator.is_none() && self.peek().text != "=" {
+            return Ok(Statement::Expr(target));
+        }
+        self.take();
+        let (variable, index) = match *target.form {
+            Form::Index(array, index) => (array, Some(index)),
+            _ => (target, None),
+        };
+        let Form::Name(text) = *variable.form else {
+            return Err(Complaint::at(variable.span, "only a `var`, or an item of one, can be assigned to"));
+        };
+        Ok(Statement::Assign { name: Name { text, span: variable.span }, index, operator, value: self.expression()? })
+    }
+}
