@@ -1,0 +1,145 @@
+//! Finding and opening adapters, and noticing when one fails.
+
+use std::sync::{Arc, OnceLock};
+
+use pollster::block_on;
+use wgpu::{DeviceType, Features};
+
+use crate::Error;
+
+/// The optional features that shaders may use. The default is WebGPU's baseline: none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Capabilities {
+    /// Native 64-bit integers. Without them, each is a pair of `u32`.
+    pub int64: bool,
+    /// Subgroup operations.
+    pub subgroups: bool,
+}
+
+/// An adapter, as its driver describes it.
+#[derive(Clone, Debug)]
+pub struct Adapter {
+    /// Its name.
+    pub name: String,
+    /// The graphics API through which it is reached.
+    pub api: String,
+    /// Whether it is a program on the CPU.
+    pub is_software: bool,
+    /// The features that it offers, or those in use once it is open.
+    pub capabilities: Capabilities,
+}
+
+/// Which device to open, and how.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request {
+    /// Use only WebGPU's default features and limits.
+    pub baseline: bool,
+    /// Refuse a software GPU.
+    pub hardware_only: bool,
+}
+
+/// The adapters of this machine, best first. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the list.
+pub fn adapters() -> Vec<Adapter> {
+    ranked_adapters().iter().map(describe).collect()
+}
+
+fn ranked_adapters() -> Vec<wgpu::Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
+    descriptor.flags = wgpu::InstanceFlags::empty().with_env();
+    let mut adapters = block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::all()));
+    let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
+    adapters.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted));
+    let order = [
+        DeviceType::DiscreteGpu,
+        DeviceType::IntegratedGpu,
+        DeviceType::VirtualGpu,
+        DeviceType::Other,
+        DeviceType::Cpu,
+    ];
+    adapters.sort_by_key(|adapter| order.iter().position(|&kind| kind == adapter.get_info().device_type));
+    adapters
+}
+
+fn describe(adapter: &wgpu::Adapter) -> Adapter {
+    let (info, features) = (adapter.get_info(), adapter.features());
+    Adapter {
+        name: info.name,
+        api: info.backend.to_string(),
+        is_software: info.device_type == DeviceType::Cpu,
+        capabilities: Capabilities {
+            int64: features.contains(Features::SHADER_INT64),
+            subgroups: features.contains(Features::SUBGROUP),
+        },
+    }
+}
+
+/// An open device. A clone is the same device.
+#[derive(Clone, Debug)]
+pub struct Gpu {
+    pub(crate) device: wgpu::Device,
+    pub(crate) queue: wgpu::Queue,
+    adapter: Adapter,
+    failure: Arc<OnceLock<Error>>,
+}
+
+impl Gpu {
+    /// Opens the best adapter. Its limits are always WebGPU's defaults.
+    pub fn open(request: Request) -> Result<Gpu, Error> {
+        let best = ranked_adapters().into_iter().next().ok_or(Error::NoAdapter)?;
+        let (mut adapter, mut required_features) =
+            (describe(&best), best.features() & (Features::SHADER_INT64 | Features::SUBGROUP));
+        if adapter.is_software && request.hardware_only {
+            return Err(Error::NoAdapter);
+        }
+        if request.baseline {
+            (adapter.capabilities, required_features) = Default::default();
+        }
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features,
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) =
+            block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()))?;
+        let failure = Arc::new(OnceLock::new());
+        let (lost, failed) = (failure.clone(), failure.clone());
+        device.set_device_lost_callback(move |reason, message| {
+            lost.get_or_init(|| Error::Lost(format!("{reason:?} {message}").trim_end().to_lowercase()));
+        });
+        device.on_uncaptured_error(Arc::new(move |cause: wgpu::Error| {
+            failed.get_or_init(|| Error::Device(cause.to_string()));
+        }));
+        Ok(Gpu { device, queue, adapter, failure })
+    }
+
+    /// The adapter, with the features in use.
+    pub fn adapter(&self) -> &Adapter {
+        &self.adapter
+    }
+
+    /// Gives the device up, for every clone. Work that is under way ends with [`Error::Lost`].
+    pub fn destroy(&self) {
+        self.failure.get_or_init(|| Error::Lost("it was destroyed".to_owned()));
+        self.device.destroy();
+    }
+
+    /// The first failure that the device has reported, if any.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.failure.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// The device's own account of a failure, or else `cause`.
+    pub(crate) fn explain(&self, cause: impl ToString) -> Error {
+        self.check().err().unwrap_or_else(|| Error::Device(cause.to_string()))
+    }
+
+    pub(crate) fn buffer(&self, label: &str, words: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+        let size = 4 * words.max(1) as u64;
+        self.device.create_buffer(&wgpu::BufferDescriptor {
+            label: Some(label),
+            size,
+            usage,
+            mapped_at_creation: false,
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! What can go wrong with a device.
+
+use trommel_ir::Type;
+
+/// Why work on a GPU failed. None of these ever passes for an empty result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// There is no suitable adapter.
+    #[error("no GPU was found; check that a Vulkan, Metal or DirectX 12 driver is installed")]
+    NoAdapter,
+    /// The adapter refused to open.
+    #[error("the GPU could not be opened: {0}")]
+    Open(String),
+    /// A kernel uses a type that no shader has.
+    #[error("a shader cannot compute with {0}")]
+    HostOnlyType(Type),
+    /// A shader was refused.
+    #[error("a shader did not compile: {0}")]
+    Shader(String),
+    /// The device is gone.
+    #[error("the GPU was lost: {0}")]
+    Lost(String),
+    /// The device reported any other failure, such as a lack of memory.
+    #[error("the GPU failed: {0}")]
+    Device(String),
+    /// A batch came back without its own stamp, so the device did not really run it.
+    #[error("the GPU returned a batch stamped {found} in place of {expected}, so its results cannot be trusted")]
+    WrongStamp {
+        /// The stamp sent.
+        expected: u32,
+        /// The stamp that came back.
+        found: u32,
+    },
+}

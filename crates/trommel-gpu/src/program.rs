@@ -1,0 +1,93 @@
+//! A shader, compiled for a device.
+
+use wgpu::{BufferUsages, ErrorFilter};
+
+use crate::{Error, Gpu, Shader};
+
+/// The most workgroups in one row of a dispatch.
+const ROW: u32 = 1 << 15;
+
+#[derive(Debug)]
+pub(crate) struct Program {
+    pipeline: wgpu::ComputePipeline,
+    layout: wgpu::BindGroupLayout,
+    tables: wgpu::Buffer,
+    /// The number of memories that the host binds.
+    memories: usize,
+}
+
+impl Program {
+    pub fn compile(gpu: &Gpu, shader: &Shader) -> Result<Program, Error> {
+        let scopes = [ErrorFilter::Internal, ErrorFilter::Validation].map(|filter| gpu.device.push_error_scope(filter));
+        let entry = |(binding, read_only)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer {
+                ty: wgpu::BufferBindingType::Storage { read_only },
+                has_dynamic_offset: false,
+                min_binding_size: None,
+            },
+            count: None,
+        };
+        let entries: Vec<_> = (0..).zip(shader.read_only.iter().copied().chain([true])).map(entry).collect();
+        let layout =
+            gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label: None,
+            layout: Some(&gpu.device.create_pipeline_layout(&layouts)),
+            module: &module(gpu, shader),
+            entry_point: Some("main"),
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        if let Some(cause) =
+            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).reduce(|first, _| first)
+        {
+            return Err(Error::Shader(cause.to_string()));
+        }
+        let tables = gpu.buffer("tables", shader.tables.len(), BufferUsages::STORAGE | BufferUsages::COPY_DST);
+        gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&shader.tables));
+        gpu.check().map(|()| Program { pipeline, layout, tables, memories: shader.read_only.len() })
+    }
+
+    /// Binds the first of `buffers`, as many as the kernel has memories.
+    pub fn bind(&self, gpu: &Gpu, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
+        let buffers = buffers.iter().copied().take(self.memories).chain([&self.tables]);
+        let entry =
+            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
+        let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
+        gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: None,
+            layout: &self.layout,
+            entries: &entries,
+        })
+    }
+
+    /// Runs at least `workgroups`: past one row, the count is rounded up to a rectangle.
+    pub fn dispatch(&self, encoder: &mut wgpu::CommandEncoder, bindings: &wgpu::BindGroup, workgroups: u32) {
+        let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
+        pass.set_pipeline(&self.pipeline);
+        pass.set_bind_group(0, bindings, &[]);
+        let rows = workgroups.div_ceil(ROW).max(1);
+        pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
+    }
+}
+
+/// Leaves out wgpu's own index and loop checks, which cost up to a tenth of a sweep.
+#[expect(unsafe_code, reason = "wgpu has no safe way to leave its checks out")]
+fn module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
+    let descriptor =
+        wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(shader.source().into()) };
+    let checks = wgpu::ShaderRuntimeChecks {
+        bounds_checks: false,
+        force_loop_bounding: false,
+        ..wgpu::ShaderRuntimeChecks::checked()
+    };
+    // SAFETY: only the generator makes a `Shader`, from a verified kernel. It clamps every index that the bounds do
+    // not prove to be in range. The kernels that Trommel builds count every loop to a limit.
+    unsafe { gpu.device.create_shader_module_trusted(descriptor, checks) }
+}

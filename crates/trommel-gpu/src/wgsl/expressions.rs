@@ -1,0 +1,119 @@
+//! Types, constants and ops in WGSL. The op table spells the 32-bit cases; the others are here.
+
+use trommel_ir::{Graph, NodeId, Op, Type, Value};
+
+use crate::Error;
+
+/// How the nodes of a graph are spelt for one device.
+#[derive(Clone, Copy)]
+pub(super) struct Dialect<'a> {
+    pub graph: &'a Graph,
+    /// Whether 64-bit integers are native. If not, each is a `vec2<u32>` with the low word first.
+    pub int64: bool,
+}
+
+fn is_wide(ty: Type) -> bool {
+    matches!(ty, Type::I64 | Type::U64)
+}
+
+impl Dialect<'_> {
+    pub fn type_name(self, ty: Type) -> Result<String, Error> {
+        match ty {
+            Type::I128 | Type::F64 => Err(Error::HostOnlyType(ty)),
+            Type::I64 | Type::U64 if !self.int64 => Ok("vec2<u32>".to_owned()),
+            _ => Ok(ty.to_string()),
+        }
+    }
+
+    /// A constant itself, or the name of any other node.
+    pub fn name(self, id: NodeId) -> String {
+        self.graph.value(id).map_or_else(|| format!("v{}", id.index()), |value| self.literal(self.graph.ty(id), value))
+    }
+
+    fn literal(self, ty: Type, value: Value) -> String {
+        let (int, words) = (value.as_int(), value.to_words(ty).collect::<Vec<_>>());
+        match ty {
+            Type::Bool => value.as_bool().to_string(),
+            Type::U32 => format!("{int}u"),
+            Type::F32 if value.as_float().is_finite() => format!("f32({:?})", value.as_float()),
+            // WGSL refuses an infinity or a NaN in a constant expression.
+            Type::F32 => format!("from_bits({}u)", words[0]),
+            Type::U64 if self.int64 => format!("{int}lu"),
+            Type::I64 | Type::U64 if !self.int64 || int == i64::MIN.into() => {
+                self.joined(ty, |word| format!("{}u", words[word]))
+            }
+            _ => format!("{ty}({int})"),
+        }
+    }
+
+    /// A value from the words that hold it in memory.
+    pub fn joined(self, ty: Type, word: impl Fn(usize) -> String) -> String {
+        match ty {
+            Type::Bool => format!("{} != 0u", word(0)),
+            Type::U32 => word(0),
+            Type::I64 | Type::U64 if self.int64 => format!("{ty}(u64({}) | (u64({}) << 32u))", word(0), word(1)),
+            Type::I64 | Type::U64 => format!("vec2({}, {})", word(0), word(1)),
+            _ => format!("bitcast<{ty}>({})", word(0)),
+        }
+    }
+
+    fn can_be(self, id: NodeId, value: i128) -> bool {
+        self.graph.bounds(id).contains(Value::int(value))
+    }
+
+    pub fn apply(self, op: Op, operands: [NodeId; 3], to: Type) -> String {
+        let (ty, [a, mut b, c]) = (self.graph.ty(operands[0]), operands.map(|id| self.name(id)));
+        if matches!(op, Op::Shl | Op::Shr) && self.graph.bounds(operands[1]).ends().1 >= ty.bits().into() {
+            b = format!("({b} & {}u)", ty.bits() - 1);
+        }
+        let is_pair = is_wide(ty) && !self.int64;
+        let sign = if ty.is_signed() { "signed_" } else { "" };
+        let template = match op {
+            Op::Not if ty == Type::Bool => "!{a}",
+            Op::Xor if ty == Type::Bool => "{a} != {b}",
+            Op::Abs if ty.is_int() && !ty.is_signed() => "{a}",
+            Op::Cast if is_wide(ty) || is_wide(to) => return self.wide_cast(&a, ty, to),
+            // Drivers and naga miscount the bits of native 64-bit integers, so these work on halves too.
+            Op::Popcount | Op::LeadingZeros | Op::TrailingZeros if is_wide(ty) => {
+                let pair = if is_pair { a } else { format!("vec2(u32(u64({a})), u32(u64({a}) >> 32u))") };
+                return format!("pair_{}({pair})", format!("{op:?}").to_lowercase());
+            }
+            Op::Add | Op::Sub | Op::Mul | Op::Shl if is_pair => {
+                &format!("pair_{}({{a}}, {{b}})", format!("{op:?}").to_lowercase())
+            }
+            Op::Div | Op::Rem | Op::Shr | Op::Lt if is_pair => {
+                &format!("pair_{sign}{}({{a}}, {{b}})", format!("{op:?}").to_lowercase())
+            }
+            Op::Le if is_pair => &format!("!pair_{sign}lt({{b}}, {{a}})"),
+            Op::Min if is_pair => &format!("select({{b}}, {{a}}, pair_{sign}lt({{a}}, {{b}}))"),
+            Op::Max if is_pair => &format!("select({{a}}, {{b}}, pair_{sign}lt({{a}}, {{b}}))"),
+            Op::Eq if is_pair => "all({a} == {b})",
+            Op::Abs if is_pair => "pair_abs({a})",
+            // Some drivers take the remainder of negative numbers as if they were unsigned.
+            Op::Rem if ty.is_signed() && self.can_be(operands[1], 0) => {
+                "select({a} - {a} / {b} * {b}, {to}(0), {b} == {to}(0))"
+            }
+            Op::Rem if ty.is_signed() => "{a} - {a} / {b} * {b}",
+            _ => op.wgsl().unwrap_or("host_only()"),
+        };
+        template.replace("{a}", &a).replace("{b}", &b).replace("{c}", &c).replace("{to}", &to.to_string())
+    }
+
+    fn wide_cast(self, a: &str, from: Type, to: Type) -> String {
+        match (from, to) {
+            (Type::Bool, _) => self.wide_cast(&format!("u32({a})"), Type::U32, to),
+            // Width and sign change in separate steps, which every driver reads the same way.
+            (Type::U32, _) if self.int64 => format!("{to}(u64({a}))"),
+            (Type::I32, _) if self.int64 => format!("{to}(i64({a}))"),
+            (_, Type::I32 | Type::U32) if self.int64 => format!("{to}(u32(u64({a})))"),
+            _ if self.int64 => format!("{to}({a})"),
+            (Type::U32, _) => format!("vec2({a}, 0u)"),
+            (Type::I32, _) => format!("vec2(u32({a}), u32({a} >> 31u))"),
+            (Type::F32, _) => format!("pair_from_float({a})"),
+            (Type::I64, Type::F32) => format!("pair_signed_to_float({a})"),
+            (_, Type::F32) => format!("pair_to_float({a})"),
+            (_, Type::I32 | Type::U32) => format!("{to}({a}.x)"),
+            _ => a.to_owned(),
+        }
+    }
+}
