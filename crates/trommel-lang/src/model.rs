@@ -35,6 +35,7 @@ pub struct Model {
     pub(crate) problem: Problem,
     pub(crate) layout: Layout,
     pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) files: Vec<PathBuf>,
 }
 
 impl Model {
@@ -44,7 +45,10 @@ impl Model {
         let text = trommel_table::read_text(path, limits::MODEL_BYTES).map_err(|cause| {
             Source { name: &name, text: "" }.error(Complaint::general(format!("cannot read the model {name}: {cause}")))
         })?;
-        Model::compile(Source { name: &name, text: &text }, path.parent().unwrap_or(Path::new("")), overrides)
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let mut model = Model::compile(Source { name: &name, text: &text }, folder, overrides)?;
+        model.files.push(path.to_owned());
+        Ok(model)
     }
 
     /// Compiles a model's text. Its paths are relative to the working directory.
@@ -65,6 +69,11 @@ impl Model {
     /// What is legal but may not be meant.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// The files that the model was made from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// The score, if there is an objective.

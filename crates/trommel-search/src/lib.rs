@@ -1,1 +1,24 @@
-//! x
+//! Plans and runs exhaustive searches with exact answers.
+//!
+//! A back end sweeps the candidates of a [`Problem`](trommel_space::Problem) with a fast filter that may pass too much
+//! but never too little. The reference interpreter then judges the survivors, so every back end gives the same answer.
+//! This crate knows nothing of syntax or output formats; `docs/architecture.md` describes the parts.
+
+mod diagnosis;
+mod error;
+mod filter;
+mod gpu;
+mod judge;
+mod pace;
+mod plan;
+mod ranking;
+mod reference;
+mod scout;
+mod search;
+mod settings;
+mod sweep;
+
+pub use diagnosis::Obstacle;
+pub use error::Error;
+pub use search::{Progress, Results, Search, shaders};
+pub use settings::{Backend, Goal, Settings, Tuning};

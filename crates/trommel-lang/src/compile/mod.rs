@@ -17,7 +17,7 @@ mod ranges;
 mod tables;
 mod values;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Graph, Node, NodeId};
@@ -75,6 +75,7 @@ struct Compiler<'a> {
     /// As [`Problem::stuck`], for the requirements and the objective so far.
     stuck: NodeId,
     layout: Layout,
+    files: Vec<PathBuf>,
     text_numbers: FxHashMap<String, u32>,
     tables: Vec<tables::Loaded<'a>>,
     globals: FxHashMap<&'a str, Global<'a>>,
@@ -109,6 +110,7 @@ pub(crate) fn compile<'a>(
         objective: None,
         stuck: flow.stuck,
         layout: Layout::default(),
+        files: Vec::new(),
         text_numbers: FxHashMap::default(),
         tables: Vec::new(),
         globals: FxHashMap::default(),
@@ -126,12 +128,13 @@ pub(crate) fn compile<'a>(
             Complaint::general(format!("{} picks nothing", source.name)).help("add a line such as `pick x from 0..10`")
         );
     }
-    let Compiler { space, graph, requirements, objective, stuck, loops, layout, warnings, .. } = compiler;
+    let Compiler { space, graph, requirements, objective, stuck, loops, layout, warnings, files, .. } = compiler;
     let objective = objective.map(|(objective, _)| objective);
     Ok(Model {
         problem: Problem { space, graph, requirements, objective, stuck, overruns: loops.overruns },
         layout,
         warnings,
+        files,
     })
 }
 

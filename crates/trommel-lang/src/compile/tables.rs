@@ -52,6 +52,7 @@ impl<'a> Compiler<'a> {
         let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
         let replaced = self.overrides.files.iter().rfind(|(table, _)| table == name.text).map(|(_, path)| path.clone());
         let path: PathBuf = replaced.unwrap_or_else(|| self.folder.join(&self.layout.texts[written.as_int() as usize]));
+        self.files.push(path.clone());
         read(&path).map_err(|cause| self.complaint(format!("cannot read {}: {cause}", path.display())))
     }
 

@@ -1,0 +1,34 @@
+//! Why a search can fail.
+
+use std::ops::Range;
+
+/// Why a search did not give its answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The range to search runs backwards, or starts past the space.
+    #[error("the range {}..{} {}", range.start, range.end, range_fault(range, *size))]
+    Range {
+        /// The range.
+        range: Range<u128>,
+        /// The size of the space.
+        size: u128,
+    },
+    /// A loop of the model ran out of turns. This is the whole message, with the loop's place.
+    #[error("{0}")]
+    Overrun(String),
+    /// The GPU failed.
+    #[error(transparent)]
+    Gpu(#[from] trommel_gpu::Error),
+    /// Trommel built a kernel that is not valid, which is a bug.
+    #[error(transparent)]
+    Kernel(#[from] trommel_ir::Invalid),
+}
+
+fn range_fault(range: &Range<u128>, size: u128) -> String {
+    if range.start > range.end {
+        "runs backwards".to_owned()
+    } else {
+        format!("starts past the {size} candidates of the space")
+    }
+}

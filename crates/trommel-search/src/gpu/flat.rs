@@ -1,0 +1,58 @@
+//! The kernels in which a thread has one outer choice: the sift, and the unrolled and the direct sweep.
+
+use trommel_ir::{Kernel, KernelBuilder, NodeId, Op, Type, VariableId};
+
+use super::frame::{Frame, Target};
+use super::work::{THREADS, head};
+use crate::plan::Shape;
+
+/// Lists the outer choices of each box that pass `test`, in scratch memory.
+pub(super) fn sift(target: Target<'_>, test: NodeId) -> Kernel {
+    let (mut kernel, frame) = Frame::new(target, true);
+    let index = kernel.scale_and_add(frame.group, THREADS.into(), frame.thread);
+    let exists = kernel.binary(Op::Lt, index, frame.words[head::OUTER]);
+    kernel.when(exists, |kernel| {
+        let cell = frame.decoder().cell(kernel, Some(index), None);
+        let passes = target.plan.apply(&[test], kernel, &cell, &frame.threshold())[0];
+        kernel.when(passes, |kernel| {
+            let one = kernel.word(1);
+            let place = kernel.atomic_add(frame.scratch, frame.box_number, one);
+            let place = kernel.binary(Op::Add, frame.words[head::SIFTED], place);
+            kernel.write(frame.scratch, place, &[index]);
+        });
+    });
+    kernel.finish()
+}
+
+pub(super) fn sweep(target: Target<'_>) -> Kernel {
+    let (mut kernel, frame) = Frame::new(target, false);
+    frame.tally_sifted(&mut kernel);
+    let (zero, count) = (kernel.word(0), frame.outer_count(&mut kernel));
+    let (counter, place) = (kernel.variable(zero), kernel.scale_and_add(frame.group, THREADS.into(), frame.thread));
+    let exists = kernel.binary(Op::Lt, place, count);
+    kernel.when(exists, |kernel| match target.plan.layout.shape {
+        Shape::Unrolled => arrangements(kernel, &frame, place, counter),
+        _ => frame.examine(kernel, place, zero, counter),
+    });
+    frame.tally_results(&mut kernel, counter);
+    kernel.finish()
+}
+
+/// Tests every arrangement of the inner slots at once, and goes through them one by one only if any is unsure.
+fn arrangements(kernel: &mut KernelBuilder, frame: &Frame<'_>, place: NodeId, counter: VariableId) {
+    let (Target { space, plan, .. }, outer) = (frame.target, frame.outer_index(kernel, place));
+    let tests = plan.unroll(space, kernel, &frame.words[head::WORDS..], outer, &frame.threshold());
+    // At the end of a range, a box has only some of the arrangements.
+    let (mut unsettled, mut sure) =
+        (kernel.with_int(Op::Lt, frame.words[head::INNER], tests.len() as i128), kernel.word(0));
+    for test in tests {
+        let (unsure, one) = (kernel.and_not(test.maybe, test.sure), kernel.cast(test.sure, Type::U32));
+        (unsettled, sure) = (kernel.or(unsettled, unsure), kernel.binary(Op::Add, sure, one));
+    }
+    let none = kernel.word(0);
+    let settled = kernel.select(unsettled, none, sure);
+    kernel.set(counter, settled);
+    kernel.when(unsettled, |kernel| {
+        kernel.count_to(frame.words[head::INNER], |kernel, inner| frame.examine(kernel, place, inner, counter))
+    });
+}

@@ -1,0 +1,53 @@
+//! The size of the next batch.
+
+use std::time::Duration;
+
+/// How long a batch should take: long enough to hide its overhead, short enough for a desktop to stay usable.
+const TARGET: Duration = Duration::from_millis(35);
+/// How long one may take if nothing in it is skipped.
+const WORST_SECONDS: f64 = 0.4;
+const FASTEST_GROWTH: f64 = 16.0;
+
+/// How a batch was timed.
+#[derive(Clone, Copy)]
+pub(crate) struct Timing {
+    /// Since the batch before it arrived.
+    pub elapsed: Duration,
+    /// The part of that spent waiting for it.
+    pub waited: Duration,
+}
+
+pub(crate) struct Pace {
+    size: f64,
+    largest: u128,
+    /// The survivors that a batch should have at most.
+    survivors: usize,
+    /// The most candidates evaluated in a second so far.
+    rate: f64,
+}
+
+impl Pace {
+    /// Starts well below what a device with the `slowest_rate` can do.
+    pub fn new(slowest_rate: f64, largest: u128, survivors: usize) -> Pace {
+        Pace { size: slowest_rate / 1000.0, largest, survivors, rate: slowest_rate }
+    }
+
+    pub fn size(&self) -> u128 {
+        (self.size.min(self.rate * WORST_SECONDS) as u128).min(self.largest).max(1)
+    }
+
+    /// Shrinks after a batch of this size has overflowed.
+    pub fn split(&mut self, covered: u128) {
+        self.size = covered as f64 / 8.0;
+    }
+
+    pub fn learn(&mut self, covered: u128, evaluated: u128, survivors: usize, timing: Timing) {
+        // Time that went to a slow reader says nothing of the device, so only time spent waiting shrinks a batch.
+        let seconds = if timing.waited > timing.elapsed / 2 { timing.elapsed } else { timing.elapsed.min(TARGET) };
+        self.rate = self.rate.max(evaluated as f64 / timing.elapsed.max(TARGET / 8).as_secs_f64());
+        let growth = TARGET.div_duration_f64(seconds).min(self.survivors as f64 / survivors as f64);
+        let wanted = covered as f64 * growth.min(FASTEST_GROWTH);
+        // A batch may be short only because it was sent before the last change, or ended at the edge of a box.
+        self.size = if growth < FASTEST_GROWTH { wanted } else { wanted.max(self.size) };
+    }
+}

@@ -1,0 +1,113 @@
+//! What a plan costs, in instructions for each candidate.
+
+use trommel_ir::{Bounds, Graph, Interpreter, Node, NodeId, Op, Type, Value};
+use trommel_space::Space;
+
+use super::{CHUNK, Decoder, Plan, Shape};
+use crate::filter::Filter;
+
+/// The most words of an inner choice that a workgroup's table holds within WebGPU's default limits.
+const MOST_INNER_WORDS: usize = 32;
+/// The registers that a thread gives to its outer choices.
+const OUTER_REGISTERS: usize = 64;
+/// The instructions of a loop that still fit the instruction caches.
+const LONGEST_LOOP: f64 = 2048.0;
+const LONGEST_UNROLLING: f64 = 8192.0;
+/// What a thread spends on finding its box.
+const START: f64 = 60.0;
+/// About the candidates of a batch on a fast device.
+const BATCH: f64 = 2e10;
+const SAMPLES: u32 = 256;
+
+fn instructions(graph: &Graph, nodes: &[NodeId]) -> f64 {
+    let each = |&id: &NodeId| match graph[id] {
+        Node::Lookup(..) => 4.0,
+        Node::Apply(op, [a, b, _]) => {
+            let (ty, words) = (graph.ty(a), graph.ty(a).words().max(graph.ty(id).words()) as f64);
+            match op {
+                Op::Cast if ty.is_float() || graph.ty(id).is_float() => 4.0,
+                Op::Cast | Op::Not | Op::Bitcast | Op::Neg => 0.25,
+                Op::And | Op::Or if ty == Type::Bool => 0.25,
+                Op::Div | Op::Rem if ty.is_int() => words * words * if graph.value(b).is_some() { 4.0 } else { 20.0 },
+                Op::Div | Op::Sqrt | Op::Exp | Op::Log | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => 4.0,
+                Op::Mul => words * words,
+                _ => words,
+            }
+        }
+        _ => 0.0,
+    };
+    nodes.iter().map(each).sum()
+}
+
+/// The share of sampled candidates that meet a filter's requirements on outer slots.
+pub(super) fn share_passing(space: &Space, filter: &Filter) -> f64 {
+    let (mut interpreter, mut random) =
+        (Interpreter::new(&filter.emitter, &[filter.outer.maybe]), fastrand::Rng::with_seed(0));
+    let passes = |_: &u32| {
+        let positions = space.positions(random.u128(..space.size()));
+        interpreter.run(&positions.into_iter().map(|position| Value::int(position.into())).collect::<Vec<_>>());
+        interpreter.output(0).as_bool()
+    };
+    (0..SAMPLES).filter(passes).count().max(1) as f64 / f64::from(SAMPLES)
+}
+
+impl Plan {
+    /// The outer choices that a thread holds.
+    pub fn choices_per_thread(&self) -> usize {
+        let by_registers = OUTER_REGISTERS / self.words(&self.outer_values).max(1);
+        let by_length = LONGEST_LOOP / instructions(&self.filter.emitter, &self.hot).max(1.0);
+        if self.layout.shape == Shape::Tiled { by_registers.min(by_length as usize).clamp(1, 8) } else { 1 }
+    }
+
+    /// The inner choices in one turn of a tiled loop: a power of two.
+    pub fn choices_per_turn(&self) -> usize {
+        let turn = instructions(&self.filter.emitter, &self.hot).max(1.0) * self.choices_per_thread() as f64;
+        1 << ((LONGEST_LOOP / 2.0 / turn) as usize).clamp(1, 8).ilog2()
+    }
+
+    /// The cost of a candidate in a search of this many, unless the plan cannot run.
+    pub(super) fn cost(&self, space: &Space, candidates: u128) -> Option<f64> {
+        let mut graph = Graph::default();
+        let mut numbers = 0..;
+        let mut word = |_| graph.input(numbers.next().unwrap_or_default(), Type::U32, Bounds::of_type(Type::U32));
+        let (index, threshold) = (word(0), std::array::from_fn(&mut word));
+        let words: Vec<_> = (0..self.layout.axis_words()).map(word).collect();
+        let decoder = Decoder { space, layout: &self.layout, words: &words };
+        let mut decoded = |roots: &[NodeId], outer: Option<NodeId>, inner: Option<NodeId>| {
+            let cell = decoder.cell(&mut graph, outer, inner);
+            let roots = self.apply(roots, &mut graph, &cell, &threshold);
+            instructions(&graph, &graph.needed(&roots))
+        };
+        let cells = self.layout.inner_cells(space) as f64;
+        let (sifting, share) =
+            self.sift.map_or((0.0, 1.0), |(test, share)| (START + decoded(&[test], Some(index), None), share));
+        let per_thread = self.choices_per_thread() as f64;
+        let sweeping = match self.layout.shape {
+            Shape::Direct => return Some(START + decoded(&[self.test.sure, self.test.maybe], Some(index), None)),
+            Shape::Unrolled => {
+                if cells * self.hot.len() as f64 > 32.0 * LONGEST_UNROLLING {
+                    return None;
+                }
+                let tests = self.unroll(space, &mut graph, &words, index, &threshold);
+                let roots: Vec<_> = tests.into_iter().flat_map(|test| [test.sure, test.maybe]).collect();
+                let length =
+                    Some(instructions(&graph, &graph.needed(&roots))).filter(|&length| length <= LONGEST_UNROLLING)?;
+                (START + length) / cells + 0.5
+            }
+            Shape::Tiled => {
+                let inner_words = Some(self.words(&self.inner_values)).filter(|&words| words <= MOST_INNER_WORDS)?;
+                let outer =
+                    (START / per_thread + decoded(&self.outer_values, Some(index), None)) / cells.min(CHUNK.into());
+                let inner =
+                    (decoded(&self.inner_values, None, Some(index)) / 128.0 + inner_words.div_ceil(4) as f64 + 1.0)
+                        / per_thread;
+                let spilling = 1.0 + self.words(&self.outer_values) as f64 / (8 * OUTER_REGISTERS) as f64;
+                outer + inner + (instructions(&self.filter.emitter, &self.hot) + 0.5) * spilling
+            }
+        };
+        // Each box ends in a workgroup that is only partly used.
+        let outer_choices = share * (candidates as f64).min(BATCH / share) / cells;
+        let idle = 1.0 + 256.0 * per_thread / outer_choices.max(1.0);
+        Some((sifting / cells + share * sweeping * idle) * self.layout.waste(space))
+    }
+}

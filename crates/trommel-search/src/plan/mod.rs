@@ -1,0 +1,116 @@
+//! The planner. It lowers the problem for each layout of the space, and keeps the one that costs least per candidate.
+
+mod boxes;
+mod cost;
+mod decode;
+mod layout;
+mod slab;
+
+use rustc_hash::FxHashSet;
+use trommel_ir::{Graph, NodeId, transplant};
+use trommel_space::Space;
+
+use crate::filter::{Filter, Subject, Threshold, Truth};
+pub(crate) use boxes::{SearchBox, boxes};
+pub(crate) use decode::{Cell, Decoder};
+pub(crate) use layout::{CHUNK, Layout, Shape};
+pub(crate) use slab::Slab;
+
+/// The outer choices are sifted first if at most this share of them meet the requirements on them.
+const SIFTED_SHARE: f64 = 0.85;
+
+/// A layout with its filter.
+pub(crate) struct Plan {
+    pub layout: Layout,
+    pub filter: Filter,
+    /// The test of outer choices that runs before the sweep, if one is worth it, and the share that pass.
+    pub sift: Option<(NodeId, f64)>,
+    /// The sweep's test of a cell. Nothing is sure unless the sweep counts.
+    pub test: Truth,
+    pub counts: bool,
+    /// What the innermost loop reads from the outer and from the inner choice.
+    pub outer_values: Vec<NodeId>,
+    pub inner_values: Vec<NodeId>,
+    /// What it computes.
+    pub hot: Vec<NodeId>,
+}
+
+impl Plan {
+    /// A plan for each layout that can run, the cheapest for this many candidates first.
+    pub fn ranked(subject: &Subject<'_>, counts: bool, candidates: u128) -> Vec<Plan> {
+        let space = &subject.problem.space;
+        // A loop of the model's is the hot loop, and nothing would be gained around it.
+        let alternatives = if subject.has_loops { Vec::new() } else { Layout::alternatives(space) };
+        let plans =
+            [Layout::direct(space)].into_iter().chain(alternatives).map(|layout| Plan::new(subject, layout, counts));
+        let mut costed: Vec<_> = plans.filter_map(|plan| Some((plan.cost(space, candidates)?, plan))).collect();
+        costed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        costed.into_iter().map(|(_, plan)| plan).collect()
+    }
+
+    fn new(subject: &Subject<'_>, layout: Layout, counts: bool) -> Plan {
+        let mut filter = Filter::new(subject, &layout);
+        let mut outer = filter.outer;
+        let sift = (layout.shape != Shape::Direct)
+            .then(|| (outer.maybe, cost::share_passing(&subject.problem.space, &filter)));
+        let sift = sift.filter(|&(_, share)| share <= SIFTED_SHARE);
+        let graph = &mut filter.emitter;
+        if sift.is_some() {
+            let always = graph.bool(true);
+            outer = Truth { sure: if outer.sure == outer.maybe { always } else { outer.sure }, maybe: always };
+        }
+        let mut test = graph.both(outer, filter.rest);
+        if !counts {
+            test.sure = graph.bool(false);
+        }
+        let (roots, mut hot, mut read) = ([test.sure, test.maybe], Vec::new(), FxHashSet::default());
+        read.extend(roots);
+        for id in graph.needed(&roots) {
+            if graph.is_hot(id) {
+                hot.push(id);
+                read.extend(graph.operands(id));
+            }
+        }
+        let mut read: Vec<_> = read.into_iter().filter(|&id| graph.value(id).is_none() && !graph.is_hot(id)).collect();
+        read.sort_unstable();
+        let (outer_values, inner_values) = read.into_iter().partition(|&id| graph.stage(id).is_outer());
+        Plan { layout, filter, sift, test, counts, outer_values, inner_values, hot }
+    }
+
+    /// The words that hold these values of the filter.
+    pub fn words(&self, values: &[NodeId]) -> usize {
+        values.iter().map(|&value| self.filter.emitter.ty(value).words()).sum()
+    }
+
+    /// Builds nodes of the filter in another graph, for one cell and threshold.
+    pub fn apply(
+        &self,
+        roots: &[NodeId],
+        target: &mut Graph,
+        cell: &Cell,
+        threshold: &[NodeId; Threshold::WORDS],
+    ) -> Vec<NodeId> {
+        let positions =
+            self.filter.inputs.iter().zip(cell).filter_map(|(&input, position)| Some((input, (*position)?)));
+        let threshold = self.filter.threshold_inputs.into_iter().zip(threshold.iter().copied());
+        transplant(&self.filter.emitter, roots, target, positions.chain(threshold))
+    }
+
+    /// The test of every arrangement of the inner slots, for an outer choice of an unrolled layout.
+    pub fn unroll(
+        &self,
+        space: &Space,
+        target: &mut Graph,
+        box_words: &[NodeId],
+        outer: NodeId,
+        threshold: &[NodeId; Threshold::WORDS],
+    ) -> Vec<Truth> {
+        let decoder = Decoder { space, layout: &self.layout, words: box_words };
+        let test = |index| {
+            let cell = decoder.arrangement(target, outer, index);
+            let nodes = self.apply(&[self.test.sure, self.test.maybe], target, &cell, threshold);
+            Truth { sure: nodes[0], maybe: nodes[1] }
+        };
+        (0..self.layout.inner_cells(space)).map(test).collect()
+    }
+}

@@ -1,0 +1,74 @@
+//! The best results so far.
+
+use std::collections::BTreeMap;
+
+use trommel_ir::Value;
+use trommel_space::{Objective, Problem};
+
+use crate::judge::Hit;
+
+/// The last of the best results, once there are enough. Only a better score, or the same at a lower number, displaces it.
+pub(crate) type Bar = Hit;
+
+pub(crate) struct Ranking {
+    wanted: usize,
+    maximize: bool,
+    is_real: bool,
+    /// Scores by their rank and number, best first.
+    best: BTreeMap<(i128, u128), Value>,
+    bar: Option<Bar>,
+}
+
+impl Ranking {
+    pub fn new(problem: &Problem, objective: Objective, wanted: usize) -> Ranking {
+        let is_real = problem.graph.ty(objective.score).is_float();
+        Ranking { wanted, maximize: objective.maximize, is_real, best: BTreeMap::new(), bar: None }
+    }
+
+    pub fn wanted(&self) -> usize {
+        self.wanted
+    }
+
+    pub fn bar(&self) -> Option<Bar> {
+        self.bar
+    }
+
+    /// The numbers of the results, best first.
+    pub fn numbers(&self) -> impl Iterator<Item = u128> {
+        self.best.keys().map(|&(_, number)| number)
+    }
+
+    /// Lower for a better score. Reals are rounded to 12 significant digits first.
+    fn rank(&self, score: Value) -> i128 {
+        let mut order = score.as_int();
+        if self.is_real {
+            let rounded: f64 = format!("{:.11e}", score.as_float()).parse().expect("a float reads back");
+            order = i128::from(rounded.abs().to_bits()) * if rounded < 0.0 { -1 } else { 1 };
+        }
+        if self.maximize { !order } else { order }
+    }
+
+    /// Whether a result plainly loses to the bar, which saves rounding its score.
+    fn is_hopeless(&self, hit: Hit, bar: Bar) -> bool {
+        let lead = (bar.score.as_float() - hit.score.as_float()) * if self.maximize { 1.0 } else { -1.0 };
+        self.is_real && (lead > 1e-10 * bar.score.as_float().abs() || lead >= 0.0 && hit.number > bar.number)
+    }
+
+    /// Takes a result if it is among the best, and says whether it is new there. One may be offered many times.
+    pub fn offer(&mut self, hit: Hit) -> bool {
+        if self.bar.is_some_and(|bar| self.is_hopeless(hit, bar)) {
+            return false;
+        }
+        let key = (self.rank(hit.score), hit.number);
+        let is_beaten = self.bar.is_some() && self.best.last_key_value().is_some_and(|(&last, _)| last <= key);
+        if is_beaten || self.best.insert(key, hit.score).is_some() {
+            return false;
+        }
+        if self.best.len() > self.wanted {
+            self.best.pop_last();
+        }
+        let last = self.best.last_key_value().filter(|_| self.best.len() == self.wanted);
+        self.bar = last.map(|(&(_, number), &score)| Bar { number, score });
+        true
+    }
+}

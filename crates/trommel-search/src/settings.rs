@@ -1,0 +1,86 @@
+//! What to search for, and where.
+
+use std::ops::Range;
+
+use trommel_gpu::Gpu;
+
+/// Which results are wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// The best so many, best first. Without an objective, the first so many.
+    Top(usize),
+    /// Every result, by rising number.
+    All,
+    /// Only their number.
+    Count,
+}
+
+/// What runs a search. The answer is the same on all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Backend {
+    /// The fastest for the job, and never a software GPU.
+    #[default]
+    Auto,
+    /// The best GPU, even a software one.
+    Gpu,
+    /// A GPU that is already open, which saves opening one for each search.
+    Device(Gpu),
+    /// The interpreter, which defines the answer.
+    Reference,
+}
+
+/// Limits that change how a search runs and never its answer. They serve tests and measurements.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// The most candidates in a batch.
+    pub most_candidates: u128,
+    /// The most survivors that a batch has room for.
+    pub most_records: usize,
+    /// Which plan to take, from 0 for the one that the planner expects to be fastest. It wraps around.
+    pub plan: usize,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Tuning { most_candidates: u128::MAX, most_records: usize::MAX, plan: 0 }
+    }
+}
+
+/// How to search. Start from the default and chain the methods.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub(crate) goal: Option<Goal>,
+    pub(crate) range: Option<Range<u128>>,
+    pub(crate) backend: Backend,
+    pub(crate) baseline: bool,
+    pub(crate) tuning: Tuning,
+}
+
+impl Settings {
+    /// Which results are wanted. The default is the best 10 if there is an objective, and otherwise all.
+    pub fn goal(self, goal: Goal) -> Self {
+        Settings { goal: Some(goal), ..self }
+    }
+
+    /// Searches only the candidates with these numbers. The range may end past the space.
+    pub fn range(self, range: Range<u128>) -> Self {
+        Settings { range: Some(range), ..self }
+    }
+
+    /// What runs the search.
+    pub fn backend(self, backend: Backend) -> Self {
+        Settings { backend, ..self }
+    }
+
+    /// Whether a GPU that the search opens uses only WebGPU's default features.
+    pub fn baseline(self, baseline: bool) -> Self {
+        Settings { baseline, ..self }
+    }
+
+    /// Limits for tests and measurements.
+    pub fn tuning(self, tuning: Tuning) -> Self {
+        Settings { tuning, ..self }
+    }
+}

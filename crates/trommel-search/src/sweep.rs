@@ -1,0 +1,49 @@
+//! What a search asks of a back end.
+
+use std::ops::Range;
+
+use trommel_space::Problem;
+
+use crate::judge::Verdicts;
+use crate::ranking::Bar;
+use crate::{Error, Goal, Settings, Tuning};
+
+/// Settings, made definite for one problem.
+#[derive(Clone, Debug)]
+pub(crate) struct Task {
+    pub goal: Goal,
+    pub is_ranked: bool,
+    pub numbers: Range<u128>,
+    pub tuning: Tuning,
+}
+
+impl Task {
+    pub fn new(problem: &Problem, settings: &Settings) -> Result<Task, Error> {
+        let goal = settings.goal.unwrap_or(if problem.objective.is_some() { Goal::Top(10) } else { Goal::All });
+        let (size, range) = (problem.space.size(), settings.range.clone().unwrap_or(0..u128::MAX));
+        if range.start > range.end.min(size) {
+            return Err(Error::Range { range, size });
+        }
+        let is_ranked = problem.objective.is_some() && matches!(goal, Goal::Top(_));
+        Ok(Task { goal, is_ranked, numbers: range.start..range.end.min(size), tuning: settings.tuning })
+    }
+}
+
+/// What a step of a sweep has found.
+#[derive(Default)]
+pub(crate) struct Swept {
+    /// The candidates dealt with, which follow those of the step before.
+    pub covered: u128,
+    /// Those of them that were not skipped.
+    pub evaluated: u128,
+    /// The results that were only counted.
+    pub counted: u128,
+    /// The other results, without those that cannot displace the bar.
+    pub verdicts: Verdicts,
+}
+
+/// A walk over a task's candidates, in order.
+pub(crate) trait Sweep {
+    /// Takes one short step.
+    fn advance(&mut self, bar: Option<Bar>) -> Result<Swept, Error>;
+}
