@@ -1,1 +1,41 @@
-//! x
+//! Trommel tries everything and keeps the few: write a rule once, and get the exact best results, or every survivor in
+//! order, from any GPU.
+//!
+//! Compile a [`Model`], start a [`Search`], and read its results.
+//!
+//! ```
+//! use trommel::{Datum, Goal, Model, Overrides, Search, Settings};
+//!
+//! let model = Model::from_text(
+//!     "param budget = 10
+//!      pick side[2] from 1..100
+//!      require sum(side) <= budget
+//!      maximize product(side)",
+//!     &Overrides::default().set("budget", 12),
+//! )?;
+//! let mut search = Search::new(&model, &Settings::default().goal(Goal::Top(3)))?;
+//! let best = search.next().expect("there is a result")?;
+//! assert_eq!(best.score(), Some(Datum::Int(35)));
+//! assert_eq!(best.pick("side"), Some(&[Datum::Int(5), Datum::Int(7)][..]));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Counting gives no results to read, only a total:
+//!
+//! ```
+//! use trommel::{Goal, Model, Overrides, Search, Settings};
+//!
+//! let model = Model::from_text("pick x from 0..1000\nrequire x % 7 == 0", &Overrides::default())?;
+//! let progress = Search::new(&model, &Settings::default().goal(Goal::Count))?.finish()?;
+//! assert_eq!(progress.results, 143);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod found;
+mod search;
+
+pub use found::Found;
+pub use search::{Search, Step, shaders};
+pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Request, adapters};
+pub use trommel_lang::{Datum, Diagnostic, Field, Model, Overrides};
+pub use trommel_search::{Backend, Error, Goal, Obstacle, Progress, Settings, Tuning};

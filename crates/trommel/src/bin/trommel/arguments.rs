@@ -1,0 +1,167 @@
+//! The command line.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueEnum};
+use trommel::{Backend, Goal, Model, Overrides, Settings};
+
+use crate::failure::{Failure, note};
+
+/// Tries everything and keeps the few: exact exhaustive search on any GPU.
+#[derive(Parser)]
+#[command(name = "trommel", version)]
+pub enum Command {
+    /// Find the best results of a model, all of them, or their number
+    Search(SearchArguments),
+    /// Validate a model and print the size of its space
+    Check(ModelArguments),
+    /// Print the IR or the WGSL of a model
+    Emit(EmitArguments),
+    /// List the GPUs and the CPU
+    Devices,
+}
+
+#[derive(Args)]
+pub struct ModelArguments {
+    /// The model file
+    pub model: PathBuf,
+    /// Replace a param
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// Replace the file of a table or a matrix
+    #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
+    table: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub struct GoalArguments {
+    /// The best K results, or the first K without an objective [default with an objective: 10]
+    #[arg(long, value_name = "K", group = "goal")]
+    top: Option<usize>,
+    /// Every result, by rising number [default without an objective]
+    #[arg(long, group = "goal")]
+    all: bool,
+    /// Only the number of results
+    #[arg(long, group = "goal")]
+    count: bool,
+    /// Only the candidates numbered from A up to, but not including, B
+    #[arg(long, value_name = "A..B", value_parser = range)]
+    range: Option<Range<u128>>,
+    /// Use only WebGPU's default features
+    #[arg(long)]
+    baseline: bool,
+}
+
+#[derive(Args)]
+pub struct SearchArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    #[command(flatten)]
+    goal: GoalArguments,
+    /// Sweep the whole space, without ruling out parts of it by their bounds
+    #[arg(long)]
+    no_prune: bool,
+    /// What runs the search
+    #[arg(long, value_enum, default_value_t)]
+    backend: BackendName,
+    /// How to write the results
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Write the results to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Write the counts and the times of the run to a JSON file
+    #[arg(long, value_name = "FILE")]
+    pub summary: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct EmitArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// What to print
+    #[arg(value_enum, default_value_t)]
+    pub code: Code,
+    #[command(flatten)]
+    pub goal: GoalArguments,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum BackendName {
+    /// The fastest for the job, and never a software GPU
+    #[default]
+    Auto,
+    /// The best GPU, even a software one
+    Gpu,
+    /// The interpreter, which defines the answer
+    Reference,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Format {
+    /// Aligned columns, for people
+    #[default]
+    Table,
+    /// Comma-separated values, for spreadsheets
+    Csv,
+    /// One JSON object a line, for programs
+    Jsonl,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Code {
+    /// The shaders of a search
+    #[default]
+    Wgsl,
+    /// The model as the interpreter runs it
+    Ir,
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs an `=` between the name and the value")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn range(text: &str) -> Result<Range<u128>, String> {
+    let (start, end) = text.split_once("..").ok_or("it needs `..` between its two ends")?;
+    let number = |text: &str, missing: u128| match text.trim().replace('_', "") {
+        digits if digits.is_empty() => Ok(missing),
+        digits => digits
+            .strip_prefix("0x")
+            .map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16))
+            .map_err(|_| format!("`{text}` is not a whole number below 2^128")),
+    };
+    Ok(number(start, 0)?..number(end, u128::MAX)?)
+}
+
+impl ModelArguments {
+    /// Compiles the model, and prints its warnings.
+    pub fn load(&self) -> Result<Model, Failure> {
+        let overrides = self.set.iter().fold(Overrides::default(), |all, (name, value)| all.set(name, value));
+        let model = Model::from_file(
+            &self.model,
+            &self.table.iter().fold(overrides, |all, (name, path)| all.table(name, path)),
+        )?;
+        model.warnings().iter().for_each(note);
+        Ok(model)
+    }
+}
+
+impl GoalArguments {
+    pub fn settings(&self) -> Settings {
+        let goal = self.top.map(Goal::Top).or(self.all.then_some(Goal::All)).or(self.count.then_some(Goal::Count));
+        let settings = goal.into_iter().fold(Settings::default().baseline(self.baseline), Settings::goal);
+        self.range.clone().into_iter().fold(settings, Settings::range)
+    }
+}
+
+impl SearchArguments {
+    pub fn settings(&self) -> Settings {
+        self.goal.settings().backend(match self.backend {
+            BackendName::Auto => Backend::Auto,
+            BackendName::Gpu => Backend::Gpu,
+            BackendName::Reference => Backend::Reference,
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! How a command ends when it does not complete.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use trommel::{Diagnostic, Error};
+
+pub enum Failure {
+    /// The model, a table or an option is wrong. This is the whole message.
+    BadInput(String),
+    /// The run failed. This is the whole message.
+    Run(String),
+    /// The reader has all that it wants.
+    ClosedPipe,
+}
+
+/// Writes a line to standard error, which may be closed.
+pub fn note(message: impl Display) {
+    writeln!(io::stderr(), "{message}").ok();
+}
+
+impl Failure {
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Failure::BadInput(message) => (message, 2),
+            Failure::Run(message) => (message, 1),
+            Failure::ClosedPipe => return ExitCode::SUCCESS,
+        };
+        note(message);
+        ExitCode::from(status)
+    }
+}
+
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Failure::BadInput(diagnostic.to_string())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Range { .. } => Failure::BadInput(format!("error: {error}")),
+            Error::Overrun(message) => Failure::Run(message),
+            _ => Failure::Run(format!("error: {error}")),
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Failure::Run(format!("error: cannot write the output: {error}")),
+        }
+    }
+}

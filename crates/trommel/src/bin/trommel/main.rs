@@ -1,0 +1,24 @@
+//! The `trommel` command: a thin layer over the library.
+
+mod arguments;
+mod failure;
+mod inspect;
+mod meter;
+mod output;
+mod search;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use arguments::Command;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Search(arguments) => search::run(&arguments),
+        Command::Check(model) => inspect::check(&model),
+        Command::Emit(arguments) => inspect::emit(&arguments),
+        Command::Devices => inspect::devices(),
+    };
+    outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
+}

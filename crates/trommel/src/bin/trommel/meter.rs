@@ -1,0 +1,47 @@
+//! The progress bar. It draws only on a terminal.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use trommel::Progress;
+
+const STEPS: u64 = 10_000;
+/// A shorter search shows no bar.
+const QUIET_START: Duration = Duration::from_millis(300);
+
+pub struct Meter {
+    bar: ProgressBar,
+    began: Instant,
+}
+
+impl Meter {
+    pub fn new() -> Meter {
+        let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").expect("the template is valid");
+        Meter { bar: ProgressBar::new(STEPS).with_style(style), began: Instant::now() }
+    }
+
+    pub fn show(&self, progress: Progress) {
+        if self.bar.is_hidden() || self.began.elapsed() < QUIET_START || progress.covered == 0 {
+            return;
+        }
+        let rate = progress.covered as f64 / self.began.elapsed().as_secs_f64();
+        let left = Duration::try_from_secs_f64((progress.candidates - progress.covered) as f64 / rate);
+        let left = left
+            .ok()
+            .filter(|left| left.as_secs() < 1 << 40)
+            .map_or("ages".to_owned(), |left| HumanDuration(left).to_string());
+        self.bar.set_message(format!("{rate:.2e} a second, {left} left"));
+        self.bar.set_position((progress.covered as f64 / progress.candidates as f64 * STEPS as f64) as u64);
+    }
+
+    /// Takes the bar off the terminal while something else writes to it.
+    pub fn suspended<T>(&self, write: impl FnOnce() -> T) -> T {
+        if self.bar.message().is_empty() { write() } else { self.bar.suspend(write) }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

@@ -1,0 +1,65 @@
+//! Comma-separated values, with a column for each item of an array.
+
+use trommel::{Field, Found, Model};
+
+use super::{Printer, cells};
+
+pub struct Csv<'a> {
+    model: &'a Model,
+    has_header: bool,
+    /// The rows that have not been given out.
+    rows: csv::Writer<Vec<u8>>,
+    held: usize,
+}
+
+/// Keeps a spreadsheet from taking text for a formula.
+fn as_text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+fn headings(field: &Field) -> impl Iterator<Item = String> {
+    let name = as_text(field.name());
+    (0..field.places().len()).map(move |place| if field.is_array() { format!("{name}[{place}]") } else { name.clone() })
+}
+
+impl<'a> Csv<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        Csv { model, has_header: false, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
+    }
+
+    fn push(&mut self, first: String, rest: impl Iterator<Item = String>) {
+        self.rows.write_record([first].into_iter().chain(rest)).expect("rows of one length fit in memory");
+        self.held += 1;
+    }
+
+    fn begin(&mut self) {
+        if !std::mem::replace(&mut self.has_header, true) {
+            self.push("number".to_owned(), cells::fields(self.model).flat_map(headings));
+        }
+    }
+}
+
+impl Printer for Csv<'_> {
+    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
+        self.begin();
+        let items = cells::fields(self.model).flat_map(|field| found.items(field));
+        self.push(
+            found.number().to_string(),
+            items.map(|&item| cells::own_text(item).map_or_else(|| cells::plain(item), as_text)),
+        );
+        if self.held == 1024 {
+            self.pause(text);
+        }
+    }
+
+    fn pause(&mut self, text: &mut Vec<u8>) {
+        let rows = std::mem::replace(&mut self.rows, csv::Writer::from_writer(Vec::new()));
+        text.extend(rows.into_inner().expect("memory needs no flush"));
+        self.held = 0;
+    }
+
+    fn finish(&mut self, text: &mut Vec<u8>) {
+        self.begin();
+        self.pause(text);
+    }
+}

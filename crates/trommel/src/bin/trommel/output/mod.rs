@@ -1,0 +1,31 @@
+//! Results as text, in each format.
+
+mod cells;
+mod csv;
+mod jsonl;
+mod table;
+
+use trommel::{Found, Model};
+
+use crate::arguments::Format;
+
+/// Appends results to a buffer.
+pub trait Printer {
+    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>);
+
+    /// Gives out what it has held back, because more may be long in coming.
+    fn pause(&mut self, _text: &mut Vec<u8>) {}
+
+    /// Ends the output.
+    fn finish(&mut self, text: &mut Vec<u8>) {
+        self.pause(text);
+    }
+}
+
+pub fn printer(format: Format, model: &Model) -> Box<dyn Printer + '_> {
+    match format {
+        Format::Table => Box::new(table::Table::new(model)),
+        Format::Csv => Box::new(csv::Csv::new(model)),
+        Format::Jsonl => Box::new(jsonl::JsonLines::new(model)),
+    }
+}

@@ -1,0 +1,65 @@
+//! Aligned columns for people. Rows are held a page at a time, and a column only ever grows wider.
+
+use trommel::{Datum, Found, Model};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Printer, cells};
+
+const PAGE: usize = 4096;
+
+pub struct Table<'a> {
+    model: &'a Model,
+    rows: Vec<Vec<String>>,
+    /// Each column's width, and whether it holds numbers. It is empty before the first result.
+    columns: Vec<(usize, bool)>,
+}
+
+/// Keeps text from steering the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+fn cell(datum: Datum<'_>) -> String {
+    match datum {
+        Datum::Null => "null".to_owned(),
+        // Twelve digits are what ranks a score.
+        Datum::Real(value) => cells::plain(Datum::Real(format!("{value:.11e}").parse().unwrap_or(value))),
+        _ => printable(&cells::plain(datum)),
+    }
+}
+
+impl<'a> Table<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        Table { model, rows: Vec::new(), columns: Vec::new() }
+    }
+}
+
+impl Printer for Table<'_> {
+    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
+        let fields = || cells::fields(self.model);
+        if self.columns.is_empty() {
+            let is_number = |field| matches!(found.items(field), &[only] if cells::own_text(only).is_none());
+            self.columns = [true].into_iter().chain(fields().map(is_number)).map(|is_number| (0, is_number)).collect();
+            self.rows
+                .push(["number".to_owned()].into_iter().chain(fields().map(|field| printable(field.name()))).collect());
+        }
+        let joined = |field| found.items(field).iter().map(|&item| cell(item)).collect::<Vec<_>>().join(", ");
+        self.rows.push([found.number().to_string()].into_iter().chain(fields().map(joined)).collect());
+        if self.rows.len() == PAGE {
+            self.pause(text);
+        }
+    }
+
+    fn pause(&mut self, text: &mut Vec<u8>) {
+        for row in &self.rows {
+            self.columns.iter_mut().zip(row).for_each(|((width, _), cell)| *width = cell.width().max(*width));
+        }
+        for row in self.rows.drain(..) {
+            let padded = row.into_iter().zip(&self.columns).map(|(cell, &(width, is_number))| {
+                let padding = " ".repeat(width - cell.width());
+                if is_number { padding + &cell } else { cell + &padding }
+            });
+            text.extend(padded.collect::<Vec<_>>().join("  ").trim_end().bytes().chain([b'\n']));
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Searching a model.
+
+use trommel_lang::{Overrun, Reporter};
+use trommel_search::Results;
+
+use crate::{Adapter, Error, Found, Goal, Gpu, Model, Obstacle, Progress, Settings};
+
+/// What a search did next.
+#[derive(Clone, Debug)]
+pub enum Step<'a> {
+    /// It has a result.
+    Found(Found<'a>),
+    /// It worked for a moment, and [`Search::progress`] has moved.
+    Worked,
+    /// It has ended.
+    Finished,
+}
+
+/// A search of a model. It is an iterator over the results, and works only while they are asked for.
+pub struct Search<'a> {
+    model: &'a Model,
+    engine: trommel_search::Search<'a>,
+    reporter: Reporter<'a>,
+    ready: Results,
+    taken: usize,
+    has_failed: bool,
+}
+
+/// The WGSL with which a GPU would search a model, one shader after another.
+pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error> {
+    trommel_search::shaders(model.problem(), settings)
+}
+
+impl<'a> Search<'a> {
+    /// Opens the back end and compiles for it.
+    pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
+        let engine = trommel_search::Search::new(model.problem(), settings)?;
+        Ok(Search { model, engine, reporter: model.reporter(), ready: Results::default(), taken: 0, has_failed: false })
+    }
+
+    /// Like [`Iterator::next`], but it returns after some tens of milliseconds even without a result. Use it to show
+    /// progress, or to stop a long search.
+    ///
+    /// ```
+    /// # use trommel::{Model, Overrides, Search, Settings, Step};
+    /// let model = Model::from_text("pick x from 0..100_000\nminimize (x - 777) ** 2", &Overrides::default())?;
+    /// let mut search = Search::new(&model, &Settings::default())?;
+    /// loop {
+    ///     match search.step()? {
+    ///         Step::Found(result) => println!("{:?}", result.pick("x")),
+    ///         Step::Worked => eprintln!("{} covered", search.progress().covered),
+    ///         Step::Finished => break,
+    ///     }
+    /// }
+    /// assert_eq!(search.progress().results, 10);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn step(&mut self) -> Result<Step<'a>, Error> {
+        let Some((number, positions)) = self.ready.get(self.taken) else {
+            (self.ready, self.taken) = (Results::default(), 0);
+            let Some(results) = self.engine.advance()? else { return Ok(Step::Finished) };
+            self.ready = results;
+            return Ok(Step::Worked);
+        };
+        let overrun = |Overrun(place)| Error::Overrun(self.model.problem().overruns[place].clone());
+        let report = self.reporter.report(positions).map_err(overrun)?;
+        self.taken += 1;
+        Ok(Step::Found(Found { model: self.model, number, report }))
+    }
+
+    /// Runs to the end, and drops the results that have not been read.
+    pub fn finish(&mut self) -> Result<Progress, Error> {
+        self.ready = Results::default();
+        while self.engine.advance()?.is_some() {}
+        Ok(self.progress())
+    }
+
+    /// The results that are wanted.
+    pub fn goal(&self) -> Goal {
+        self.engine.goal()
+    }
+
+    /// How far the search has come.
+    pub fn progress(&self) -> Progress {
+        self.engine.progress()
+    }
+
+    /// The GPU that runs the search, unless the interpreter does.
+    pub fn adapter(&self) -> Option<&Adapter> {
+        self.engine.gpu().map(Gpu::adapter)
+    }
+
+    /// For a search that has ended without results, the first requirement that no candidate gets past. Finding it
+    /// can take a few seconds. There is none if there were no candidates.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.engine.obstacle()
+    }
+}
+
+impl<'a> Iterator for Search<'a> {
+    type Item = Result<Found<'a>, Error>;
+
+    /// The next result. An error is the last item.
+    fn next(&mut self) -> Option<Self::Item> {
+        while !self.has_failed {
+            match self.step() {
+                Ok(Step::Found(found)) => return Some(Ok(found)),
+                Ok(Step::Worked) => {}
+                Ok(Step::Finished) => break,
+                Err(error) => {
+                    self.has_failed = true;
+                    return Some(Err(error));
+                }
+            }
+        }
+        None
+    }
+}
