@@ -79,7 +79,7 @@ impl Lowering<'_> {
             return Some((self.never, doubt));
         }
         let earliest = self.out.earliest_of_several(terms.iter().map(|term| term.node));
-        let (early, late): (Vec<_>, Vec<_>) =
+        let (early, late): (Vec<Term>, Vec<_>) =
             terms.iter().partition(|term| Some(self.out.stage(term.node)) == earliest);
         let negated = |terms: &[Term]| {
             terms.iter().map(|&term| Term { coefficient: term.coefficient.wrapping_neg(), ..term }).collect()
@@ -134,7 +134,6 @@ impl Lowering<'_> {
 
     /// Whether a sum is above zero. It is unsure near zero, well past the tolerance of reals.
     fn is_positive(&mut self, gap: &Form, is_bar: bool) -> Truth {
-        let doubt = self.doubt_of(gap);
         let scale = self.comparison_scale(gap);
         let additions = gap.terms.iter().map(|(_, term)| 2 + term.slack.varying.len()).sum::<usize>() as f64 + 2.0;
         let rounding = additions * ROUNDING;
@@ -158,37 +157,40 @@ impl Lowering<'_> {
             }
         }
         let (lo, hi) = gap.range();
-        let decided =
-            (lo / scale > 2.0 * (widest_margin + fixed_margin), hi / scale < -2.0 * (widest_margin + fixed_margin));
-        if !is_bar && (decided.0 || decided.1) {
-            let known = self.out.bool(decided.0);
+        let clearance = 2.0 * (widest_margin + fixed_margin) * scale;
+        if !is_bar && (lo > clearance || hi < -clearance) {
+            let (known, doubt) = (self.out.bool(lo > clearance), self.doubt_of(gap));
             return self.out.doubted(Truth::exactly(known), doubt);
         }
-        let [sure, maybe] = [-1.0, 1.0].map(|side| {
-            let terms = value.iter().copied().chain(margin.iter().map(|&(node, size)| (node, side * size)));
-            self.is_at_least_zero(terms.collect(), gap.constant / scale + side * fixed_margin, is_bar)
-        });
-        self.out.doubted(Truth { sure, maybe }, doubt)
-    }
-
-    fn is_at_least_zero(&mut self, mut terms: Vec<(NodeId, f64)>, constant: f64, is_bar: bool) -> NodeId {
-        terms.sort_by_key(|term| term.0);
-        terms.dedup_by(|later, first| {
-            first.1 += if later.0 == first.0 { later.1 } else { 0.0 };
-            later.0 == first.0
-        });
-        let earliest = self.out.earliest_of_several(terms.iter().map(|term| term.0));
-        let (early, late): (Vec<_>, Vec<_>) =
-            terms.into_iter().partition(|term| Some(self.out.stage(term.0)) == earliest);
-        // Dividing by the coefficient of the last term saves its multiplication.
-        let unit = late.last().map(|term| term.1).filter(|unit| (0.5..2.0).contains(&unit.abs())).unwrap_or(1.0);
-        let late = self.float_sum(late.into_iter().map(|(node, coefficient)| (node, coefficient / unit)), 0.0);
-        let mut early =
-            self.float_sum(early.into_iter().map(|(node, coefficient)| (node, -coefficient / unit)), -constant / unit);
-        if is_bar {
-            let (is_open, lowest) = (self.bar_is_open(), self.out.float(Type::F32, -3e38_f64.copysign(unit)));
-            early = self.out.select(is_open, lowest, early);
+        let earliest = self.out.earliest_of_several(value.iter().chain(&margin).map(|term| term.0));
+        // A doubt about the earliest terms moves their side out of reach, which costs the innermost loop nothing.
+        let (mut early_doubt, mut late_doubt) = (if is_bar { self.bar_is_open() } else { self.never }, self.never);
+        for (_, term) in &gap.terms {
+            let mut nodes = term.slack.varying.iter().map(|part| part.node).chain([term.node]);
+            let is_early = nodes.all(|node| Some(self.out.stage(node)) == earliest);
+            let doubt = if is_early { &mut early_doubt } else { &mut late_doubt };
+            *doubt = self.out.combine(Op::Or, *doubt, term.doubt);
         }
-        if unit > 0.0 { self.out.binary(Op::Le, early, late) } else { self.out.binary(Op::Le, late, early) }
+        let [sure, maybe] = [-1.0, 1.0].map(|side| {
+            let mut terms: Vec<_> =
+                margin.iter().map(|&(node, size)| (node, side * size)).chain(value.clone()).collect();
+            terms.sort_by_key(|term| term.0);
+            terms.dedup_by(|later, first| {
+                first.1 += if later.0 == first.0 { later.1 } else { 0.0 };
+                later.0 == first.0
+            });
+            let (early, late): (Vec<(NodeId, f64)>, Vec<_>) =
+                terms.iter().partition(|term| Some(self.out.stage(term.0)) == earliest);
+            // Dividing by the coefficient of the last term saves its multiplication.
+            let unit = late.last().map(|term| term.1).filter(|unit| (0.5..2.0).contains(&unit.abs())).unwrap_or(1.0);
+            let late = self.float_sum(late.into_iter().map(|(node, coefficient)| (node, coefficient / unit)), 0.0);
+            let constant = -(gap.constant / scale + side * fixed_margin) / unit;
+            let early =
+                self.float_sum(early.into_iter().map(|(node, coefficient)| (node, -coefficient / unit)), constant);
+            let out_of_reach = self.out.float(Type::F32, -3e38 * side * unit.signum());
+            let early = self.out.select(early_doubt, out_of_reach, early);
+            if unit > 0.0 { self.out.binary(Op::Le, early, late) } else { self.out.binary(Op::Le, late, early) }
+        });
+        self.out.doubted(Truth { sure, maybe }, late_doubt)
     }
 }

@@ -1,0 +1,42 @@
+//! Searches through the library and the command. GPU tests are skipped without an adapter, or fail if `CI` is set.
+
+mod agreement;
+mod answers;
+mod command;
+mod random_model;
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use trommel::{Backend, Error, Gpu, GpuError, Model, Overrides, Request, Search, Settings};
+
+/// The GPU with all its features and with the baseline's, or none.
+fn gpus() -> &'static [Gpu] {
+    static GPUS: OnceLock<Vec<Gpu>> = OnceLock::new();
+    let open = |baseline| match Gpu::open(Request { baseline, hardware_only: false }) {
+        Err(GpuError::NoAdapter) if std::env::var_os("CI").is_none() => None,
+        opened => Some(opened.unwrap()),
+    };
+    let gpus = GPUS.get_or_init(|| [false, true].into_iter().filter_map(open).collect());
+    if gpus.is_empty() {
+        // Written past the test harness, which hides what a passing test prints.
+        writeln!(std::io::stderr(), "SKIPPED on the GPU, as there is none: {:?}", std::thread::current().name()).ok();
+    }
+    gpus
+}
+
+/// Every back end but the reference.
+fn fast_backends() -> Vec<Backend> {
+    gpus().iter().cloned().map(Backend::Device).collect()
+}
+
+fn compile(text: &str) -> Model {
+    Model::from_text(text, &Overrides::default()).unwrap_or_else(|error| panic!("{text}\n{error}"))
+}
+
+/// The numbers of the results, and how many there are.
+fn answer(model: &Model, settings: &Settings) -> Result<(Vec<u128>, u128), Error> {
+    let mut search = Search::new(model, settings)?;
+    let numbers = search.by_ref().map(|found| Ok(found?.number())).collect::<Result<_, Error>>()?;
+    Ok((numbers, search.progress().results))
+}
