@@ -55,14 +55,18 @@ impl Plan {
     /// The outer choices that a thread holds.
     pub fn choices_per_thread(&self) -> usize {
         let by_registers = OUTER_REGISTERS / self.words(&self.outer_values).max(1);
-        let by_length = LONGEST_LOOP / instructions(&self.filter.emitter, &self.hot).max(1.0);
-        if self.layout.shape == Shape::Tiled { by_registers.min(by_length as usize).clamp(1, 8) } else { 1 }
+        let length = instructions(&self.filter.emitter, &self.hot).max(1.0);
+        // Only the shortest loops are still held back by reading the table after eight.
+        let by_length = if length < 8.0 { 16.0 } else { (LONGEST_LOOP / length).min(8.0) };
+        if self.layout.shape == Shape::Tiled { by_registers.min(by_length as usize).max(1) } else { 1 }
     }
 
     /// The inner choices in one turn of a tiled loop: a power of two.
     pub fn choices_per_turn(&self) -> usize {
         let turn = instructions(&self.filter.emitter, &self.hot).max(1.0) * self.choices_per_thread() as f64;
-        1 << ((LONGEST_LOOP / 2.0 / turn) as usize).clamp(1, 8).ilog2()
+        // Each entry that may be unsure holds one of a GPU's few predicate registers until the turn ends.
+        let most = if self.test.sure == self.test.maybe { 8 } else { 4 };
+        1 << ((LONGEST_LOOP / 2.0 / turn) as usize).clamp(1, most).ilog2()
     }
 
     /// The cost of a candidate in a search of this many, unless the plan cannot run.
