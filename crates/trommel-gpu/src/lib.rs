@@ -12,5 +12,5 @@ mod wgsl;
 
 pub use device::{Adapter, Capabilities, Gpu, Request, adapters};
 pub use error::Error;
-pub use stream::{Batch, Header, Stream, StreamShape};
+pub use stream::{Batch, Header, Stream, StreamShape, sort_records};
 pub use wgsl::Shader;

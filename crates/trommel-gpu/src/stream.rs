@@ -210,7 +210,8 @@ fn stamped(words: &[u32], expected: u32) -> Result<(Header, &[u32]), Error> {
     if found == expected { Ok((Header(*header), records)) } else { Err(Error::WrongStamp { expected, found }) }
 }
 
-fn sort_records(records: &mut Vec<u32>, width: usize) {
+/// Puts records of `width` words in the order in which a stream releases them.
+pub fn sort_records(records: &mut Vec<u32>, width: usize) {
     fn in_place<const WIDTH: usize>(records: &mut [u32]) {
         records.as_chunks_mut::<WIDTH>().0.sort_unstable();
     }

@@ -42,6 +42,44 @@ impl Case {
         (0..count).map(|_| [0, 1, 2].map(&mut operand)).collect()
     }
 
+    /// The words that hold a row's operands in memory.
+    pub fn words(&self, row: [Value; 3]) -> impl Iterator<Item = u32> {
+        row.into_iter().zip(&self.operands).flat_map(|(value, &ty)| value.to_words(ty))
+    }
+
+    /// Whether a back end's result is as close as WGSL promises. It promises nothing for infinities, NaNs and tiny values.
+    pub fn allows(&self, row: [Value; 3], got: Value) -> bool {
+        let expected = self.expected(row);
+        let ordinary = |value: Value, ty: Type| {
+            !ty.is_float() || value.as_float() == 0.0 || (1e-20..1e20).contains(&value.as_float().abs())
+        };
+        let a = row[0].to_f64(self.operands[0]);
+        let undefined = match self.op {
+            Op::Cast if self.result.is_int() && self.operands[0].is_float() => {
+                !self.result.holds((a as i128, a as i128))
+            }
+            Op::Sin | Op::Cos | Op::Tan => a.abs() > 1.5,
+            Op::Atan2 => a == 0.0 || row[1].as_float() == 0.0,
+            Op::Exp => a < -40.0,
+            _ => false,
+        };
+        if undefined
+            || !ordinary(expected, self.result)
+            || row.iter().zip(&self.operands).any(|(&value, &ty)| !ordinary(value, ty))
+        {
+            return true;
+        }
+        let (relative, absolute) = match self.op {
+            _ if !self.result.is_float() => return got == expected,
+            Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => (1e-2, 5e-4),
+            Op::Exp => ((16.0 + 4.0 * a.abs()) / f64::from(1 << 23), 0.0),
+            Op::Log => (2e-6, 1e-6),
+            Op::Div | Op::Sqrt | Op::Cast => (6e-7, 0.0),
+            _ => (0.0, 0.0),
+        };
+        (got.as_float() - expected.as_float()).abs() <= absolute + relative * expected.as_float().abs()
+    }
+
     /// The result that the op table gives.
     pub fn expected(&self, row: [Value; 3]) -> Value {
         self.op.eval(self.operands[0], self.result, row)

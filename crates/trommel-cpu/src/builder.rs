@@ -1,0 +1,208 @@
+//! Writing a vector program. Each instruction is shared, folded, and placed in the outermost block that can hold it.
+
+use rustc_hash::FxHashMap;
+
+use crate::Width;
+use crate::program::{Binary, Definition, Instruction, Program, Shift, Statement, Unary, Val};
+
+const EVEN: u64 = u32::MAX as u64;
+
+/// A mask, or its opposite. Leaving the negation open lets most users absorb it.
+#[derive(Clone, Copy)]
+pub(crate) struct Truth {
+    pub mask: Val,
+    pub is_negated: bool,
+}
+
+impl std::ops::Not for Truth {
+    type Output = Truth;
+
+    fn not(self) -> Truth {
+        Truth { is_negated: !self.is_negated, ..self }
+    }
+}
+
+pub(crate) struct Builder {
+    pub program: Program,
+    pub width: Width,
+    /// The open blocks, by level.
+    blocks: Vec<Vec<Statement>>,
+    known: FxHashMap<(Instruction, bool), Val>,
+}
+
+impl Builder {
+    pub fn new(program: Program, width: Width) -> Builder {
+        Builder { program, width, blocks: vec![Vec::new(); 2], known: FxHashMap::default() }
+    }
+
+    pub fn finish(mut self) -> Program {
+        self.program.step = self.blocks.pop().unwrap_or_default();
+        self.program.prologue = self.blocks.pop().unwrap_or_default();
+        self.program.prune();
+        self.program
+    }
+
+    /// Appends a statement to the innermost block.
+    pub fn push(&mut self, statement: Statement) {
+        self.blocks.last_mut().expect("the step is always open").push(statement);
+    }
+
+    pub fn open_loop(&mut self) {
+        self.blocks.push(vec![Statement::Open]);
+    }
+
+    pub fn close_loop(&mut self) {
+        let body = self.blocks.pop().unwrap_or_default();
+        body.into_iter().chain([Statement::Close]).for_each(|statement| self.push(statement));
+    }
+
+    pub fn new_cell(&mut self) -> usize {
+        self.program.frame_vectors += 1;
+        self.program.frame_vectors - 1
+    }
+
+    fn definition(&self, value: Val) -> Definition {
+        self.program.definitions[value.0]
+    }
+
+    fn define(&mut self, instruction: Instruction, is_mask: bool) -> Val {
+        let (fresh, is_mask) = (Val(self.program.definitions.len()), is_mask && self.width == Width::Bits512);
+        let level = match instruction {
+            Instruction::Read(_) => self.blocks.len() - 1,
+            _ if *self.known.entry((instruction, is_mask)).or_insert(fresh) != fresh => {
+                return self.known[&(instruction, is_mask)];
+            }
+            Instruction::Shared(_) | Instruction::PerLane(_) => 1,
+            _ => instruction.operands().iter().map(|&operand| self.definition(operand).level).max().unwrap_or(0),
+        };
+        self.program.definitions.push(Definition { instruction, is_mask, level });
+        self.blocks[level].push(Statement::Define(fresh));
+        fresh
+    }
+
+    /// A vector.
+    pub fn vector(&mut self, instruction: Instruction) -> Val {
+        self.define(instruction, false)
+    }
+
+    pub fn long(&mut self, bits: u64) -> Val {
+        self.vector(Instruction::Constant(bits))
+    }
+
+    pub fn word(&mut self, bits: u32) -> Val {
+        self.long(u64::from(bits) << 32 | u64::from(bits))
+    }
+
+    pub fn bits(&self, value: Val) -> Option<u64> {
+        if let Instruction::Constant(bits) = self.definition(value).instruction { Some(bits) } else { None }
+    }
+
+    pub fn unary(&mut self, op: Unary, a: Val) -> Val {
+        self.vector(Instruction::Unary(op, [a]))
+    }
+
+    pub fn shift(&mut self, shift: Shift, a: Val, amount: u32) -> Val {
+        match (shift, self.bits(a)) {
+            (_, Some(0)) => a,
+            _ if amount == 0 => a,
+            (Shift::Left64, Some(bits)) => self.long(bits << amount),
+            (Shift::Right64, Some(bits)) => self.long(bits >> amount),
+            _ => self.vector(Instruction::ShiftBy(shift, [a], amount as u8)),
+        }
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Val, b: Val) -> Val {
+        use Binary::*;
+        match (op, self.bits(a), self.bits(b)) {
+            (_, Some(_), None) if op.commutes() => self.binary(op, b, a),
+            (Add | Sub | Add64 | Sub64 | Or | Xor, _, Some(0)) | (And, _, Some(u64::MAX)) => a,
+            (And | Mul | MulEven, _, Some(0)) => b,
+            (Xor, Some(x), Some(y)) => self.define(Instruction::Constant(x ^ y), self.definition(a).is_mask),
+            (Interleave, Some(a), Some(b)) => self.long(a & EVEN | b & !EVEN),
+            (Mul64, ..) if self.width == Width::Bits256 => self.long_product(a, b),
+            (FloatAdd, ..) if let Some(fused) = self.fused(a, b).or_else(|| self.fused(b, a)) => fused,
+            _ => self.define(Instruction::Binary(op, [a, b]), op.is_comparison() || self.definition(a).is_mask),
+        }
+    }
+
+    fn long_product(&mut self, a: Val, b: Val) -> Val {
+        let [a_high, b_high] = [a, b].map(|factor| self.shift(Shift::Right64, factor, 32));
+        let [first, second, low] = [(a_high, b), (a, b_high), (a, b)].map(|(a, b)| self.binary(Binary::MulEven, a, b));
+        let cross = self.binary(Binary::Add64, first, second);
+        let high = self.shift(Shift::Left64, cross, 32);
+        self.binary(Binary::Add64, low, high)
+    }
+
+    fn fused(&mut self, product: Val, addend: Val) -> Option<Val> {
+        let Definition { instruction: Instruction::Binary(Binary::FloatMul, [a, b]), level, .. } =
+            self.definition(product)
+        else {
+            return None;
+        };
+        let pays = self.width > Width::Bits128 && level >= self.definition(addend).level;
+        pays.then(|| self.vector(Instruction::MulAdd([a, b, addend])))
+    }
+
+    pub fn truth(&mut self, value: bool) -> Truth {
+        Truth { mask: self.define(Instruction::Constant(u64::MAX), true), is_negated: !value }
+    }
+
+    pub fn compare(&mut self, op: Binary, a: Val, b: Val) -> Truth {
+        Truth { mask: self.binary(op, a, b), is_negated: false }
+    }
+
+    pub fn mask(&mut self, truth: Truth) -> Val {
+        let all = self.truth(true).mask;
+        if truth.is_negated { self.binary(Binary::Xor, truth.mask, all) } else { truth.mask }
+    }
+
+    pub fn and(&mut self, a: Truth, b: Truth) -> Truth {
+        match (a.is_negated, b.is_negated) {
+            (false, false) => self.compare(Binary::And, a.mask, b.mask),
+            (true, false) => self.compare(Binary::AndNot, a.mask, b.mask),
+            (false, true) => self.and(b, a),
+            (true, true) => !self.compare(Binary::Or, a.mask, b.mask),
+        }
+    }
+
+    pub fn or(&mut self, a: Truth, b: Truth) -> Truth {
+        !self.and(!a, !b)
+    }
+
+    pub fn select(&mut self, condition: Truth, yes: Val, no: Val) -> Val {
+        let (mask, has_masks) = (condition.mask, self.width == Width::Bits512);
+        let (set, clear) = if condition.is_negated { (no, yes) } else { (yes, no) };
+        let addend = |sum: Val, base: Val| match self.definition(sum).instruction {
+            Instruction::Binary(op @ (Binary::Add | Binary::FloatAdd), [a, b]) if a == base || b == base => {
+                Some((op, if a == base { b } else { a }))
+            }
+            _ => None,
+        };
+        match (addend(set, clear), addend(clear, set)) {
+            _ if set == clear => set,
+            (Some((op, addend)), _) if has_masks => self.vector(Instruction::AddWhere(op, [mask, clear, addend])),
+            _ if has_masks => self.vector(Instruction::Select([mask, set, clear])),
+            (Some((Binary::Add, one)), _) if self.bits(one) == Some(1 << 32 | 1) => {
+                self.binary(Binary::Sub, clear, mask)
+            }
+            (Some((op, addend)), _) => {
+                let kept = self.binary(Binary::And, mask, addend);
+                self.binary(op, clear, kept)
+            }
+            (_, Some((op, addend))) => {
+                let kept = self.binary(Binary::AndNot, mask, addend);
+                self.binary(op, set, kept)
+            }
+            _ if self.bits(clear) == Some(0) => self.binary(Binary::And, mask, set),
+            _ if self.bits(set) == Some(0) => self.binary(Binary::AndNot, mask, clear),
+            _ => self.vector(Instruction::Select([mask, set, clear])),
+        }
+    }
+
+    /// Turns the low and the high words of 64-bit values into the values of the even and the odd lanes, or back.
+    pub fn transposed(&mut self, [first, second]: [Val; 2]) -> [Val; 2] {
+        let (raised, lowered) = (self.shift(Shift::Left64, second, 32), self.shift(Shift::Right64, first, 32));
+        let odd = if self.bits(second) == Some(0) { lowered } else { self.binary(Binary::Interleave, lowered, second) };
+        [self.binary(Binary::Interleave, first, raised), odd]
+    }
+}

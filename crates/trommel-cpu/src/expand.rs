@@ -1,0 +1,190 @@
+//! Ops that vector units lack, written with those that they have.
+
+use std::f64::consts::{LN_2, LOG2_E};
+
+use trommel_ir::{Graph, NodeId, Op, Type};
+
+/// A node with the same value as `op` on these operands, unless the op is best left as it is.
+pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type) -> Option<NodeId> {
+    let ty = graph.ty(a);
+    let may_be_negative = |graph: &Graph, id: NodeId| ty.is_signed() && graph.bounds(id).ends().0 < 0;
+    Some(match op {
+        Op::Exp => exponential(graph, a),
+        Op::Log => logarithm(graph, a),
+        _ if ty.is_float() => return None,
+        Op::Abs => {
+            let negative = graph.with_int(Op::Lt, a, 0);
+            negated_if(graph, a, negative)
+        }
+        Op::Min | Op::Max if ty.bits() == 64 => {
+            let is_less = graph.binary(Op::Lt, a, b);
+            if op == Op::Min { graph.select(is_less, a, b) } else { graph.select(is_less, b, a) }
+        }
+        Op::Shr if ty == Type::I64 && may_be_negative(graph, a) => {
+            let (negative, bits) = (graph.with_int(Op::Lt, a, 0), graph.cast(a, Type::U64));
+            let [ones, zeros] = [-1, 0].map(|fill| graph.int(Type::U64, fill));
+            let fill = graph.select(negative, ones, zeros);
+            let flipped = graph.binary(Op::Xor, bits, fill);
+            let shifted = graph.binary(Op::Shr, flipped, b);
+            let restored = graph.binary(Op::Xor, shifted, fill);
+            graph.cast(restored, ty)
+        }
+        Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => bit_count(graph, op, a),
+        Op::Rem => {
+            let (quotient, by_zero, zero) =
+                (graph.binary(Op::Div, a, b), graph.with_int(Op::Eq, b, 0), graph.int(ty, 0));
+            let whole = graph.binary(Op::Mul, quotient, b);
+            let rest = graph.binary(Op::Sub, a, whole);
+            graph.select(by_zero, zero, rest)
+        }
+        Op::Div if ty.is_signed() => {
+            let [(a, a_negative), (b, b_negative)] = [a, b].map(|operand| size_and_sign(graph, operand));
+            let (size, negative) = (graph.binary(Op::Div, a, b), graph.binary(Op::Xor, a_negative, b_negative));
+            let size = graph.cast(size, ty);
+            negated_if(graph, size, negative)
+        }
+        Op::Div => quotient_by_constant(graph, a, graph.value(b)?.as_int() as u128),
+        Op::Cast if to == Type::F32 && ty.is_int() && !Type::I32.holds(graph.bounds(a).ends()) => to_float(graph, a),
+        _ => return None,
+    })
+}
+
+fn unsigned(graph: &mut Graph, a: NodeId) -> NodeId {
+    graph.cast(a, if graph.ty(a).bits() == 64 { Type::U64 } else { Type::U32 })
+}
+
+fn negated_if(graph: &mut Graph, a: NodeId, negate: NodeId) -> NodeId {
+    let zero = graph.int(graph.ty(a), 0);
+    let negated = graph.binary(Op::Sub, zero, a);
+    graph.select(negate, negated, a)
+}
+
+fn size_and_sign(graph: &mut Graph, a: NodeId) -> (NodeId, NodeId) {
+    let size = graph.unary(Op::Abs, a);
+    (unsigned(graph, size), graph.with_int(Op::Lt, a, 0))
+}
+
+/// The upper half of the product of an unsigned node and a constant.
+fn high_product(graph: &mut Graph, a: NodeId, factor: u64) -> NodeId {
+    let ty = graph.ty(a);
+    let halves: Vec<_> = graph.to_words(a).into_iter().map(|half| graph.cast(half, Type::U64)).collect();
+    let (low, high) = (i128::from(factor as u32), i128::from(factor >> 32));
+    let product = graph.with_int(Op::Mul, halves[0], low);
+    let carry = graph.with_int(Op::Shr, product, 32);
+    if ty == Type::U32 {
+        return graph.cast(carry, ty);
+    }
+    let first = graph.scale_and_add(halves[1], low, carry);
+    let kept = graph.with_int(Op::And, first, u32::MAX.into());
+    let second = graph.scale_and_add(halves[0], high, kept);
+    let carries = [first, second].map(|part| graph.with_int(Op::Shr, part, 32));
+    let carry = graph.binary(Op::Add, carries[0], carries[1]);
+    graph.scale_and_add(halves[1], high, carry)
+}
+
+/// Granlund and Montgomery's division by a multiplication, for a divisor of at least 2.
+fn quotient_by_constant(graph: &mut Graph, a: NodeId, divisor: u128) -> NodeId {
+    let bits = divisor.next_power_of_two().ilog2();
+    if divisor.is_power_of_two() {
+        return graph.with_int(Op::Shr, a, bits.into());
+    }
+    let factor = (((1 << bits) - divisor) << graph.ty(a).bits()) / divisor + 1;
+    let high = high_product(graph, a, factor as u64);
+    let rest = graph.binary(Op::Sub, a, high);
+    let half = graph.with_int(Op::Shr, rest, 1);
+    let sum = graph.binary(Op::Add, high, half);
+    graph.with_int(Op::Shr, sum, (bits - 1).into())
+}
+
+fn bit_count(graph: &mut Graph, op: Op, a: NodeId) -> NodeId {
+    let mut a = unsigned(graph, a);
+    if op == Op::TrailingZeros {
+        let below = graph.with_int(Op::Sub, a, 1);
+        a = graph.and_not(below, a);
+    } else if op == Op::LeadingZeros {
+        for step in 0..graph.ty(a).bits().ilog2() {
+            let shifted = graph.with_int(Op::Shr, a, 1 << step);
+            a = graph.or(a, shifted);
+        }
+        a = graph.not(a);
+    }
+    let mut nibbles = graph.word(0);
+    for mut word in graph.to_words(a) {
+        for (shift, mask) in [(1, 0x5555_5555), (2, 0x3333_3333)] {
+            word = field_sums(graph, word, shift, mask);
+        }
+        nibbles = graph.binary(Op::Add, nibbles, word);
+    }
+    let bytes = field_sums(graph, nibbles, 4, 0x0f0f_0f0f);
+    let total = graph.with_int(Op::Mul, bytes, 0x0101_0101);
+    graph.with_int(Op::Shr, total, 24)
+}
+
+/// Adds neighbouring bit fields.
+fn field_sums(graph: &mut Graph, word: NodeId, shift: i128, mask: i128) -> NodeId {
+    let shifted = graph.with_int(Op::Shr, word, shift);
+    let [low, high] = [word, shifted].map(|fields| graph.with_int(Op::And, fields, mask));
+    graph.binary(Op::Add, low, high)
+}
+
+/// Converts an integer that the signed 32-bit instruction cannot.
+fn to_float(graph: &mut Graph, a: NodeId) -> NodeId {
+    if graph.ty(a) == Type::I64 {
+        let (size, negative) = size_and_sign(graph, a);
+        let size = to_float(graph, size);
+        let negated = graph.unary(Op::Neg, size);
+        return graph.select(negative, negated, size);
+    }
+    let half = graph.ty(a).bits() / 2;
+    let parts = [graph.with_int(Op::Shr, a, half.into()), graph.with_int(Op::And, a, (1 << half) - 1)];
+    let [high, low] = parts.map(|part| {
+        let word = graph.cast(part, if half == 16 { Type::I32 } else { Type::U32 });
+        let word = if half == 16 { word } else { return to_float(graph, word) };
+        graph.cast(word, Type::F32)
+    });
+    multiply_add(graph, high, 2_f64.powi(half as i32), low)
+}
+
+fn multiply_add(graph: &mut Graph, a: NodeId, factor: f64, addend: NodeId) -> NodeId {
+    let product = graph.with_float(Op::Mul, a, factor);
+    graph.binary(Op::Add, product, addend)
+}
+
+/// `Σ coefficient * x^place`
+fn polynomial(graph: &mut Graph, x: NodeId, coefficients: &[f64]) -> NodeId {
+    let constants: Vec<_> = coefficients.iter().rev().map(|&it| graph.float(Type::F32, it)).collect();
+    constants[1..].iter().fold(constants[0], |sum, &constant| {
+        let raised = graph.binary(Op::Mul, sum, x);
+        graph.binary(Op::Add, raised, constant)
+    })
+}
+
+/// A power of two for the whole part, times a series for the rest.
+fn exponential(graph: &mut Graph, a: NodeId) -> NodeId {
+    let raised = graph.with_float(Op::Max, a, -87.0);
+    let a = graph.with_float(Op::Min, raised, 88.0);
+    let doublings = graph.with_float(Op::Mul, a, LOG2_E);
+    let whole = graph.unary(Op::Round, doublings);
+    let rest = multiply_add(graph, whole, -LN_2, a);
+    let series = polynomial(graph, rest, &[1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
+    let (exponent, one) = (graph.cast(whole, Type::I32), graph.int(Type::I32, 1_f32.to_bits().into()));
+    let bits = graph.scale_and_add(exponent, 1 << 23, one);
+    let bits = graph.cast(bits, Type::U32);
+    let power = graph.join_words(Type::F32, &[bits]);
+    graph.binary(Op::Mul, series, power)
+}
+
+/// The exponent, plus the series of `2 * atanh((m - 1) / (m + 1))` for a mantissa `m` near 1.
+fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
+    let bits = graph.to_words(a)[0];
+    let centred = graph.with_int(Op::Sub, bits, 0.5_f32.sqrt().to_bits().into());
+    let (signed, exponent_bits) = (graph.cast(centred, Type::I32), graph.with_int(Op::And, centred, -1 << 23));
+    let (exponent, mantissa) = (graph.with_int(Op::Shr, signed, 23), graph.binary(Op::Sub, bits, exponent_bits));
+    let (exponent, mantissa) = (graph.cast(exponent, Type::F32), graph.join_words(Type::F32, &[mantissa]));
+    let [below, above] = [Op::Sub, Op::Add].map(|op| graph.with_float(op, mantissa, 1.0));
+    let ratio = graph.binary(Op::Div, below, above);
+    let square = graph.binary(Op::Mul, ratio, ratio);
+    let series = polynomial(graph, square, &[2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0]);
+    let fraction = graph.binary(Op::Mul, series, ratio);
+    multiply_add(graph, exponent, LN_2, fraction)
+}

@@ -1,0 +1,37 @@
+//! Compiles Trommel's IR to native vector code at run time, with no compiler on the user's machine.
+//!
+//! A [`Blueprint`] says what one lane computes in one step. Its [`Routine`] runs many steps on all the lanes of a
+//! vector: 16 with AVX-512 and 8 with AVX2, from this crate's own x86 emitter, and 4 on any other processor, from
+//! Cranelift. Lanes that loop differently are masked. This crate knows nothing of models.
+//!
+//! ```
+//! use trommel_cpu::{Blueprint, Routine, Width};
+//! use trommel_ir::{Bounds, Op, Type};
+//!
+//! // Counts, for a limit in each lane, the squares that are below it.
+//! let mut blueprint = Blueprint { fixed: 1, stepped: 1, is_shared: true, ..Blueprint::default() };
+//! let [limit, x] = [0, 1].map(|number| blueprint.graph.input(number, Type::U32, Bounds::of_type(Type::U32)));
+//! let square = blueprint.graph.binary(Op::Mul, x, x);
+//! blueprint.counted.push(blueprint.graph.binary(Op::Lt, square, limit));
+//!
+//! let routine = Routine::compile(blueprint, Width::widest())?;
+//! let mut runner = routine.runner();
+//! runner.fixed_mut()[..2].copy_from_slice(&[10, 30]);
+//! runner.run(6, &[1, 2, 3, 4, 5, 6], &mut []);
+//! assert_eq!(runner.counts()[..2], [3, 5]);
+//! # Ok::<(), trommel_cpu::Error>(())
+//! ```
+
+mod builder;
+mod expand;
+mod host;
+mod lower;
+mod portable;
+mod program;
+mod routine;
+mod width;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use routine::{Blueprint, Error, Mark, Routine, Runner};
+pub use width::Width;

@@ -1,0 +1,213 @@
+//! From a graph to a vector program.
+//!
+//! A 64-bit value takes two vectors. It is either *split* into low and high words, which suits comparing, selecting and
+//! converting, or *whole*, as the values of the even and of the odd lanes, which suits arithmetic.
+
+mod ops;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use trommel_ir::{Graph, Loop, Node, NodeId, Table, Type};
+
+use crate::builder::{Builder, Truth};
+use crate::expand::expand;
+use crate::program::{Binary, Instruction, Program, Statement, Val};
+use crate::{Blueprint, Error, Width};
+
+#[derive(Clone, Copy)]
+enum Lanes {
+    Truth(Truth),
+    Word(Val),
+    Split([Val; 2]),
+    Whole([Val; 2]),
+}
+
+struct Lowering {
+    graph: Graph,
+    out: Builder,
+    fixed: usize,
+    stepped: usize,
+    is_shared: bool,
+    values: FxHashMap<NodeId, Lanes>,
+    /// The cells of each loop's variables.
+    loops: FxHashMap<NodeId, Vec<Vec<usize>>>,
+    table_starts: FxHashMap<Arc<Table>, usize>,
+}
+
+/// The program, and for each counter whether it counts the steps in which its condition fails.
+pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<bool>), Error> {
+    let Blueprint { graph, fixed, stepped, is_shared, stored, counted, marked } = blueprint;
+    let program = Program {
+        frame_vectors: fixed + counted.len(),
+        input_stride: stepped * if is_shared { 1 } else { width.lanes() },
+        output_stride: stored.len() * width.lanes(),
+        tags: marked.len().max(1),
+        ..Program::default()
+    };
+    let (values, loops, table_starts) = Default::default();
+    let mut lowering =
+        Lowering { graph, out: Builder::new(program, width), fixed, stepped, is_shared, values, loops, table_starts };
+    let mut outputs = Vec::new();
+    for (kind, nodes) in [stored, counted, marked].into_iter().enumerate() {
+        outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
+    }
+    let mut counts_failures = vec![false; lowering.out.program.frame_vectors - fixed];
+    // Each output is dealt with as soon as it is known, which frees its register.
+    outputs.sort_unstable();
+    for (node, kind, place) in outputs {
+        lowering.compute(&[node])?;
+        let (value, out) = (lowering.values[&node], &mut lowering.out);
+        let statement = match (kind, value) {
+            (0, Lanes::Word(word)) => Statement::Store(place, word),
+            (1, Lanes::Truth(truth)) => {
+                let (before, one) = (out.vector(Instruction::Read(fixed + place)), out.word(1));
+                let after = out.binary(Binary::Add, before, one);
+                counts_failures[place] = truth.is_negated;
+                Statement::Write(fixed + place, out.select(Truth { is_negated: false, ..truth }, after, before))
+            }
+            (2, Lanes::Truth(truth)) => Statement::Mark(place, out.mask(truth)),
+            _ => return Err(Error::Blueprint("only a word can be stored, and only a bool counted or marked")),
+        };
+        out.push(statement);
+    }
+    Ok((lowering.out.finish(), counts_failures))
+}
+
+impl Lowering {
+    fn compute(&mut self, roots: &[NodeId]) -> Result<(), Error> {
+        for id in self.graph.needed_past(roots, |id| self.values.contains_key(&id) || self.loops.contains_key(&id)) {
+            let ty = self.graph.ty(id);
+            let value = match self.graph[id].clone() {
+                _ if matches!(ty, Type::I128 | Type::F64) => {
+                    return Err(Error::Blueprint("a lane cannot hold an i128 or an f64"));
+                }
+                // Expanding an op may have needed a later node.
+                _ if self.values.contains_key(&id) => continue,
+                Node::Const(value) if ty == Type::Bool => Lanes::Truth(self.out.truth(value.as_bool())),
+                Node::Const(value) => {
+                    let words: Vec<_> = value.to_words(ty).map(|word| self.out.word(word)).collect();
+                    self.joined(ty, &words)
+                }
+                Node::Input(number) => self.input(number as usize, ty)?,
+                Node::Lookup(table, index) => self.lookup(&table, index),
+                Node::Apply(op, operands) => match expand(&mut self.graph, op, operands, ty) {
+                    Some(expanded) => self.compute(&[expanded]).map(|()| self.values[&expanded])?,
+                    None => self.apply(op, operands, ty),
+                },
+                Node::Loop(repeat) => {
+                    self.repeat(id, &repeat)?;
+                    continue;
+                }
+                Node::Exit(repeat, place) => self.read(ty, &self.loops[&repeat][place as usize].clone()),
+                Node::Load(..) | Node::Provided(_) => {
+                    return Err(Error::Blueprint("a routine has no memories or statements"));
+                }
+            };
+            self.values.insert(id, value);
+        }
+        Ok(())
+    }
+
+    fn input(&mut self, number: usize, ty: Type) -> Result<Lanes, Error> {
+        let instruction = match number.checked_sub(self.fixed) {
+            _ if number >= self.fixed + self.stepped || ty.bits() != 32 => {
+                return Err(Error::Blueprint("an input is not a declared word"));
+            }
+            None => Instruction::Fixed(number),
+            Some(place) if self.is_shared => Instruction::Shared(place),
+            Some(place) => Instruction::PerLane(place),
+        };
+        Ok(Lanes::Word(self.out.vector(instruction)))
+    }
+
+    /// A value from the words that hold it in memory.
+    fn joined(&mut self, ty: Type, words: &[Val]) -> Lanes {
+        match *words {
+            [word] if ty == Type::Bool => {
+                let zero = self.out.word(0);
+                Lanes::Truth(self.out.compare(Binary::GreaterSigned, word, zero))
+            }
+            [low, high] => Lanes::Split([low, high]),
+            _ => Lanes::Word(words[0]),
+        }
+    }
+
+    fn words(&mut self, value: Lanes) -> Vec<Val> {
+        match value {
+            Lanes::Truth(truth) => {
+                let [zero, one] = [0, 1].map(|bits| self.out.word(bits));
+                vec![self.out.select(truth, one, zero)]
+            }
+            Lanes::Word(word) => vec![word],
+            Lanes::Split(words) => words.to_vec(),
+            Lanes::Whole(halves) => self.out.transposed(halves).to_vec(),
+        }
+    }
+
+    fn word(&mut self, id: NodeId) -> Val {
+        self.words(self.values[&id])[0]
+    }
+
+    /// A node as 64-bit lanes. A word is extended with zeros.
+    fn whole(&mut self, id: NodeId) -> [Val; 2] {
+        if let Lanes::Whole(halves) = self.values[&id] {
+            return halves;
+        }
+        let (words, zero) = (self.words(self.values[&id]), self.out.word(0));
+        self.out.transposed([words[0], words.get(1).copied().unwrap_or(zero)])
+    }
+
+    fn lookup(&mut self, table: &Arc<Table>, index: NodeId) -> Lanes {
+        let (ty, length, tables) = (table.ty(), table.values().len(), &mut self.out.program.tables);
+        let start = *self.table_starts.entry(table.clone()).or_insert_with(|| {
+            let column = |word| table.values().iter().filter_map(move |value| value.to_words(ty).nth(word));
+            tables.extend((0..ty.words()).flat_map(column));
+            tables.len() - ty.words() * length
+        });
+        // The graph trusts the declared bounds of its inputs, but memory safety cannot.
+        let (index, last) = (self.word(index), self.out.word(length as u32 - 1));
+        let index = self.out.binary(Binary::MinUnsigned, index, last);
+        let words: Vec<_> =
+            (0..ty.words()).map(|word| self.out.vector(Instruction::Gather(start + word * length, [index]))).collect();
+        self.joined(ty, &words)
+    }
+
+    fn read(&mut self, ty: Type, cells: &[usize]) -> Lanes {
+        let words: Vec<_> = cells.iter().map(|&cell| self.out.vector(Instruction::Read(cell))).collect();
+        self.joined(ty, &words)
+    }
+
+    fn write(&mut self, cells: &[usize], value: Lanes) {
+        let words = self.words(value);
+        cells.iter().zip(words).for_each(|(&cell, word)| self.out.push(Statement::Write(cell, word)));
+    }
+
+    /// Turns while any lane runs. A lane that has stopped keeps its values.
+    fn repeat(&mut self, id: NodeId, repeat: &Loop) -> Result<(), Error> {
+        let mut cells: Vec<Vec<_>> = Vec::new();
+        for init in &repeat.init {
+            cells.push((0..self.graph.ty(*init).words()).map(|_| self.out.new_cell()).collect());
+            self.write(&cells[cells.len() - 1], self.values[init]);
+        }
+        self.out.open_loop();
+        for (place, &variable) in repeat.variables.iter().enumerate() {
+            let value = self.read(self.graph.ty(variable), &cells[place]);
+            self.values.insert(variable, value);
+            if let (0, Lanes::Truth(running)) = (place, value) {
+                self.out.push(Statement::ExitUnless(running.mask));
+            }
+        }
+        let kept = repeat
+            .next
+            .iter()
+            .zip(&repeat.variables)
+            .map(|(&next, &last)| self.graph.select(repeat.variables[0], next, last));
+        let next: Vec<_> = kept.collect();
+        self.compute(&next)?;
+        cells.iter().zip(next).for_each(|(cells, next)| self.write(cells, self.values[&next]));
+        self.out.close_loop();
+        self.loops.insert(id, cells);
+        Ok(())
+    }
+}

@@ -1,0 +1,215 @@
+//! Each op that has not been expanded, in vector instructions.
+
+use trommel_ir::{NodeId, Op, Type};
+
+use super::{Lanes, Lowering};
+use crate::builder::Truth;
+use crate::host::HostOp;
+use crate::program::{Binary, Shift, Statement, Unary};
+
+const SIGN: u32 = 1 << 31;
+/// The double 2^52, whose low bits are those of a whole number added to it.
+const DOUBLE_BASE: u64 = 0x4330 << 48;
+
+impl Lowering {
+    pub(super) fn apply(&mut self, op: Op, [a, b, c]: [NodeId; 3], to: Type) -> Lanes {
+        let ty = self.graph.ty(a);
+        match (op, self.values[&a], self.values[&b], self.values[&c]) {
+            (Op::Select, Lanes::Truth(condition), Lanes::Truth(yes), Lanes::Truth(no)) => {
+                let (yes, no) = (self.out.and(condition, yes), self.out.and(!condition, no));
+                Lanes::Truth(self.out.or(yes, no))
+            }
+            (Op::Select, Lanes::Truth(condition), yes, no) => {
+                let (yes, no) = (self.words(yes), self.words(no));
+                let words: Vec<_> =
+                    yes.into_iter().zip(no).map(|(yes, no)| self.out.select(condition, yes, no)).collect();
+                self.joined(to, &words)
+            }
+            (Op::Cast, ..) => self.cast(a, to),
+            (Op::Bitcast, value, ..) => value,
+            (_, Lanes::Truth(a), Lanes::Truth(b), _) => Lanes::Truth(match op {
+                Op::And => self.out.and(a, b),
+                Op::Or => self.out.or(a, b),
+                Op::Not => !a,
+                _ => Truth {
+                    mask: self.out.binary(Binary::Xor, a.mask, b.mask),
+                    is_negated: a.is_negated != b.is_negated,
+                },
+            }),
+            _ if ty.is_float() => self.float(op, a, b),
+            (Op::Eq | Op::Lt | Op::Le, ..) => Lanes::Truth(self.compare(op, a, b)),
+            (Op::Div, ..) => self.quotient(a, b),
+            (Op::Shl | Op::Shr, ..) => self.shift(op, a, b),
+            _ => self.integer(op, a, b),
+        }
+    }
+
+    fn cast(&mut self, a: NodeId, to: Type) -> Lanes {
+        let (from, zero) = (self.graph.ty(a), self.out.word(0));
+        match (from, to) {
+            (Type::F32, Type::I32) => self.float_unary(Unary::FloatToSigned, a),
+            (Type::F32, _) => self.on_host(Op::Cast, a, a, to),
+            (_, Type::F32) => self.float_unary(Unary::SignedToFloat, a),
+            _ if from.bits() == to.bits() => self.values[&a],
+            (Type::I32, _) => {
+                let low = self.word(a);
+                Lanes::Split([low, self.out.shift(Shift::Signed32, low, 31)])
+            }
+            _ if to.bits() == 64 => Lanes::Split([self.word(a), zero]),
+            _ => Lanes::Word(self.word(a)),
+        }
+    }
+
+    fn float_unary(&mut self, op: Unary, a: NodeId) -> Lanes {
+        let a = self.word(a);
+        Lanes::Word(self.out.unary(op, a))
+    }
+
+    fn float(&mut self, op: Op, a: NodeId, b: NodeId) -> Lanes {
+        let (x, y) = (self.word(a), self.word(b));
+        let (binary, y) = match op {
+            Op::Add => (Binary::FloatAdd, y),
+            Op::Sub => (Binary::FloatSub, y),
+            Op::Mul => (Binary::FloatMul, y),
+            Op::Div => (Binary::FloatDiv, y),
+            Op::Min => (Binary::FloatMin, y),
+            Op::Max => (Binary::FloatMax, y),
+            Op::Neg => (Binary::Xor, self.out.word(SIGN)),
+            Op::Abs => (Binary::And, self.out.word(!SIGN)),
+            Op::Eq => return Lanes::Truth(self.out.compare(Binary::FloatEqual, x, y)),
+            Op::Lt => return Lanes::Truth(self.out.compare(Binary::FloatLess, x, y)),
+            Op::Le => return Lanes::Truth(self.out.compare(Binary::FloatAtMost, x, y)),
+            Op::Sqrt => return self.float_unary(Unary::Sqrt, a),
+            Op::Floor => return self.float_unary(Unary::Floor, a),
+            Op::Ceil => return self.float_unary(Unary::Ceil, a),
+            Op::Round => return self.float_unary(Unary::Round, a),
+            Op::Trunc => return self.float_unary(Unary::Trunc, a),
+            Op::LtNear | Op::LeNear => return self.on_host(op, a, b, Type::Bool),
+            _ => return self.on_host(op, a, b, Type::F32),
+        };
+        Lanes::Word(self.out.binary(binary, x, y))
+    }
+
+    fn fits(&self, ids: [NodeId; 2], greatest: u64) -> bool {
+        ids.iter().map(|&id| self.graph.bounds(id).ends()).all(|(lo, hi)| lo >= 0 && hi <= greatest.into())
+    }
+
+    fn compare(&mut self, op: Op, a: NodeId, b: NodeId) -> Truth {
+        if op == Op::Le {
+            return !self.compare(Op::Lt, b, a);
+        }
+        let ty = self.graph.ty(a);
+        let top_is_signed = ty.is_signed() || self.fits([a, b], u64::MAX >> (65 - ty.bits()));
+        let (a, b, mut so_far) = (self.words(self.values[&a]), self.words(self.values[&b]), None);
+        for (place, (&x, &y)) in a.iter().zip(&b).enumerate() {
+            let equal = self.out.compare(Binary::Equal, x, y);
+            let tied = so_far.map(|lower| self.out.and(equal, lower));
+            let bias = self.out.word(if top_is_signed && place + 1 == a.len() { 0 } else { SIGN });
+            let [x, y] = [x, y].map(|word| self.out.binary(Binary::Xor, word, bias));
+            let less = self.out.compare(Binary::GreaterSigned, y, x);
+            so_far = Some(if op == Op::Eq {
+                tied.unwrap_or(equal)
+            } else {
+                tied.map_or(less, |tied| self.out.or(less, tied))
+            });
+        }
+        so_far.expect("a value has a word")
+    }
+
+    /// An unsigned quotient. Doubles give it exactly for operands below 2^52.
+    fn quotient(&mut self, a: NodeId, b: NodeId) -> Lanes {
+        let ty = self.graph.ty(a);
+        if !self.fits([a, b], (1 << 52) - 1) {
+            return self.on_host(Op::Div, a, b, ty);
+        }
+        let divisor = self.graph.with_int(Op::Max, b, 1);
+        self.compute(&[divisor]).expect("its operand has been lowered");
+        let (a, b, base) = (self.whole(a), self.whole(divisor), self.out.long(DOUBLE_BASE));
+        let halves = [0, 1].map(|half| {
+            let [a, b] = [a[half], b[half]].map(|integer| {
+                let raised = self.out.binary(Binary::Or, integer, base);
+                self.out.binary(Binary::DoubleSub, raised, base)
+            });
+            let ratio = self.out.binary(Binary::DoubleDiv, a, b);
+            let quotient = self.out.unary(Unary::DoubleFloor, ratio);
+            let raised = self.out.binary(Binary::DoubleAdd, quotient, base);
+            self.out.binary(Binary::Xor, raised, base)
+        });
+        if ty.bits() == 64 { Lanes::Whole(halves) } else { Lanes::Word(self.out.transposed(halves)[0]) }
+    }
+
+    fn shift(&mut self, op: Op, a: NodeId, amount: NodeId) -> Lanes {
+        let (ty, zero) = (self.graph.ty(a), self.out.word(0));
+        let shift = match (op, ty) {
+            (Op::Shl, Type::I32 | Type::U32) => Shift::Left32,
+            (Op::Shl, _) => Shift::Left64,
+            (_, Type::I32) => Shift::Signed32,
+            (_, Type::U32) => Shift::Right32,
+            _ => Shift::Right64,
+        };
+        let Some(amount) = self.graph.value(amount).map(|amount| amount.as_int() as u32) else {
+            let (amount, last) = (self.word(amount), self.out.word(ty.bits() - 1));
+            let amount = self.out.binary(Binary::And, amount, last);
+            if let Lanes::Word(word) = self.values[&a] {
+                return Lanes::Word(self.out.binary(Binary::Shift(shift), word, amount));
+            }
+            let (halves, amounts) = (self.whole(a), self.out.transposed([amount, zero]));
+            return Lanes::Whole([0, 1].map(|half| self.out.binary(Binary::Shift(shift), halves[half], amounts[half])));
+        };
+        match self.values[&a] {
+            Lanes::Word(word) => Lanes::Word(self.out.shift(shift, word, amount)),
+            Lanes::Split([low, _]) if amount >= 32 && op == Op::Shl => {
+                Lanes::Split([zero, self.out.shift(Shift::Left32, low, amount - 32)])
+            }
+            Lanes::Split([_, high]) if amount >= 32 => {
+                Lanes::Split([self.out.shift(Shift::Right32, high, amount - 32), zero])
+            }
+            _ => Lanes::Whole(self.whole(a).map(|half| self.out.shift(shift, half, amount))),
+        }
+    }
+
+    fn integer(&mut self, op: Op, a: NodeId, b: NodeId) -> Lanes {
+        let (ty, factor) = (self.graph.ty(a), self.graph.value(b).map(|factor| factor.as_int()));
+        let b = match op {
+            Op::Not => self.graph.int(ty, -1),
+            Op::Mul if let Some(factor) = factor.filter(|factor| *factor > 0 && factor.count_ones() == 1) => {
+                let amount = self.graph.word(factor.ilog2());
+                return self.shift(Op::Shl, a, amount);
+            }
+            _ => b,
+        };
+        self.compute(&[b]).expect("it is a constant, or has been lowered");
+        let (narrow, wide) = match op {
+            Op::Add => (Binary::Add, Binary::Add64),
+            Op::Sub => (Binary::Sub, Binary::Sub64),
+            Op::Mul => (Binary::Mul, if self.fits([a, b], u32::MAX.into()) { Binary::MulEven } else { Binary::Mul64 }),
+            Op::Min if ty.is_signed() => (Binary::MinSigned, Binary::MinSigned),
+            Op::Max if ty.is_signed() => (Binary::MaxSigned, Binary::MaxSigned),
+            Op::Min => (Binary::MinUnsigned, Binary::MinUnsigned),
+            Op::Max => (Binary::MaxUnsigned, Binary::MaxUnsigned),
+            Op::And => (Binary::And, Binary::And),
+            Op::Or => (Binary::Or, Binary::Or),
+            _ => (Binary::Xor, Binary::Xor),
+        };
+        match (self.values[&a], self.values[&b]) {
+            (Lanes::Word(a), Lanes::Word(b)) => Lanes::Word(self.out.binary(narrow, a, b)),
+            (Lanes::Split(a), Lanes::Split(b)) if narrow == wide => {
+                Lanes::Split([0, 1].map(|word| self.out.binary(wide, a[word], b[word])))
+            }
+            _ => {
+                let (a, b) = (self.whole(a), self.whole(b));
+                Lanes::Whole([0, 1].map(|half| self.out.binary(wide, a[half], b[half])))
+            }
+        }
+    }
+
+    fn on_host(&mut self, op: Op, a: NodeId, b: NodeId, to: Type) -> Lanes {
+        let cells = [(); HostOp::CELLS].map(|()| self.out.new_cell());
+        self.write(&cells[..2], self.values[&a]);
+        self.write(&cells[2..], self.values[&b]);
+        self.out.push(Statement::Call(self.out.program.host_ops.len()));
+        let lanes = self.out.width.lanes();
+        self.out.program.host_ops.push(HostOp { op, ty: self.graph.ty(a), to, first_cell: cells[0], lanes });
+        self.read(to, &cells[..to.words()])
+    }
+}
