@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use trommel_space::Problem;
 
 use crate::judge::{Judge, Verdict};
-use crate::{Backend, Goal, Search, Settings};
+use crate::{Backend, Goal, Processor, Search};
 
 /// How long the searches for the cause may take together.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -64,8 +64,12 @@ impl Search<'_> {
         if (0..SAMPLES).any(|_| matches!(sample(), Verdict::Kept(_))) {
             return Some(true);
         }
-        let backend = self.gpu.clone().map_or(Backend::Reference, Backend::Device);
-        let settings = Settings::default().goal(Goal::Top(1)).range(self.task.numbers.clone()).backend(backend);
+        let backend = match &self.processor {
+            Processor::Gpu(gpu) => Backend::Device(gpu.clone()),
+            Processor::Cpu { .. } => Backend::Cpu,
+            Processor::Reference => Backend::Reference,
+        };
+        let settings = self.settings.clone().goal(Goal::Top(1)).backend(backend);
         let mut search = Search::new(&problem, &settings).ok()?;
         while search.advance().ok()?.is_some() {
             if Instant::now() > deadline && search.progress().results == 0 {

@@ -20,6 +20,12 @@ pub enum Error {
     /// The GPU failed.
     #[error(transparent)]
     Gpu(#[from] trommel_gpu::Error),
+    /// Native code could not be made, or not at the width asked for.
+    #[error(transparent)]
+    Cpu(#[from] trommel_cpu::Error),
+    /// The threads could not be started.
+    #[error("the threads could not be started: {0}")]
+    Threads(String),
     /// Trommel built a kernel that is not valid, which is a bug.
     #[error(transparent)]
     Kernel(#[from] trommel_ir::Invalid),

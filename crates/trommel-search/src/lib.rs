@@ -4,9 +4,12 @@
 //! but never too little. The reference interpreter then judges the survivors, so every back end gives the same answer.
 //! This crate knows nothing of syntax or output formats; `docs/architecture.md` describes the parts.
 
+mod choice;
+mod cpu;
 mod diagnosis;
 mod error;
 mod filter;
+mod filtered;
 mod gpu;
 mod judge;
 mod pace;
@@ -18,6 +21,7 @@ mod search;
 mod settings;
 mod sweep;
 
+pub use choice::Processor;
 pub use diagnosis::Obstacle;
 pub use error::Error;
 pub use search::{Progress, Results, Search, shaders};

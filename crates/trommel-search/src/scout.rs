@@ -16,10 +16,13 @@ const EFFORT: usize = 20_000_000;
 /// The latest finds that it varies, besides the best.
 const PARENTS: usize = 64;
 
-pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, operations: usize, ranking: &mut Ranking) {
+pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, ranking: &mut Ranking) {
     let (space, mut judge, mut random) = (&problem.space, Judge::new(problem, true), Rng::with_seed(0));
-    let affordable = EFFORT / (operations + 100);
-    let worthwhile = ((numbers.end - numbers.start) >> 10).min(affordable as u128) as usize;
+    let roots = problem.requirements.iter().map(|it| it.holds).chain(problem.objective.map(|it| it.score));
+    let per_turn = problem.graph.operation_count(&roots.collect::<Vec<_>>()) + 100;
+    // Nothing is known of how long a loop runs.
+    let affordable = EFFORT / if problem.overruns.is_empty() { per_turn } else { 100 * per_turn };
+    let worthwhile = ((numbers.end - numbers.start) >> 16).min(affordable as u128) as usize;
     let tries = worthwhile.min(ranking.wanted().saturating_mul(20).saturating_add(10_000));
     let mut finds = Vec::new();
     for attempt in 0..tries {

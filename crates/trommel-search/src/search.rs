@@ -1,18 +1,17 @@
 //! A search under way.
 
+use std::time::Instant;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use trommel_gpu::{Capabilities, Gpu, Request};
 use trommel_space::Problem;
 
-use crate::gpu::{Compiled, GpuSweep};
+use crate::choice::{Move, Trial};
 use crate::judge::Verdicts;
 use crate::ranking::Ranking;
-use crate::reference::ReferenceSweep;
 use crate::scout::scout;
 use crate::sweep::{Sweep, Swept, Task};
-use crate::{Backend, Error, Goal, Settings};
-
-/// The operations that one core interprets in about the time that it takes to open a GPU.
-const OPENING_COST: u128 = 150_000_000;
+use crate::{Backend, Error, Goal, Processor, Settings, gpu};
 
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,7 +52,11 @@ impl Results {
 pub struct Search<'a> {
     pub(crate) problem: &'a Problem,
     pub(crate) task: Task,
-    pub(crate) gpu: Option<Gpu>,
+    pub(crate) settings: Settings,
+    pub(crate) processor: Processor,
+    pool: Option<ThreadPool>,
+    /// While `auto` is still choosing.
+    trial: Option<Trial>,
     /// None once the search has ended.
     sweep: Option<Box<dyn Sweep + Send + 'a>>,
     ranking: Option<Ranking>,
@@ -61,21 +64,12 @@ pub struct Search<'a> {
     failure: Option<Error>,
 }
 
-fn operations(problem: &Problem) -> usize {
-    let roots = problem.requirements.iter().map(|it| it.holds).chain(problem.objective.map(|it| it.score));
-    let per_turn = problem.graph.operation_count(&roots.collect::<Vec<_>>()) + 4 * problem.space.slots().len();
-    // Nothing is known of how long a loop runs.
-    if problem.overruns.is_empty() { per_turn } else { 100 * per_turn }
-}
-
-fn open(settings: &Settings, work: u128) -> Result<Option<Gpu>, Error> {
-    let request = |hardware_only| Gpu::open(Request { baseline: settings.baseline, hardware_only });
-    Ok(match &settings.backend {
-        Backend::Gpu => Some(request(false)?),
-        Backend::Device(gpu) => Some(gpu.clone()),
-        Backend::Auto if work / rayon::current_num_threads() as u128 > OPENING_COST => request(true).ok(),
-        Backend::Auto | Backend::Reference => None,
-    })
+/// Runs some work on the threads of a search.
+fn within<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
+    match pool {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
 }
 
 /// The WGSL with which a GPU would run a search: the sift of outer choices if there is one, then the sweep.
@@ -84,15 +78,15 @@ pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
         return Ok(Vec::new());
     }
     let capabilities = Capabilities { int64: !settings.baseline, subgroups: !settings.baseline };
-    let compiled = Compiled::new(problem, &Task::new(problem, settings)?, capabilities, false)?;
-    Ok(compiled.shaders.iter().map(|shader| shader.source().to_owned()).collect())
+    let shaders = gpu::shaders(problem, &Task::new(problem, settings)?, capabilities)?;
+    Ok(shaders.iter().map(|shader| shader.source().to_owned()).collect())
 }
 
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
         let task = Task::new(problem, settings)?;
-        let (candidates, operations) = (task.numbers.end - task.numbers.start, operations(problem));
+        let candidates = task.numbers.end - task.numbers.start;
         let all_are = |truth| problem.requirements.iter().map(move |it| problem.graph.is(it.holds, truth));
         let keeps_none = candidates == 0 || task.goal == Goal::Top(0) || all_are(false).any(|fails| fails);
         let counts_all =
@@ -105,22 +99,46 @@ impl<'a> Search<'a> {
         if keeps_none || counts_all {
             (progress.covered, progress.results) = (candidates, if keeps_none { 0 } else { candidates });
         }
-        let gpu = open(settings, (candidates - progress.covered).saturating_mul(operations as u128))?;
-        let sweep: Option<Box<dyn Sweep + Send>> = match &gpu {
-            _ if keeps_none || counts_all => None,
-            Some(gpu) if !problem.space.slots().is_empty() => {
-                let scouting =
-                    || ranking.iter_mut().for_each(|ranking| scout(problem, &task.numbers, operations, ranking));
-                Some(Box::new(rayon::join(|| GpuSweep::new(gpu, problem, &task), scouting).0?))
-            }
-            _ => Some(Box::new(ReferenceSweep::new(problem, &task))),
-        };
-        Ok(Search { problem, task, gpu, sweep, ranking, progress, failure: None })
+        let pool = settings.threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
+        let pool = pool.transpose().map_err(|cause| Error::Threads(cause.to_string()))?;
+        let processor = Processor::first(settings, within(pool.as_ref(), rayon::current_num_threads))?;
+        let scouted = ranking.as_mut().filter(|_| !matches!(processor, Processor::Reference));
+        let scouting = || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking));
+        let start = || rayon::join(|| processor.sweep(problem, &task), scouting).0;
+        let sweep = (progress.covered < candidates).then(|| within(pool.as_ref(), start)).transpose()?;
+        let (trial, settings) = (matches!(settings.backend, Backend::Auto).then(Trial::default), settings.clone());
+        Ok(Search { problem, settings, task, pool, processor, trial, sweep, ranking, progress, failure: None })
     }
 
-    /// The GPU that runs the search, unless the interpreter does.
-    pub fn gpu(&self) -> Option<&Gpu> {
-        self.gpu.as_ref()
+    /// What is running the search. Under [`Backend::Auto`] it can change.
+    pub fn processor(&self) -> &Processor {
+        &self.processor
+    }
+
+    /// Hands the rest of the search to another processor, if `auto` says so and that one can take it.
+    fn make_move(&mut self, next: Move) {
+        let processor = match next {
+            Move::Stay => return,
+            Move::TryGpu => {
+                Gpu::open(Request { baseline: self.settings.baseline, hardware_only: true }).ok().map(Processor::Gpu)
+            }
+            Move::ReturnToCpu => {
+                Processor::first(&self.settings, within(self.pool.as_ref(), rayon::current_num_threads)).ok()
+            }
+            Move::Settle => None,
+        };
+        let rest = Task {
+            numbers: self.task.numbers.start + self.progress.covered..self.task.numbers.end,
+            ..self.task.clone()
+        };
+        let problem = self.problem;
+        let sweep = processor
+            .as_ref()
+            .and_then(|processor| within(self.pool.as_ref(), || processor.sweep(problem, &rest)).ok());
+        self.trial.take_if(|_| next != Move::TryGpu || sweep.is_none());
+        if let Some((processor, sweep)) = processor.zip(sweep) {
+            (self.processor, self.sweep) = (processor, Some(sweep));
+        }
     }
 
     /// The results that are wanted.
@@ -138,7 +156,8 @@ impl<'a> Search<'a> {
     pub fn advance(&mut self) -> Result<Option<Results>, Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let Some(sweep) = &mut self.sweep else { return Ok(None) };
-        let swept = sweep.advance(self.ranking.as_ref().and_then(Ranking::bar));
+        let (bar, began) = (self.ranking.as_ref().and_then(Ranking::bar), Instant::now());
+        let swept = within(self.pool.as_ref(), || sweep.advance(bar));
         let Swept { covered, evaluated, counted, verdicts } =
             swept.inspect_err(|error| self.failure = Some(error.clone()))?;
         self.progress.covered += covered;
@@ -151,6 +170,9 @@ impl<'a> Search<'a> {
         self.failure = stuck.filter(|_| !has_enough).map(|place| Error::Overrun(self.problem.overruns[place].clone()));
         if has_enough || self.progress.covered == self.progress.candidates {
             self.sweep = None;
+        } else if let Some(trial) = &mut self.trial {
+            let next = trial.after_step(began, covered, self.progress, &self.task);
+            self.make_move(next);
         }
         Ok(Some(results))
     }

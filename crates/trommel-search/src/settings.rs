@@ -1,7 +1,9 @@
 //! What to search for, and where.
 
+use std::num::NonZero;
 use std::ops::Range;
 
+use trommel_cpu::Width;
 use trommel_gpu::Gpu;
 
 /// Which results are wanted.
@@ -19,13 +21,15 @@ pub enum Goal {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub enum Backend {
-    /// The fastest for the job, and never a software GPU.
+    /// The CPU, and then a hardware GPU if the job proves long enough to be worth opening one.
     #[default]
     Auto,
     /// The best GPU, even a software one.
     Gpu,
     /// A GPU that is already open, which saves opening one for each search.
     Device(Gpu),
+    /// Native vector code on all cores.
+    Cpu,
     /// The interpreter, which defines the answer.
     Reference,
 }
@@ -55,6 +59,8 @@ pub struct Settings {
     pub(crate) range: Option<Range<u128>>,
     pub(crate) backend: Backend,
     pub(crate) baseline: bool,
+    pub(crate) threads: Option<NonZero<usize>>,
+    pub(crate) width: Option<Width>,
     pub(crate) tuning: Tuning,
 }
 
@@ -77,6 +83,16 @@ impl Settings {
     /// Whether a GPU that the search opens uses only WebGPU's default features.
     pub fn baseline(self, baseline: bool) -> Self {
         Settings { baseline, ..self }
+    }
+
+    /// How many threads the host uses. The default is rayon's global pool, with one for each core.
+    pub fn threads(self, threads: NonZero<usize>) -> Self {
+        Settings { threads: Some(threads), ..self }
+    }
+
+    /// The size of the CPU's vectors. The default is the widest that it has.
+    pub fn width(self, width: Width) -> Self {
+        Settings { width: Some(width), ..self }
     }
 
     /// Limits for tests and measurements.

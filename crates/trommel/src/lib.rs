@@ -1,5 +1,5 @@
 //! Trommel tries everything and keeps the few: write a rule once, and get the exact best results, or every survivor in
-//! order, from any GPU.
+//! order, from any GPU or the CPU's vector units.
 //!
 //! Compile a [`Model`], start a [`Search`], and read its results.
 //!
@@ -36,6 +36,7 @@ mod search;
 
 pub use found::Found;
 pub use search::{Search, Step, shaders};
+pub use trommel_cpu::{Error as CpuError, Width};
 pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Request, adapters};
 pub use trommel_lang::{Datum, Diagnostic, Field, Model, Overrides};
-pub use trommel_search::{Backend, Error, Goal, Obstacle, Progress, Settings, Tuning};
+pub use trommel_search::{Backend, Error, Goal, Obstacle, Processor, Progress, Settings, Tuning};

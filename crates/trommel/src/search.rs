@@ -3,7 +3,7 @@
 use trommel_lang::{Overrun, Reporter};
 use trommel_search::Results;
 
-use crate::{Adapter, Error, Found, Goal, Gpu, Model, Obstacle, Progress, Settings};
+use crate::{Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings};
 
 /// What a search did next.
 #[derive(Clone, Debug)]
@@ -85,9 +85,9 @@ impl<'a> Search<'a> {
         self.engine.progress()
     }
 
-    /// The GPU that runs the search, unless the interpreter does.
-    pub fn adapter(&self) -> Option<&Adapter> {
-        self.engine.gpu().map(Gpu::adapter)
+    /// What is running the search. Under [`Backend::Auto`](crate::Backend::Auto) it can change.
+    pub fn processor(&self) -> &Processor {
+        self.engine.processor()
     }
 
     /// For a search that has ended without results, the first requirement that no candidate gets past. Finding it

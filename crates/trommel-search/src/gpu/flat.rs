@@ -1,10 +1,10 @@
 //! The kernels in which a thread has one outer choice: the sift, and the unrolled and the direct sweep.
 
-use trommel_ir::{Kernel, KernelBuilder, NodeId, Op, Type, VariableId};
+use trommel_ir::{Kernel, KernelBuilder, NodeId, Op, VariableId};
 
 use super::frame::{Frame, Target};
 use super::work::{THREADS, head};
-use crate::plan::Shape;
+use crate::plan::{Shape, settle};
 
 /// Lists the outer choices of each box that pass `test`, in scratch memory.
 pub(super) fn sift(target: Target<'_>, test: NodeId) -> Kernel {
@@ -43,14 +43,8 @@ fn arrangements(kernel: &mut KernelBuilder, frame: &Frame<'_>, place: NodeId, co
     let (Target { space, plan, .. }, outer) = (frame.target, frame.outer_index(kernel, place));
     let tests = plan.unroll(space, kernel, &frame.words[head::WORDS..], outer, &frame.threshold());
     // At the end of a range, a box has only some of the arrangements.
-    let (mut unsettled, mut sure) =
-        (kernel.with_int(Op::Lt, frame.words[head::INNER], tests.len() as i128), kernel.word(0));
-    for test in tests {
-        let (unsure, one) = (kernel.and_not(test.maybe, test.sure), kernel.cast(test.sure, Type::U32));
-        (unsettled, sure) = (kernel.or(unsettled, unsure), kernel.binary(Op::Add, sure, one));
-    }
-    let none = kernel.word(0);
-    let settled = kernel.select(unsettled, none, sure);
+    let is_partial = kernel.with_int(Op::Lt, frame.words[head::INNER], tests.len() as i128);
+    let (unsettled, settled) = settle(kernel, &tests, is_partial);
     kernel.set(counter, settled);
     kernel.when(unsettled, |kernel| {
         kernel.count_to(frame.words[head::INNER], |kernel, inner| frame.examine(kernel, place, inner, counter))

@@ -19,9 +19,23 @@ const START: f64 = 60.0;
 const BATCH: f64 = 2e10;
 const SAMPLES: u32 = 256;
 
-fn instructions(graph: &Graph, nodes: &[NodeId]) -> f64 {
+/// What the planner knows of an engine.
+#[derive(Clone, Copy)]
+pub(crate) struct Machine {
+    /// The cost of reading a table.
+    pub lookup: f64,
+    /// The outer choices that a batch is expected to leave unused, at the ends of its boxes.
+    pub idle_choices: f64,
+    /// The loop turns of one candidate. The host finishes those that need more.
+    pub turns: u32,
+    /// The candidates a second that it surely reaches.
+    pub slowest_rate: f64,
+}
+
+/// The instructions of some nodes, with each look-up counted as `lookup`.
+fn instructions(graph: &Graph, nodes: &[NodeId], lookup: f64) -> f64 {
     let each = |&id: &NodeId| match graph[id] {
-        Node::Lookup(..) => 4.0,
+        Node::Lookup(..) => lookup,
         Node::Apply(op, [a, b, _]) => {
             let (ty, words) = (graph.ty(a), graph.ty(a).words().max(graph.ty(id).words()) as f64);
             match op {
@@ -55,7 +69,7 @@ impl Plan {
     /// The outer choices that a thread holds.
     pub fn choices_per_thread(&self) -> usize {
         let by_registers = OUTER_REGISTERS / self.words(&self.outer_values).max(1);
-        let length = instructions(&self.filter.emitter, &self.hot).max(1.0);
+        let length = instructions(&self.filter.emitter, &self.hot, 1.0).max(1.0);
         // Only the shortest loops are still held back by reading the table after eight.
         let by_length = if length < 8.0 { 16.0 } else { (LONGEST_LOOP / length).min(8.0) };
         if self.layout.shape == Shape::Tiled { by_registers.min(by_length as usize).max(1) } else { 1 }
@@ -63,14 +77,14 @@ impl Plan {
 
     /// The inner choices in one turn of a tiled loop: a power of two.
     pub fn choices_per_turn(&self) -> usize {
-        let turn = instructions(&self.filter.emitter, &self.hot).max(1.0) * self.choices_per_thread() as f64;
+        let turn = instructions(&self.filter.emitter, &self.hot, 1.0).max(1.0) * self.choices_per_thread() as f64;
         // Each entry that may be unsure holds one of a GPU's few predicate registers until the turn ends.
         let most = if self.test.sure == self.test.maybe { 8 } else { 4 };
         1 << ((LONGEST_LOOP / 2.0 / turn) as usize).clamp(1, most).ilog2()
     }
 
     /// The cost of a candidate in a search of this many, unless the plan cannot run.
-    pub(super) fn cost(&self, space: &Space, candidates: u128) -> Option<f64> {
+    pub(super) fn cost(&self, space: &Space, machine: Machine, candidates: u128) -> Option<f64> {
         let mut graph = Graph::default();
         let mut numbers = 0..;
         let mut word = |_| graph.input(numbers.next().unwrap_or_default(), Type::U32, Bounds::of_type(Type::U32));
@@ -80,7 +94,7 @@ impl Plan {
         let mut decoded = |roots: &[NodeId], outer: Option<NodeId>, inner: Option<NodeId>| {
             let cell = decoder.cell(&mut graph, outer, inner);
             let roots = self.apply(roots, &mut graph, &cell, &threshold);
-            instructions(&graph, &graph.needed(&roots))
+            instructions(&graph, &graph.needed(&roots), machine.lookup)
         };
         let cells = self.layout.inner_cells(space) as f64;
         let (sifting, share) =
@@ -89,13 +103,13 @@ impl Plan {
         let sweeping = match self.layout.shape {
             Shape::Direct => return Some(START + decoded(&[self.test.sure, self.test.maybe], Some(index), None)),
             Shape::Unrolled => {
-                if cells * self.hot.len() as f64 > 32.0 * LONGEST_UNROLLING {
+                if cells * self.hot.len() as f64 > 8.0 * LONGEST_UNROLLING {
                     return None;
                 }
                 let tests = self.unroll(space, &mut graph, &words, index, &threshold);
                 let roots: Vec<_> = tests.into_iter().flat_map(|test| [test.sure, test.maybe]).collect();
-                let length =
-                    Some(instructions(&graph, &graph.needed(&roots))).filter(|&length| length <= LONGEST_UNROLLING)?;
+                let length = Some(instructions(&graph, &graph.needed(&roots), machine.lookup))
+                    .filter(|&length| length <= LONGEST_UNROLLING)?;
                 (START + length) / cells + 0.5
             }
             Shape::Tiled => {
@@ -106,12 +120,11 @@ impl Plan {
                     (decoded(&self.inner_values, None, Some(index)) / 128.0 + inner_words.div_ceil(4) as f64 + 1.0)
                         / per_thread;
                 let spilling = 1.0 + self.words(&self.outer_values) as f64 / (8 * OUTER_REGISTERS) as f64;
-                outer + inner + (instructions(&self.filter.emitter, &self.hot) + 0.5) * spilling
+                outer + inner + (instructions(&self.filter.emitter, &self.hot, machine.lookup) + 0.5) * spilling
             }
         };
-        // Each box ends in a workgroup that is only partly used.
         let outer_choices = share * (candidates as f64).min(BATCH / share) / cells;
-        let idle = 1.0 + 256.0 * per_thread / outer_choices.max(1.0);
+        let idle = 1.0 + machine.idle_choices / outer_choices.max(1.0);
         Some((sifting / cells + share * sweeping * idle) * self.layout.waste(space))
     }
 }

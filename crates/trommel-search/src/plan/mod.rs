@@ -1,20 +1,24 @@
 //! The planner. It lowers the problem for each layout of the space, and keeps the one that costs least per candidate.
 
+mod batch;
 mod boxes;
 mod cost;
 mod decode;
 mod layout;
 mod slab;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use trommel_ir::{Graph, NodeId, transplant};
+use trommel_ir::{Graph, NodeId, Op, Type, transplant};
 use trommel_space::Space;
 
 use crate::filter::{Filter, Subject, Threshold, Truth};
-pub(crate) use boxes::{SearchBox, boxes};
+pub(crate) use batch::{Batch, Job, MOST_BOXES};
+use boxes::{SearchBox, boxes};
+pub(crate) use cost::Machine;
 pub(crate) use decode::{Cell, Decoder};
 pub(crate) use layout::{CHUNK, Layout, Shape};
-pub(crate) use slab::Slab;
+use slab::Slab;
 
 /// The outer choices are sifted first if at most this share of them meet the requirements on them.
 const SIFTED_SHARE: f64 = 0.85;
@@ -37,13 +41,16 @@ pub(crate) struct Plan {
 
 impl Plan {
     /// A plan for each layout that can run, the cheapest for this many candidates first.
-    pub fn ranked(subject: &Subject<'_>, counts: bool, candidates: u128) -> Vec<Plan> {
+    pub fn ranked(subject: &Subject<'_>, machine: Machine, counts: bool, candidates: u128) -> Vec<Plan> {
         let space = &subject.problem.space;
         // A loop of the model's is the hot loop, and nothing would be gained around it.
         let alternatives = if subject.has_loops { Vec::new() } else { Layout::alternatives(space) };
-        let plans =
-            [Layout::direct(space)].into_iter().chain(alternatives).map(|layout| Plan::new(subject, layout, counts));
-        let mut costed: Vec<_> = plans.filter_map(|plan| Some((plan.cost(space, candidates)?, plan))).collect();
+        let plans = [Layout::direct(space)]
+            .into_par_iter()
+            .chain(alternatives)
+            .map(|layout| Plan::new(subject, layout, counts));
+        let mut costed: Vec<_> =
+            plans.filter_map(|plan| Some((plan.cost(space, machine, candidates)?, plan))).collect();
         costed.sort_by(|a, b| a.0.total_cmp(&b.0));
         costed.into_iter().map(|(_, plan)| plan).collect()
     }
@@ -113,4 +120,15 @@ impl Plan {
         };
         (0..self.layout.inner_cells(space)).map(test).collect()
     }
+}
+
+/// Whether some cells need a closer look, because one is unsure or `unsettled` holds, and if not how many are sure.
+pub(crate) fn settle(graph: &mut Graph, tests: &[Truth], mut unsettled: NodeId) -> (NodeId, NodeId) {
+    let none = graph.word(0);
+    let mut sure = none;
+    for test in tests {
+        let (unsure, one) = (graph.and_not(test.maybe, test.sure), graph.cast(test.sure, Type::U32));
+        (unsettled, sure) = (graph.or(unsettled, unsure), graph.binary(Op::Add, sure, one));
+    }
+    (unsettled, graph.select(unsettled, none, sure))
 }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use trommel::{Backend, Goal, Settings, Tuning};
+use trommel::{Backend, Goal, Tuning};
 
 use crate::random_model::random_model;
-use crate::{answer, compile, fast_backends};
+use crate::{answer, compile, fast_backends, gpus, reference};
 
 /// The seeds of the random models. `TROMMEL_SEEDS=A..B` tries others.
 fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -22,20 +22,21 @@ fn random_range(random: &mut Rng, size: u128) -> Range<u128> {
 #[test]
 fn random_models_give_the_interpreters_answer() {
     let backends = fast_backends();
-    for seed in seeds(0..150) {
+    for seed in seeds(0..400) {
         let mut random = Rng::with_seed(seed);
         let (model, text) = random_model(&mut random);
-        for (turn, backend) in (seed as usize..).zip(&backends) {
+        // A shader takes far longer to compile than a routine, so the GPUs get a quarter of the models.
+        let skipped = if seed % 4 == 0 { 0 } else { gpus().len() };
+        for (turn, backend) in (seed as usize..).zip(&backends).skip(skipped) {
             let goal = [Goal::Top(random.usize(1..60)), Goal::Count, Goal::All][turn % 3];
             let mut tuning = Tuning::default();
             tuning.plan = random.usize(..8);
             if random.bool() {
                 (tuning.most_candidates, tuning.most_records) = (random.u128(300..5000), random.usize(100..1000));
             }
-            let settings =
-                Settings::default().goal(goal).range(random_range(&mut random, model.problem().space.size()));
+            let settings = backend.clone().goal(goal).range(random_range(&mut random, model.problem().space.size()));
             let expected = answer(&model, &settings.clone().backend(Backend::Reference));
-            let got = answer(&model, &settings.clone().backend(backend.clone()).tuning(tuning));
+            let got = answer(&model, &settings.clone().tuning(tuning));
             let counts = [&got, &expected].map(|answer| answer.as_ref().map(|answer| answer.1));
             assert!(got == expected, "seed {seed}, turn {turn}: {counts:?}\n{text}{settings:?}\n{tuning:?}");
         }
@@ -44,11 +45,11 @@ fn random_models_give_the_interpreters_answer() {
 
 #[test]
 fn the_top_k_are_the_start_of_the_top_k_plus_one() {
-    let backends = [fast_backends(), vec![Backend::Reference]].concat();
+    let backends = [fast_backends(), vec![reference()]].concat();
     for seed in seeds(1000..1024) {
         let mut random = Rng::with_seed(seed);
         let ((model, text), k) = (random_model(&mut random), random.usize(1..40));
-        let settings = Settings::default().backend(backends[seed as usize % backends.len()].clone()).range(0..20_000);
+        let settings = backends[seed as usize % backends.len()].clone().range(0..20_000);
         let [fewer, more] = [k, k + 1].map(|k| answer(&model, &settings.clone().goal(Goal::Top(k))).unwrap().0);
         assert_eq!(fewer, more[..k.min(more.len())], "seed {seed}\n{text}");
     }
@@ -67,19 +68,16 @@ fn every_plan_visits_each_candidate_of_a_range_once() {
         "pick x[2] from 0..2 ** 33 repeating",
     ];
     let mut random = Rng::with_seed(7);
-    for (space, backend) in spaces.into_iter().zip(fast_backends().into_iter().cycle()) {
+    for (space, backend) in spaces.into_iter().flat_map(|space| fast_backends().into_iter().map(move |it| (space, it)))
+    {
         let model = compile(&format!("{space}\nrequire x[0] % 3 != 1 or len(x) > 9\nrequire sum(x) % 5 != 0"));
         for plan in 0..7 {
             let mut tuning = Tuning::default();
             (tuning.plan, tuning.most_candidates) = (plan, random.u128(2000..20_000));
             let goal = if plan % 2 == 0 { Goal::All } else { Goal::Count };
-            let settings =
-                Settings::default().goal(goal).range(random_range(&mut random, model.problem().space.size()));
+            let settings = backend.clone().goal(goal).range(random_range(&mut random, model.problem().space.size()));
             let expected = answer(&model, &settings.clone().backend(Backend::Reference));
-            assert!(
-                answer(&model, &settings.clone().backend(backend.clone()).tuning(tuning)) == expected,
-                "{space}\n{settings:?} {tuning:?}"
-            );
+            assert!(answer(&model, &settings.clone().tuning(tuning)) == expected, "{space}\n{settings:?} {tuning:?}");
         }
     }
 }
@@ -90,10 +88,7 @@ fn room_for_one_record_still_loses_nothing() {
     let mut tuning = Tuning::default();
     tuning.most_records = 1;
     for (backend, goal) in fast_backends().into_iter().flat_map(|it| [(it.clone(), Goal::All), (it, Goal::Top(9))]) {
-        let settings = Settings::default().goal(goal).tuning(tuning);
-        assert_eq!(
-            answer(&model, &settings.clone().backend(backend)),
-            answer(&model, &settings.backend(Backend::Reference))
-        );
+        let settings = backend.goal(goal).tuning(tuning);
+        assert_eq!(answer(&model, &settings), answer(&model, &settings.backend(Backend::Reference)));
     }
 }

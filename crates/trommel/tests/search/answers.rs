@@ -2,10 +2,10 @@
 
 use trommel::{Backend, Error, Goal, Gpu, GpuError, Request, Search, Settings};
 
-use crate::{answer, compile, fast_backends, gpus};
+use crate::{answer, compile, fast_backends, gpus, reference};
 
 fn everywhere() -> impl Iterator<Item = Settings> {
-    fast_backends().into_iter().chain([Backend::Reference]).map(|backend| Settings::default().backend(backend))
+    fast_backends().into_iter().chain([reference()])
 }
 
 fn check(text: &str, goal: Goal, numbers: &[u128], count: u128) {
@@ -78,8 +78,7 @@ fn a_requirement_on_outer_picks_skips_their_inner_loops() {
     let model = compile("pick a from 0..5000\npick b from 0..3000\nrequire a % 100 == 0\nrequire (a ^ b) % 3 == 0");
     let expected = (0..5000).step_by(100).flat_map(|a| (0..3000).filter(move |b| (a ^ b) % 3 == 0)).count() as u128;
     for backend in fast_backends() {
-        let progress =
-            Search::new(&model, &Settings::default().backend(backend).goal(Goal::Count)).unwrap().finish().unwrap();
+        let progress = Search::new(&model, &backend.goal(Goal::Count)).unwrap().finish().unwrap();
         assert_eq!((progress.covered, progress.evaluated, progress.results), (15_000_000, 150_000, expected));
     }
 }

@@ -43,7 +43,7 @@ fn run(folder: &Path, words: &str) -> (i32, String, String) {
 
 fn printed(words: &str) -> String {
     let (status, out, err) = run(folder().path(), words);
-    assert_eq!((status, err.as_str()), (0, ""), "{words}");
+    assert!(status == 0 && (err.is_empty() || err.starts_with("searched in")), "{words}: {err}");
     out
 }
 
@@ -107,6 +107,8 @@ fn bad_input_is_exit_two_with_its_cause_and_loses_nothing() {
         ("search m.trm --all --count", "cannot be used with"),
         ("search m.trm -o tools.csv", "an input of this search"),
         ("search m.trm -o nowhere/out.csv", "nowhere/out.csv"),
+        ("search m.trm --threads 0", "from 1 to 1024"),
+        ("search m.trm --vector-width 64", "128, 256 or 512"),
         ("check tools.csv", "tools.csv:"),
     ];
     for (words, expected) in cases {
@@ -117,8 +119,14 @@ fn bad_input_is_exit_two_with_its_cause_and_loses_nothing() {
 }
 
 #[test]
+fn auto_keeps_a_small_job_on_the_cpu_and_says_so() {
+    let (_, _, err) = run(folder().path(), "search m.trm --threads 3 --vector-width 128");
+    assert!(err.ends_with(" on the cpu (3 threads with 128-bit vectors)\n"), "{err}");
+}
+
+#[test]
 fn no_results_are_explained() {
-    let (status, out, err) = run(folder().path(), "search m.trm --set least=9");
+    let (status, out, err) = run(folder().path(), "search m.trm --set least=9 --backend cpu");
     assert_eq!((status, out.as_str()), (0, ""));
     assert_eq!(err, "no results: no candidate meets `require sum(pair.cost) >= least` (m.trm:4:9)\n");
 }

@@ -8,7 +8,7 @@ mod random_model;
 use std::io::Write;
 use std::sync::OnceLock;
 
-use trommel::{Backend, Error, Gpu, GpuError, Model, Overrides, Request, Search, Settings};
+use trommel::{Backend, Error, Gpu, GpuError, Model, Overrides, Request, Search, Settings, Width};
 
 /// The GPU with all its features and with the baseline's, or none.
 fn gpus() -> &'static [Gpu] {
@@ -26,8 +26,14 @@ fn gpus() -> &'static [Gpu] {
 }
 
 /// Every back end but the reference.
-fn fast_backends() -> Vec<Backend> {
-    gpus().iter().cloned().map(Backend::Device).collect()
+fn fast_backends() -> Vec<Settings> {
+    let on_gpus = gpus().iter().map(|gpu| Settings::default().backend(Backend::Device(gpu.clone())));
+    let on_cpu = |width| Settings::default().backend(Backend::Cpu).width(width);
+    on_gpus.chain(Width::available().rev().map(on_cpu)).collect()
+}
+
+fn reference() -> Settings {
+    Settings::default().backend(Backend::Reference)
 }
 
 fn compile(text: &str) -> Model {

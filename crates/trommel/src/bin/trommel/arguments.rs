@@ -1,14 +1,15 @@
 //! The command line.
 
+use std::num::NonZero;
 use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
-use trommel::{Backend, Goal, Model, Overrides, Settings};
+use trommel::{Backend, Goal, Model, Overrides, Settings, Width};
 
 use crate::failure::{Failure, note};
 
-/// Tries everything and keeps the few: exact exhaustive search on any GPU.
+/// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
 #[derive(Parser)]
 #[command(name = "trommel", version)]
 pub enum Command {
@@ -65,6 +66,12 @@ pub struct SearchArguments {
     /// What runs the search
     #[arg(long, value_enum, default_value_t)]
     backend: BackendName,
+    /// How many threads the CPU uses [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    threads: Option<NonZero<usize>>,
+    /// The bits of the CPU's vectors: 128, 256 or 512 [default: the most that it has]
+    #[arg(long, value_name = "BITS", value_parser = width, env = "TROMMEL_VECTOR_WIDTH")]
+    vector_width: Option<Width>,
     /// How to write the results
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
@@ -89,11 +96,13 @@ pub struct EmitArguments {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum BackendName {
-    /// The fastest for the job, and never a software GPU
+    /// The CPU, and then a hardware GPU if the job proves long
     #[default]
     Auto,
     /// The best GPU, even a software one
     Gpu,
+    /// Native vector code on all cores
+    Cpu,
     /// The interpreter, which defines the answer
     Reference,
 }
@@ -121,6 +130,18 @@ pub enum Code {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it needs an `=` between the name and the value")?;
     Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn threads(text: &str) -> Result<NonZero<usize>, String> {
+    const MOST: usize = 1024;
+    text.parse()
+        .ok()
+        .filter(|threads: &NonZero<usize>| threads.get() <= MOST)
+        .ok_or(format!("it must be from 1 to {MOST}"))
+}
+
+fn width(text: &str) -> Result<Width, &'static str> {
+    Width::ALL.into_iter().find(|width| width.bits().to_string() == text).ok_or("it must be 128, 256 or 512")
 }
 
 fn range(text: &str) -> Result<Range<u128>, String> {
@@ -157,10 +178,17 @@ impl GoalArguments {
 }
 
 impl SearchArguments {
+    /// Whether the choice of back end is left to Trommel.
+    pub fn is_automatic(&self) -> bool {
+        matches!(self.backend, BackendName::Auto)
+    }
+
     pub fn settings(&self) -> Settings {
-        self.goal.settings().backend(match self.backend {
+        let settings = self.threads.into_iter().fold(self.goal.settings(), Settings::threads);
+        self.vector_width.into_iter().fold(settings, Settings::width).backend(match self.backend {
             BackendName::Auto => Backend::Auto,
             BackendName::Gpu => Backend::Gpu,
+            BackendName::Cpu => Backend::Cpu,
             BackendName::Reference => Backend::Reference,
         })
     }

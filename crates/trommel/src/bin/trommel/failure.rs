@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use trommel::{Diagnostic, Error};
+use trommel::{CpuError, Diagnostic, Error};
 
 pub enum Failure {
     /// The model, a table or an option is wrong. This is the whole message.
@@ -41,7 +41,7 @@ impl From<Diagnostic> for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Range { .. } => Failure::BadInput(format!("error: {error}")),
+            Error::Range { .. } | Error::Cpu(CpuError::Width(_)) => Failure::BadInput(format!("error: {error}")),
             Error::Overrun(message) => Failure::Run(message),
             _ => Failure::Run(format!("error: {error}")),
         }

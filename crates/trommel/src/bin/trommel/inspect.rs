@@ -35,13 +35,5 @@ pub fn devices() -> Result<(), Failure> {
         writeln!(stdout(), "gpu: {} ({}{traits})", adapter.name, adapter.api)?;
     }
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    Ok(writeln!(stdout(), "cpu: {} ({threads} threads, {}-bit vectors)", std::env::consts::ARCH, vector_bits())?)
-}
-
-fn vector_bits() -> u32 {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") {
-        return if is_x86_feature_detected!("avx512f") { 512 } else { 256 };
-    }
-    128
+    Ok(writeln!(stdout(), "cpu: {} ({threads} threads, {})", std::env::consts::ARCH, trommel::Width::widest())?)
 }

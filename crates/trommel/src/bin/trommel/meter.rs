@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use trommel::Progress;
+use trommel::{Processor, Progress};
 
 const STEPS: u64 = 10_000;
 /// A shorter search shows no bar.
@@ -20,7 +20,7 @@ impl Meter {
         Meter { bar: ProgressBar::new(STEPS).with_style(style), began: Instant::now() }
     }
 
-    pub fn show(&self, progress: Progress) {
+    pub fn show(&self, progress: Progress, processor: &Processor) {
         if self.bar.is_hidden() || self.began.elapsed() < QUIET_START || progress.covered == 0 {
             return;
         }
@@ -30,7 +30,7 @@ impl Meter {
             .ok()
             .filter(|left| left.as_secs() < 1 << 40)
             .map_or("ages".to_owned(), |left| HumanDuration(left).to_string());
-        self.bar.set_message(format!("{rate:.2e} a second, {left} left"));
+        self.bar.set_message(format!("{rate:.2e} a second on the {}, {left} left", processor.backend()));
         self.bar.set_position((progress.covered as f64 / progress.candidates as f64 * STEPS as f64) as u64);
     }
 

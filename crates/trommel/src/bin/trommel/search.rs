@@ -34,8 +34,8 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
             "evaluated": progress.evaluated.to_string(),
             "skipped": (progress.covered - progress.evaluated).to_string(),
             "results": progress.results.to_string(),
-            "backend": if search.adapter().is_some() { "gpu" } else { "reference" },
-            "device": search.adapter().map_or("interpreter", |adapter| &adapter.name),
+            "backend": search.processor().backend(),
+            "device": search.processor().to_string(),
             "seconds": {"startup": startup.as_secs_f64(), "search": (began.elapsed() - startup).as_secs_f64()},
         });
         writeln!(file, "{summary}")?;
@@ -45,6 +45,10 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
             "no results: {}",
             search.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string())
         ));
+    }
+    if outcome.is_ok() && arguments.is_automatic() {
+        let processor = search.processor();
+        note(format!("searched in {:.2?} on the {} ({processor})", began.elapsed(), processor.backend()));
     }
     outcome
 }
@@ -93,6 +97,6 @@ fn write_results(
         if let Step::Finished = step? {
             return Ok(());
         }
-        meter.show(search.progress());
+        meter.show(search.progress(), search.processor());
     }
 }
