@@ -147,6 +147,11 @@ pub struct Runner<'a> {
 }
 
 impl Runner<'_> {
+    /// The lanes of a vector.
+    pub fn lanes(&self) -> usize {
+        self.routine.lanes
+    }
+
     /// The fixed inputs, a vector each.
     pub fn fixed_mut(&mut self) -> &mut [u32] {
         &mut self.frame.get_mut()[..self.routine.fixed * self.routine.lanes]

@@ -17,6 +17,7 @@ mod compile;
 mod diagnostic;
 mod limits;
 mod model;
+mod naming;
 mod report;
 mod syntax;
 

@@ -93,7 +93,17 @@ impl Model {
 
     /// Prepares to compute the fields of candidates.
     pub fn reporter(&self) -> Reporter<'_> {
-        Reporter::new(&self.problem, &self.layout)
+        Reporter::new(&self.problem, &self.layout, &self.layout.items, &self.layout.stuck)
+    }
+
+    /// Each `let` and `require`, in order, without matrices and long arrays.
+    pub fn steps(&self) -> &[Field] {
+        &self.layout.steps
+    }
+
+    /// Prepares to compute the steps of candidates.
+    pub fn explainer(&self) -> Reporter<'_> {
+        Reporter::new(&self.problem, &self.layout, &self.layout.step_items, &[])
     }
 
     /// The model's IR, as text.

@@ -6,6 +6,7 @@ use trommel_ir::{Interpreter, NodeId, Value};
 use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
 
 use crate::compile::{Kind, Scalar};
+use crate::naming::Items;
 
 /// One reported value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +32,7 @@ pub enum Datum<'a> {
     },
 }
 
-/// The score, a pick or a shown value: a named stretch of a report.
+/// The score, a pick, a shown value or a step: a named stretch of a report.
 #[derive(Clone, Debug)]
 pub struct Field {
     pub(crate) name: String,
@@ -70,6 +71,11 @@ pub(crate) struct Layout {
     pub items: Vec<Scalar>,
     /// Like [`Problem::stuck`], for each shown value.
     pub stuck: Vec<NodeId>,
+    /// The same for an explanation: each `let` and `require`.
+    pub steps: Vec<Field>,
+    pub step_items: Vec<Scalar>,
+    /// What each pick chooses from.
+    pub sources: Vec<(Kind, Items)>,
     pub texts: Vec<String>,
     /// For each table, the names of its rows, or none.
     pub row_names: Vec<Vec<String>>,
@@ -83,16 +89,21 @@ pub struct Overrun(pub usize);
 #[derive(Clone, Debug)]
 pub struct Reporter<'a> {
     layout: &'a Layout,
+    items: &'a [Scalar],
+    stuck: usize,
     interpreter: Interpreter,
     inputs: Vec<Value>,
 }
 
 impl<'a> Reporter<'a> {
-    pub(crate) fn new(problem: &Problem, layout: &'a Layout) -> Self {
-        let outputs = layout.items.iter().flat_map(|item| [item.node, item.fault]).chain(layout.stuck.iter().copied());
+    pub(crate) fn new(problem: &Problem, layout: &'a Layout, items: &'a [Scalar], stuck: &[NodeId]) -> Self {
+        let outputs: Vec<_> =
+            items.iter().flat_map(|item| [item.node, item.fault]).chain(stuck.iter().copied()).collect();
         Reporter {
             layout,
-            interpreter: Interpreter::new(&problem.graph, &outputs.collect::<Vec<_>>()),
+            items,
+            stuck: stuck.len(),
+            interpreter: Interpreter::new(&problem.graph, &outputs),
             inputs: Vec::new(),
         }
     }
@@ -101,8 +112,8 @@ impl<'a> Reporter<'a> {
     pub fn report(&mut self, positions: &[u64]) -> Result<Vec<Datum<'a>>, Overrun> {
         load_inputs(&mut self.inputs, LOOP_BUDGET, positions);
         self.interpreter.run(&self.inputs);
-        let items = self.layout.items.len();
-        let stuck = (0..self.layout.stuck.len()).map(|place| self.interpreter.output(2 * items + place).as_int());
+        let items = self.items.len();
+        let stuck = (0..self.stuck).map(|place| self.interpreter.output(2 * items + place).as_int());
         match stuck.max() {
             None | Some(0) => Ok((0..items).map(|place| self.datum(place)).collect()),
             Some(number) => Err(Overrun(number as usize - 1)),
@@ -112,7 +123,7 @@ impl<'a> Reporter<'a> {
     fn datum(&self, place: usize) -> Datum<'a> {
         let value = self.interpreter.output(2 * place);
         let index = value.as_int() as usize;
-        match self.layout.items[place].kind {
+        match self.items[place].kind {
             _ if self.interpreter.output(2 * place + 1).as_bool() => Datum::Null,
             Kind::Bool => Datum::Bool(value.as_bool()),
             Kind::Int | Kind::U32 => Datum::Int(value.as_int() as i64),

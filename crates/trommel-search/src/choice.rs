@@ -58,6 +58,15 @@ impl Processor {
         }
     }
 
+    /// The candidates a second of a cheap rule.
+    pub(crate) fn best_rate(&self) -> f64 {
+        match self {
+            Processor::Gpu(gpu) if !gpu.adapter().is_software => 2e12,
+            Processor::Cpu { width, threads } => 4e8 * (width.lanes() * threads) as f64,
+            _ => 1e9,
+        }
+    }
+
     pub(crate) fn sweep<'a>(&self, problem: &'a Problem, task: &Task) -> Result<Box<dyn Sweep + Send + 'a>, Error> {
         Ok(match self {
             Processor::Gpu(gpu) if !problem.space.slots().is_empty() => Box::new(gpu::sweep(gpu, problem, task)?),

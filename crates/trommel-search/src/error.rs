@@ -14,6 +14,14 @@ pub enum Error {
         /// The size of the space.
         size: u128,
     },
+    /// No candidate has this number.
+    #[error("there is no candidate {number}; the space has {size}, numbered from 0")]
+    Number {
+        /// The number.
+        number: u128,
+        /// The size of the space.
+        size: u128,
+    },
     /// A loop of the model ran out of turns. This is the whole message, with the loop's place.
     #[error("{0}")]
     Overrun(String),

@@ -1,7 +1,8 @@
-//! A sweep with a filter, on any engine: it cuts batches, sizes them, splits those that overflow, and judges survivors.
+//! A sweep with a filter, on any engine: it prunes and cuts batches, sizes them, splits those that overflow, and judges survivors.
 
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use trommel_ir::Type;
 use trommel_space::{Problem, Space};
@@ -10,6 +11,7 @@ use crate::filter::Subject;
 use crate::judge::{Judge, Verdicts};
 use crate::pace::{Pace, Timing};
 use crate::plan::{Batch, Machine, Plan};
+use crate::prune::{Fate, Stretches};
 use crate::ranking::Bar;
 use crate::sweep::{Sweep, Swept, Task};
 use crate::{Error, Goal};
@@ -20,9 +22,12 @@ const LARGEST_LOOPING_BATCH: u128 = 1 << 22;
 /// The most words of records in a batch.
 const RECORD_SPACE: usize = 1 << 21;
 
+/// How long bounds may be computed for one batch.
+const LONGEST_BOUNDING: Duration = Duration::from_millis(30);
+
 /// What an engine found in a batch.
+#[derive(Default)]
 pub(crate) struct Outcome {
-    pub numbers: Range<u128>,
     /// The positions of each survivor, in order.
     pub records: Vec<u32>,
     /// Whether there were too many. The records are then only some of them, and the later batches have been dropped.
@@ -78,6 +83,14 @@ impl Prepared {
     }
 }
 
+/// A stretch of numbers that is under way.
+struct Pending {
+    numbers: Range<u128>,
+    /// The candidates that went to the engine, and the results that were counted without it.
+    swept: u128,
+    counted: u128,
+}
+
 pub(crate) struct FilteredSweep<'a, E> {
     space: &'a Space,
     prepared: Prepared,
@@ -85,13 +98,56 @@ pub(crate) struct FilteredSweep<'a, E> {
     judge: Judge<'a>,
     /// The candidates that have not been submitted.
     numbers: Range<u128>,
+    pending: VecDeque<Pending>,
+    stretches: Option<Stretches<'a>>,
+    /// When the last batch arrived, moved on by the time spent on bounds since.
     last_arrival: Instant,
 }
 
 impl<'a, E> FilteredSweep<'a, E> {
     pub fn new(problem: &'a Problem, task: &Task, prepared: Prepared, engine: E) -> Self {
         let (judge, numbers) = (Judge::new(problem, task.is_ranked), task.numbers.clone());
-        FilteredSweep { space: &problem.space, prepared, engine, judge, numbers, last_arrival: Instant::now() }
+        // A stretch with fewer outer choices than this would leave most lanes idle.
+        let shortest = (16 * prepared.plan.layout.inner_cells(&problem.space))
+            .max(4096)
+            .min(task.tuning.most_candidates.div_ceil(16));
+        let stretches = task.prunes.then(|| Stretches::new(problem, task, shortest));
+        FilteredSweep {
+            space: &problem.space,
+            prepared,
+            engine,
+            judge,
+            numbers,
+            pending: VecDeque::new(),
+            stretches,
+            last_arrival: Instant::now(),
+        }
+    }
+
+    /// Takes the next numbers, and returns the boxes of those that bounds do not settle.
+    fn next_batch(&mut self, bar: Option<Bar>) -> Batch {
+        let (Prepared { plan, pace, most_outer, .. }, began) = (&self.prepared, Instant::now());
+        let (mut batch, start, mut counted) = (Batch::new(pace.size(), *most_outer), self.numbers.start, 0);
+        while !self.numbers.is_empty() && began.elapsed() < LONGEST_BOUNDING {
+            let fate = match &mut self.stretches {
+                Some(stretches) => stretches.fate_of(self.numbers.start, bar, pace.expected_rate()),
+                None => Some((self.numbers.end, Fate::Swept)),
+            };
+            let Some((end, fate)) = fate else { continue };
+            let mut stretch = self.numbers.start..end;
+            match fate {
+                Fate::Swept => batch.fill(self.space, plan, &mut stretch, bar),
+                Fate::Counted => counted += end - std::mem::replace(&mut stretch.start, end),
+                Fate::Dropped => stretch.start = end,
+            }
+            self.numbers.start = stretch.start;
+            if !stretch.is_empty() {
+                break;
+            }
+        }
+        self.last_arrival += began.elapsed();
+        self.pending.push_back(Pending { numbers: start..self.numbers.start, swept: batch.candidates, counted });
+        batch
     }
 
     /// Scores records by the model's own meaning.
@@ -109,28 +165,35 @@ impl<'a, E> FilteredSweep<'a, E> {
 
 impl<E: Engine> Sweep for FilteredSweep<'_, E> {
     fn advance(&mut self, bar: Option<Bar>) -> Result<Swept, Error> {
-        let Prepared { plan, pace, most_outer, record_words, .. } = &mut self.prepared;
         while self.engine.has_room() && !self.numbers.is_empty() {
-            let batch = plan.batch(self.space, self.numbers.clone(), pace.size(), *most_outer, bar);
-            self.numbers.start = batch.numbers.end;
-            self.engine.submit(plan, batch)?;
+            let batch = self.next_batch(bar);
+            if batch.jobs.is_empty() {
+                break;
+            }
+            self.engine.submit(&self.prepared.plan, batch)?;
         }
-        let asked = Instant::now();
-        let Some(Outcome { numbers, records, overflowed, counted, sifted }) = self.engine.receive()? else {
+        let Some(Pending { numbers, swept, counted: settled }) = self.pending.pop_front() else {
             return Ok(Swept::default());
         };
+        let (asked, Prepared { plan, pace, record_words, .. }) = (Instant::now(), &mut self.prepared);
+        let Outcome { records, overflowed, counted, sifted } =
+            if swept == 0 { None } else { self.engine.receive()? }.unwrap_or_default();
         let timing = Timing { elapsed: self.last_arrival.elapsed(), waited: asked.elapsed() };
         self.last_arrival = Instant::now();
-        let covered = numbers.end - numbers.start;
         if overflowed {
             self.numbers.start = numbers.start;
-            pace.split(covered);
+            self.pending.clear();
+            self.stretches.iter_mut().for_each(|stretches| stretches.restart(numbers.start));
+            pace.split(swept);
             // Any results raise the bar of a ranked search, in whatever order they come.
             let hits = if plan.filter.threshold.is_some() { self.rescore(&records).hits } else { Vec::new() };
             return Ok(Swept { verdicts: Verdicts { hits, ..Verdicts::default() }, ..Swept::default() });
         }
-        let evaluated = if plan.sift.is_some() { covered.min(sifted.into()) } else { covered };
-        pace.learn(covered, evaluated, records.len() / *record_words, timing);
-        Ok(Swept { covered, evaluated, counted: counted.into(), verdicts: self.rescore(&records) })
+        let evaluated = if plan.sift.is_some() { swept.min(sifted.into()) } else { swept };
+        if swept > 0 {
+            pace.learn(swept, evaluated, records.len() / *record_words, timing);
+        }
+        let (covered, counted) = (numbers.end - numbers.start, settled + u128::from(counted));
+        Ok(Swept { covered, evaluated, counted, verdicts: self.rescore(&records) })
     }
 }

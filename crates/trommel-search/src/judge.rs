@@ -6,6 +6,8 @@ use rayon::prelude::*;
 use trommel_ir::{Interpreter, NodeId, Value};
 use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
 
+use crate::Error;
+
 /// Loops get more turns step by step, so that an endless one does not hold up a requirement that rejects sooner.
 const BUDGETS: [u32; 4] = [LOOP_BUDGET >> 15, LOOP_BUDGET >> 10, LOOP_BUDGET >> 5, LOOP_BUDGET];
 /// The candidates that one thread takes at a time.
@@ -34,6 +36,14 @@ pub(crate) struct Verdicts {
     pub positions: Vec<u64>,
     /// The loop that ran out of turns for the candidate after the last result, if any did.
     pub stuck: Option<usize>,
+}
+
+/// Whether the candidate at these positions is a result.
+pub fn is_result(problem: &Problem, positions: &[u64]) -> Result<bool, Error> {
+    match Judge::new(problem, false).judge(positions, &BUDGETS) {
+        Verdict::Stuck(place) => Err(Error::Overrun(problem.overruns[place].clone())),
+        verdict => Ok(matches!(verdict, Verdict::Kept(_))),
+    }
 }
 
 /// Requirements that are tested together.

@@ -36,6 +36,11 @@ impl Pace {
         (self.size.min(self.rate * WORST_SECONDS) as u128).min(self.largest).max(1)
     }
 
+    /// The candidates that a second is expected to cover.
+    pub fn expected_rate(&self) -> f64 {
+        self.size() as f64 / TARGET.as_secs_f64()
+    }
+
     /// Shrinks after a batch of this size has overflowed.
     pub fn split(&mut self, covered: u128) {
         self.size = covered as f64 / 8.0;

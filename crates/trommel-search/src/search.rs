@@ -1,13 +1,15 @@
 //! A search under way.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use trommel_cpu::Width;
 use trommel_gpu::{Capabilities, Gpu, Request};
 use trommel_space::Problem;
 
 use crate::choice::{Move, Trial};
 use crate::judge::Verdicts;
+use crate::prune::Tree;
 use crate::ranking::Ranking;
 use crate::scout::scout;
 use crate::sweep::{Sweep, Swept, Task};
@@ -47,6 +49,13 @@ impl Results {
     }
 }
 
+enum Phase<'a> {
+    /// Branch and bound, with the time that it has taken.
+    Branching(Box<Tree<'a>>, Duration),
+    Sweeping(Box<dyn Sweep + Send + 'a>),
+    Ended,
+}
+
 /// A search that runs a step at a time, as its caller asks for results. So a slow caller holds it back, and
 /// dropping it stops it.
 pub struct Search<'a> {
@@ -57,8 +66,7 @@ pub struct Search<'a> {
     pool: Option<ThreadPool>,
     /// While `auto` is still choosing.
     trial: Option<Trial>,
-    /// None once the search has ended.
-    sweep: Option<Box<dyn Sweep + Send + 'a>>,
+    phase: Phase<'a>,
     ranking: Option<Ranking>,
     progress: Progress,
     failure: Option<Error>,
@@ -91,7 +99,7 @@ impl<'a> Search<'a> {
         let keeps_none = candidates == 0 || task.goal == Goal::Top(0) || all_are(false).any(|fails| fails);
         let counts_all =
             task.goal == Goal::Count && all_are(true).all(|holds| holds) && problem.graph.is(problem.stuck, false);
-        let mut ranking = match (task.goal, problem.objective) {
+        let ranking = match (task.goal, problem.objective) {
             (Goal::Top(wanted), Some(objective)) => Some(Ranking::new(problem, objective, wanted)),
             _ => None,
         };
@@ -102,12 +110,77 @@ impl<'a> Search<'a> {
         let pool = settings.threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
         let pool = pool.transpose().map_err(|cause| Error::Threads(cause.to_string()))?;
         let processor = Processor::first(settings, within(pool.as_ref(), rayon::current_num_threads))?;
+        let (trial, settings) = (matches!(settings.backend, Backend::Auto).then(Trial::default), settings.clone());
+        let mut search = Search {
+            problem,
+            settings,
+            task,
+            pool,
+            processor,
+            trial,
+            phase: Phase::Ended,
+            ranking,
+            progress,
+            failure: None,
+        };
+        if progress.covered < candidates {
+            search.start()?;
+        }
+        Ok(search)
+    }
+
+    fn start(&mut self) -> Result<(), Error> {
+        let (problem, task, width) = (self.problem, &self.task, self.settings.width.unwrap_or(Width::widest()));
+        let branches = task.prunes && !matches!(self.processor, Processor::Reference) && !self.patience().is_zero();
+        match if branches { within(self.pool.as_ref(), || Tree::new(problem, task, width))? } else { None } {
+            Some(tree) => self.phase = Phase::Branching(Box::new(tree), Duration::ZERO),
+            None => self.start_sweep()?,
+        }
+        Ok(())
+    }
+
+    /// Starts on the whole range, and keeps only the ranking of any work before.
+    fn start_sweep(&mut self) -> Result<(), Error> {
+        let Search { problem, task, processor, ranking, .. } = self;
         let scouted = ranking.as_mut().filter(|_| !matches!(processor, Processor::Reference));
         let scouting = || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking));
-        let start = || rayon::join(|| processor.sweep(problem, &task), scouting).0;
-        let sweep = (progress.covered < candidates).then(|| within(pool.as_ref(), start)).transpose()?;
-        let (trial, settings) = (matches!(settings.backend, Backend::Auto).then(Trial::default), settings.clone());
-        Ok(Search { problem, settings, task, pool, processor, trial, sweep, ranking, progress, failure: None })
+        self.phase =
+            Phase::Sweeping(within(self.pool.as_ref(), || rayon::join(|| processor.sweep(problem, task), scouting).0)?);
+        self.progress = Progress { candidates: self.progress.candidates, ..Progress::default() };
+        Ok(())
+    }
+
+    /// How long branch and bound may take before a sweep replaces it. That is a fiftieth of the sweep's time, and more
+    /// as bounds rule out nearly everything.
+    fn patience(&self) -> Duration {
+        if self.task.tuning.always_branches {
+            return Duration::MAX;
+        }
+        let Progress { candidates, covered, evaluated, .. } = self.progress;
+        let ruled_out = (covered - evaluated) as f64 / candidates as f64;
+        let seconds = candidates as f64 / self.processor.best_rate() * (0.02 + ruled_out.powi(32));
+        // A search this short is over before bounds could pay for their start.
+        if seconds < 1e-4 { Duration::ZERO } else { Duration::from_secs_f64(seconds.min(1e9)) }
+    }
+
+    /// Takes a step of whatever the search is doing, unless it has ended.
+    fn work(&mut self) -> Result<Option<Swept>, Error> {
+        let patience = self.patience();
+        if matches!(self.phase, Phase::Branching(_, spent) if spent >= patience) {
+            self.start_sweep()?;
+        }
+        let (began, pool, ranking) = (Instant::now(), self.pool.as_ref(), self.ranking.as_mut());
+        match &mut self.phase {
+            Phase::Branching(tree, spent) => {
+                let swept = within(pool, || tree.advance(ranking, patience - *spent));
+                *spent += began.elapsed();
+                Ok(Some(swept))
+            }
+            Phase::Sweeping(sweep) => {
+                within(pool, || sweep.advance(ranking.and_then(|ranking| ranking.bar()))).map(Some)
+            }
+            Phase::Ended => Ok(None),
+        }
     }
 
     /// What is running the search. Under [`Backend::Auto`] it can change.
@@ -137,7 +210,7 @@ impl<'a> Search<'a> {
             .and_then(|processor| within(self.pool.as_ref(), || processor.sweep(problem, &rest)).ok());
         self.trial.take_if(|_| next != Move::TryGpu || sweep.is_none());
         if let Some((processor, sweep)) = processor.zip(sweep) {
-            (self.processor, self.sweep) = (processor, Some(sweep));
+            (self.processor, self.phase) = (processor, Phase::Sweeping(sweep));
         }
     }
 
@@ -155,11 +228,12 @@ impl<'a> Search<'a> {
     /// Ranked results all come with the last step. After an error, every call returns it again.
     pub fn advance(&mut self) -> Result<Option<Results>, Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        let Some(sweep) = &mut self.sweep else { return Ok(None) };
-        let (bar, began) = (self.ranking.as_ref().and_then(Ranking::bar), Instant::now());
-        let swept = within(self.pool.as_ref(), || sweep.advance(bar));
-        let Swept { covered, evaluated, counted, verdicts } =
-            swept.inspect_err(|error| self.failure = Some(error.clone()))?;
+        let began = Instant::now();
+        let Some(Swept { covered, evaluated, counted, verdicts }) =
+            self.work().inspect_err(|error| self.failure = Some(error.clone()))?
+        else {
+            return Ok(None);
+        };
         self.progress.covered += covered;
         self.progress.evaluated += evaluated;
         self.progress.results += counted;
@@ -169,8 +243,8 @@ impl<'a> Search<'a> {
             && matches!(self.task.goal, Goal::Top(wanted) if self.progress.results == wanted as u128);
         self.failure = stuck.filter(|_| !has_enough).map(|place| Error::Overrun(self.problem.overruns[place].clone()));
         if has_enough || self.progress.covered == self.progress.candidates {
-            self.sweep = None;
-        } else if let Some(trial) = &mut self.trial {
+            self.phase = Phase::Ended;
+        } else if let (Some(trial), Phase::Sweeping(_)) = (&mut self.trial, &self.phase) {
             let next = trial.after_step(began, covered, self.progress, &self.task);
             self.make_move(next);
         }

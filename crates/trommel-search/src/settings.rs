@@ -38,17 +38,19 @@ pub enum Backend {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Tuning {
-    /// The most candidates in a batch.
+    /// The most candidates in a batch. A small number also makes pruning go deeper.
     pub most_candidates: u128,
     /// The most survivors that a batch has room for.
     pub most_records: usize,
     /// Which plan to take, from 0 for the one that the planner expects to be fastest. It wraps around.
     pub plan: usize,
+    /// Whether branch and bound runs to the end wherever it can run, even if a sweep would be faster.
+    pub always_branches: bool,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Tuning { most_candidates: u128::MAX, most_records: usize::MAX, plan: 0 }
+        Tuning { most_candidates: u128::MAX, most_records: usize::MAX, plan: 0, always_branches: false }
     }
 }
 
@@ -59,6 +61,7 @@ pub struct Settings {
     pub(crate) range: Option<Range<u128>>,
     pub(crate) backend: Backend,
     pub(crate) baseline: bool,
+    pub(crate) is_plain: bool,
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) width: Option<Width>,
     pub(crate) tuning: Tuning,
@@ -83,6 +86,11 @@ impl Settings {
     /// Whether a GPU that the search opens uses only WebGPU's default features.
     pub fn baseline(self, baseline: bool) -> Self {
         Settings { baseline, ..self }
+    }
+
+    /// Whether parts of the space are ruled out by their bounds, as they are by default. The answer is the same.
+    pub fn prune(self, prune: bool) -> Self {
+        Settings { is_plain: !prune, ..self }
     }
 
     /// How many threads the host uses. The default is rayon's global pool, with one for each core.

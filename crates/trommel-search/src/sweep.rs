@@ -13,6 +13,7 @@ use crate::{Error, Goal, Settings, Tuning};
 pub(crate) struct Task {
     pub goal: Goal,
     pub is_ranked: bool,
+    pub prunes: bool,
     pub numbers: Range<u128>,
     pub tuning: Tuning,
 }
@@ -25,7 +26,13 @@ impl Task {
             return Err(Error::Range { range, size });
         }
         let is_ranked = problem.objective.is_some() && matches!(goal, Goal::Top(_));
-        Ok(Task { goal, is_ranked, numbers: range.start..range.end.min(size), tuning: settings.tuning })
+        Ok(Task {
+            goal,
+            is_ranked,
+            prunes: !settings.is_plain,
+            numbers: range.start..range.end.min(size),
+            tuning: settings.tuning,
+        })
     }
 }
 

@@ -20,5 +20,7 @@ mod problem;
 mod space;
 
 pub use pick::{Arrangement, Pick, binomial};
-pub use problem::{BUDGET_INPUT, LOOP_BUDGET, Objective, Problem, Requirement, budget_input, load_inputs, slot_input};
+pub use problem::{
+    BUDGET_INPUT, LOOP_BUDGET, Nearness, Objective, Problem, Requirement, budget_input, load_inputs, slot_input,
+};
 pub use space::{MOST_SLOTS, Slot, Space, TooLarge};

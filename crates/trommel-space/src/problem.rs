@@ -2,7 +2,9 @@
 //!
 //! Input 0 of the graph is the loop budget, and input `1 + s` is the position of slot `s`.
 
-use trommel_ir::{Bounds, Graph, NodeId, Type, Value};
+use std::collections::HashSet;
+
+use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type, Value};
 
 use crate::Space;
 
@@ -19,6 +21,19 @@ pub struct Requirement {
     pub holds: NodeId,
     /// Where the condition stands and what it says, for messages.
     pub description: String,
+    /// How near a candidate comes to it, if that can be measured.
+    pub nearness: Option<Nearness>,
+}
+
+/// How near a candidate comes to a requirement that compares numbers.
+#[derive(Clone, Debug)]
+pub struct Nearness {
+    /// An `F64`: by how much it misses.
+    pub miss: NodeId,
+    /// Whether that is a number.
+    pub is_defined: NodeId,
+    /// The text and the `F64` of the side that varies, if only one does.
+    pub value: Option<(String, NodeId)>,
 }
 
 /// What results are ranked by.
@@ -46,6 +61,22 @@ pub struct Problem {
     pub stuck: NodeId,
     /// For each loop, the message to give if it runs out of turns.
     pub overruns: Vec<String>,
+}
+
+impl Problem {
+    /// The requirements, split at every `and`, each once and in order.
+    pub fn conditions(&self) -> Vec<NodeId> {
+        let mut pending: Vec<_> = self.requirements.iter().rev().map(|requirement| requirement.holds).collect();
+        let (mut conditions, mut seen) = (Vec::new(), HashSet::new());
+        while let Some(id) = pending.pop() {
+            match self.graph[id] {
+                _ if !seen.insert(id) => {}
+                Node::Apply(Op::And, [a, b, _]) => pending.extend([b, a]),
+                _ => conditions.push(id),
+            }
+        }
+        conditions
+    }
 }
 
 /// The node that holds the loop budget.

@@ -31,9 +31,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod explain;
 mod found;
 mod search;
 
+pub use explain::Explanation;
 pub use found::Found;
 pub use search::{Search, Step, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};

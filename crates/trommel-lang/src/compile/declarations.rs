@@ -42,12 +42,18 @@ impl<'a> Compiler<'a> {
             }
             Declaration::Let(declared, value) => {
                 let value = self.evaluate(value)?;
-                (declared.name, self.annotated(value, declared.ty)?)
+                let value = self.annotated(value, declared.ty)?;
+                self.explain(format!("let {}", declared.name.text), &value);
+                (declared.name, value)
             }
             Declaration::Function(function) => return self.define(function.name, Meaning::Function(function)),
-            Declaration::Require(condition) => {
-                let condition = self.evaluate_condition(condition)?;
-                self.require(condition, &format!("require {}", self.source.quote(self.at)));
+            Declaration::Require(expr) => {
+                let (condition, what) =
+                    (self.evaluate_condition(expr)?, format!("require {}", self.source.quote(expr.span)));
+                let requirement = self.requirement(condition, &what);
+                self.explain(what, &Val::Scalar(condition));
+                let nearness = self.nearness(expr);
+                self.requirements.push(Requirement { nearness, ..requirement });
                 return Ok(());
             }
             Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
@@ -118,14 +124,14 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    /// Adds a requirement from the statement just compiled.
-    fn require(&mut self, condition: Scalar, what: &str) {
+    /// The requirement of the statement just compiled.
+    fn requirement(&mut self, condition: Scalar, what: &str) -> Requirement {
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
         let (met, unknown) = (self.graph.and_not(condition.node, condition.fault), self.graph.not(finished));
         let (line, column) = self.source.line_and_column(self.at);
         let description = format!("`{what}` ({}:{line}:{column})", self.source.name);
-        self.requirements.push(Requirement { holds: self.graph.or(met, unknown), description });
         self.stuck = self.graph.binary(Op::Max, self.stuck, self.flow.stuck);
+        Requirement { holds: self.graph.or(met, unknown), description, nearness: None }
     }
 
     fn rank_by(&mut self, maximize: bool, expr: &Expr<'a>) -> Result<()> {
@@ -136,7 +142,8 @@ impl<'a> Compiler<'a> {
         let score = self.number(score)?;
         let is_number = self.graph.binary(Op::Eq, score.node, score.node);
         let what = format!("{} {}", if maximize { "maximize" } else { "minimize" }, self.source.quote(expr.span));
-        self.require(score.with(Kind::Bool, is_number), &what);
+        let requirement = self.requirement(score.with(Kind::Bool, is_number), &what);
+        self.requirements.push(requirement);
         self.layout.score = Some(self.field("score", &Val::Scalar(score))?);
         self.objective = Some((Objective { score: score.node, maximize }, expr.span));
         Ok(())

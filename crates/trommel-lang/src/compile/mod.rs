@@ -7,6 +7,7 @@ mod arrays;
 mod builtins;
 mod conversions;
 mod declarations;
+mod explaining;
 mod expressions;
 mod functions;
 mod logic;

@@ -6,6 +6,7 @@ use super::Compiler;
 use super::conversions::named_kind;
 use super::values::{Array, Kind, Val};
 use crate::diagnostic::{Complaint, Result};
+use crate::naming::Items;
 use crate::syntax::ast::{self, Expr};
 
 impl<'a> Compiler<'a> {
@@ -38,6 +39,12 @@ impl<'a> Compiler<'a> {
             }
             _ => kind,
         };
+        let items = match &source {
+            Array::Progression(range) => Items::Evenly { first: range.first, step: range.step },
+            Array::Stored(_, table) => Items::Listed(table.clone()),
+            _ => unreachable!("the source is stored"),
+        };
+        self.layout.sources.push((source.kind(), items));
         let mut picked = Vec::new();
         for slot in slots {
             let position = slot_input(&mut self.graph, &self.space, slot);

@@ -101,6 +101,20 @@ fn picks_list_their_choices_in_order() {
 }
 
 #[test]
+fn a_candidate_is_found_from_its_picks() {
+    let model = compile(
+        "pick x[2] from range(1, 0, -0.25) ordered\npick y from [\"a\", \"b, c\"]\npick z: u64 from 5..2 ** 60",
+    );
+    let number = |x: &str, z: &str| {
+        model.number_of(&[("x", x), ("y", "b, c"), ("z", z)].map(|(name, items)| (name.into(), items.into())))
+    };
+    assert_eq!(number("0.25, 1", "7").unwrap(), model.problem().space.number(&[3, 0, 1, 2]));
+    for (x, z) in [("0.3, 1", "7"), ("1, 1", "7"), ("0, 1", "7"), ("0.5, 1", "4")] {
+        assert!(number(x, z).unwrap_err().message().contains("cannot pick"), "{x} {z}");
+    }
+}
+
+#[test]
 fn params_are_replaced() {
     let text =
         "param n = 2\nparam scale = 1\nparam word = \"a\"\npick x from 0..n\nshow it = x * scale + (word == \"b c\")";

@@ -1,6 +1,8 @@
 //! The CPU engine: native vector routines built from a plan, and the boxes of a batch shared out among the cores.
 
+mod leaves;
 mod routines;
+mod vectors;
 mod worker;
 
 use std::ops::Range;
@@ -13,6 +15,7 @@ use crate::Error;
 use crate::filtered::{Engine, FilteredSweep, Outcome, Prepared};
 use crate::plan::{Batch, Job, Machine, Plan, Shape};
 use crate::sweep::Task;
+pub(crate) use leaves::{LeafSweeper, Leaves};
 use routines::Routines;
 use worker::{Finds, Part, Room, Worker};
 
@@ -82,7 +85,7 @@ impl Engine for CpuEngine {
     }
 
     fn receive(&mut self) -> Result<Option<Outcome>, Error> {
-        let Some(Batch { numbers, jobs }) = self.batch.take() else { return Ok(None) };
+        let Some(Batch { jobs, .. }) = self.batch.take() else { return Ok(None) };
         let room = Room { taken: AtomicUsize::new(0), capacity: self.capacity, record_words: self.record_words };
         let (parts, next) = (self.parts(&jobs), AtomicUsize::new(0));
         let finds = rayon::broadcast(|_| {
@@ -92,8 +95,7 @@ impl Engine for CpuEngine {
             });
             own.map(|part| worker.run(part)).collect::<Vec<_>>()
         });
-        let mut outcome =
-            Outcome { numbers, records: Vec::new(), overflowed: room.has_overflowed(), counted: 0, sifted: 0 };
+        let mut outcome = Outcome { records: Vec::new(), overflowed: room.has_overflowed(), counted: 0, sifted: 0 };
         for Finds { records, counted, sifted } in finds.into_iter().flatten() {
             outcome.records.extend(records);
             (outcome.counted, outcome.sifted) = (outcome.counted + counted, outcome.sifted + sifted);

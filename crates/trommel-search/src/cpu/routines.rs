@@ -49,9 +49,7 @@ pub(super) struct Routines {
 impl Routines {
     pub fn new(space: &Space, plan: &Plan, width: Width) -> Result<Routines, Error> {
         let (outer_words, inner_words) = (plan.words(&plan.outer_values), plan.words(&plan.inner_values));
-        let held =
-            ((width.registers() - WORKING_REGISTERS) / (outer_words + usize::from(plan.counts)).max(1)).clamp(1, 4);
-        let held = if plan.hot.len() > 256 { 1 } else { held };
+        let held = held_vectors(plan, width);
         let own: &[Role] = match plan.layout.shape {
             Shape::Tiled => &[Role::Outer, Role::Inner, Role::Cross],
             Shape::Unrolled => &[Role::Arrange, Role::Examine],
@@ -81,7 +79,13 @@ impl Routines {
     }
 }
 
-fn inputs(graph: &mut Graph, count: usize) -> Vec<NodeId> {
+/// The vectors of outer choices that fit the registers.
+pub(super) fn held_vectors(plan: &Plan, width: Width) -> usize {
+    let each = plan.words(&plan.outer_values) + usize::from(plan.counts);
+    if plan.hot.len() > 256 { 1 } else { ((width.registers() - WORKING_REGISTERS) / each.max(1)).clamp(1, 4) }
+}
+
+pub(super) fn inputs(graph: &mut Graph, count: usize) -> Vec<NodeId> {
     (0..count as u32).map(|number| graph.input(number, Type::U32, Bounds::of_type(Type::U32))).collect()
 }
 
@@ -117,7 +121,7 @@ fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
     blueprint
 }
 
-fn crossing(plan: &Plan, held: usize) -> Blueprint {
+pub(super) fn crossing(plan: &Plan, held: usize) -> Blueprint {
     let (fixed, stepped) = (held * plan.words(&plan.outer_values), plan.words(&plan.inner_values));
     let mut blueprint = Blueprint { fixed, stepped, is_shared: true, ..Blueprint::default() };
     let (source, graph, mut next) = (&plan.filter.emitter, &mut blueprint.graph, 0..);

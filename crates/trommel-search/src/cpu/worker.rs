@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use trommel_cpu::{Mark, Runner};
+use trommel_cpu::Runner;
 
 use super::routines::{Role, Routines};
+use super::vectors::{cross, map, map_to_items, places};
 use crate::plan::{Job, Shape};
 
 /// The words of inner values that are tabulated at once. They stay in a core's own caches.
@@ -50,16 +51,6 @@ pub(super) struct Worker<'a> {
     finds: Finds,
 }
 
-/// The place of each lane that a mark of a routine with `tags` sets, among all lanes of all steps.
-fn places(mark: Mark, tags: usize, lanes: usize) -> impl Iterator<Item = usize> {
-    mark.each_lane().map(move |lane| mark.tag as usize / tags * lanes + lane)
-}
-
-/// The words of the item at `place`, from steps that each store `words` vectors.
-fn item(output: &[u32], place: usize, words: usize, lanes: usize) -> impl Iterator<Item = u32> {
-    (0..words).map(move |word| output[(place / lanes * words + word) * lanes + place % lanes])
-}
-
 impl<'a> Worker<'a> {
     pub fn new(routines: &'a Routines, room: &'a Room) -> Self {
         let runners = routines.iter().map(|(role, routine)| (*role, routine.runner())).collect();
@@ -70,19 +61,8 @@ impl<'a> Worker<'a> {
         &mut self.runners.iter_mut().find(|entry| entry.0 == role).expect("the plan's shape has this routine").1
     }
 
-    /// Runs a routine over items of indices, and returns the `words` that it stores for each. The last step is filled
-    /// up with zeros, and its marks for those must be ignored.
     fn map<const N: usize>(&mut self, role: Role, items: &[[u32; N]], words: usize) -> Vec<u32> {
-        let lanes = self.routines.lanes;
-        let steps = items.len().div_ceil(lanes);
-        let (mut input, mut output) = (vec![0; steps * N * lanes], vec![0; steps * words * lanes]);
-        for (items, step) in items.chunks(lanes).zip(input.chunks_mut(N * lanes)) {
-            for (index, vector) in step.chunks_mut(lanes).enumerate() {
-                vector.iter_mut().zip(items).for_each(|(lane, item)| *lane = item[index]);
-            }
-        }
-        self.runner(role).run(steps, &input, &mut output);
-        output
+        map(self.runner(role), items.as_flattened(), items.len(), words)
     }
 
     /// The items that the last run of a routine with one tag has marked.
@@ -116,37 +96,18 @@ impl<'a> Worker<'a> {
 
     fn tiled(&mut self, outer: &[[u32; 1]], inner: Range<u32>) {
         let (&Routines { lanes, held, outer_words, inner_words, .. }, room) = (self.routines, self.room);
-        let mut outer_values = self.map(Role::Outer, outer, outer_words);
-        outer_values.resize(outer.len().next_multiple_of(held * lanes) * outer_words, 0);
+        let vectors = self.map(Role::Outer, outer, outer_words);
         let tile_length = inner.len().div_ceil(inner.len().div_ceil(TILE_WORDS / inner_words.max(4)));
         for start in inner.clone().step_by(tile_length) {
-            let indices: Vec<_> = (start..inner.end).take(tile_length).map(|index| [index]).collect();
-            let (vectors, mut tile) = (
-                self.map(Role::Inner, &indices, inner_words),
-                vec![0; indices.len().next_multiple_of(lanes) * inner_words],
-            );
-            for (entries, step) in
-                tile.chunks_mut(lanes * inner_words.max(1)).zip(vectors.chunks(lanes * inner_words.max(1)))
-            {
-                for (word, vector) in step.chunks(lanes).enumerate() {
-                    vector.iter().enumerate().for_each(|(lane, &value)| entries[lane * inner_words + word] = value);
-                }
-            }
-            for (group, choices) in outer.chunks(held * lanes).enumerate().take_while(|_| !room.has_overflowed()) {
-                let mut survivors = std::mem::take(&mut self.survivors);
-                let cross = self.runner(Role::Cross);
-                let fixed = cross.fixed_mut();
-                fixed.copy_from_slice(&outer_values[group * fixed.len()..][..fixed.len()]);
-                cross.run(indices.len(), &tile, &mut []);
-                let counted = cross.counts().iter().take(choices.len()).map(|&count| u64::from(count)).sum::<u64>();
-                for &mark in cross.marks() {
-                    let (step, vector) = (mark.tag / held as u32, mark.tag as usize % held);
-                    survivors.extend(
-                        mark.each_lane()
-                            .filter_map(|lane| Some([choices.get(vector * lanes + lane)?[0], start + step])),
-                    );
-                }
-                (self.survivors, self.finds.counted) = (survivors, self.finds.counted + counted);
+            let indices: Vec<_> = (start..inner.end).take(tile_length).collect();
+            let tile = map_to_items(self.runner(Role::Inner), &indices, indices.len(), inner_words);
+            for first in (0..outer.len()).step_by(held * lanes).take_while(|_| !room.has_overflowed()) {
+                let (mut survivors, held_choices) =
+                    (std::mem::take(&mut self.survivors), (&vectors[first * outer_words..], outer.len() - first));
+                let survive = |place: usize, entry: usize| survivors.push([outer[first + place][0], indices[entry]]);
+                self.finds.counted +=
+                    cross(self.runner(Role::Cross), held, held_choices, (&tile, indices.len()), survive);
+                self.survivors = survivors;
                 if self.survivors.len() >= MOST_WAITING {
                     self.record();
                 }
@@ -182,13 +143,12 @@ impl<'a> Worker<'a> {
 
     /// Turns the waiting survivors into records, as far as there is room.
     fn record(&mut self) {
-        let (mut cells, words, lanes) =
-            (std::mem::take(&mut self.survivors), self.room.record_words, self.routines.lanes);
+        let (mut cells, words) = (std::mem::take(&mut self.survivors), self.room.record_words);
         if !cells.is_empty() {
             cells
                 .truncate(self.room.capacity.saturating_sub(self.room.taken.fetch_add(cells.len(), Ordering::Relaxed)));
-            let output = self.map(Role::Record, &cells, words);
-            self.finds.records.extend((0..cells.len()).flat_map(|place| item(&output, place, words, lanes)));
+            let records = map_to_items(self.runner(Role::Record), cells.as_flattened(), cells.len(), words);
+            self.finds.records.extend(records);
         }
     }
 }

@@ -20,7 +20,7 @@ mod loops;
 mod threshold;
 mod truth;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type};
 use trommel_space::Problem;
 
@@ -53,15 +53,7 @@ impl<'a> Subject<'a> {
         let mut graph = problem.graph.clone();
         let reaches_bar =
             problem.objective.filter(|_| ranked).map(|it| Threshold::test(&mut graph, &problem.space, it));
-        let mut pending: Vec<_> = problem.requirements.iter().rev().map(|requirement| requirement.holds).collect();
-        let (mut conditions, mut seen) = (Vec::new(), FxHashSet::default());
-        while let Some(id) = pending.pop() {
-            match graph[id] {
-                _ if !seen.insert(id) => {}
-                Node::Apply(Op::And, [a, b, _]) => pending.extend([b, a]),
-                _ => conditions.push(id),
-            }
-        }
+        let conditions = problem.conditions();
         let roots: Vec<_> =
             conditions.iter().copied().chain(reaches_bar.map(|it| it.0)).chain([problem.stuck]).collect();
         // Loops that follow one another in a statement share its budget, and each that starts is counted here.

@@ -5,8 +5,6 @@ mod frame;
 mod tiled;
 mod work;
 
-use std::ops::Range;
-
 use trommel_gpu::{Capabilities, Gpu, Shader, Stream, StreamShape};
 use trommel_space::Problem;
 
@@ -53,7 +51,7 @@ pub(crate) fn sweep<'a>(gpu: &Gpu, problem: &'a Problem, task: &Task) -> Result<
     Ok(FilteredSweep::new(problem, task, prepared, GpuEngine(stream)))
 }
 
-pub(crate) struct GpuEngine(Stream<Range<u128>>);
+pub(crate) struct GpuEngine(Stream<()>);
 
 impl Engine for GpuEngine {
     fn has_room(&self) -> bool {
@@ -62,22 +60,16 @@ impl Engine for GpuEngine {
 
     fn submit(&mut self, plan: &Plan, batch: Batch) -> Result<(), Error> {
         let (words, groups) = work::encode(plan, &batch.jobs);
-        Ok(self.0.submit(batch.numbers, &words, &groups[usize::from(plan.sift.is_none())..])?)
+        Ok(self.0.submit((), &words, &groups[usize::from(plan.sift.is_none())..])?)
     }
 
     fn receive(&mut self) -> Result<Option<Outcome>, Error> {
-        let Some(trommel_gpu::Batch { tag: numbers, header, records, overflowed }) = self.0.receive()? else {
+        let Some(trommel_gpu::Batch { header, records, overflowed, .. }) = self.0.receive()? else {
             return Ok(None);
         };
         if overflowed {
             self.0.discard()?;
         }
-        Ok(Some(Outcome {
-            numbers,
-            records,
-            overflowed,
-            counted: header.pair(COUNTED),
-            sifted: header.pair(EVALUATED),
-        }))
+        Ok(Some(Outcome { records, overflowed, counted: header.pair(COUNTED), sifted: header.pair(EVALUATED) }))
     }
 }

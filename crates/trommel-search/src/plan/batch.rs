@@ -21,43 +21,52 @@ pub(crate) struct Job {
     pub words: Vec<u32>,
 }
 
+/// Boxes, and what is left of the limits on them.
 pub(crate) struct Batch {
-    /// The candidates that it covers.
-    pub numbers: Range<u128>,
     pub jobs: Vec<Job>,
+    /// The candidates in them.
+    pub candidates: u128,
+    size: u128,
+    spare_outer: u128,
 }
 
-impl Plan {
-    /// A batch from the start of `numbers`, with at most `size` candidates and `most_outer` outer choices.
-    pub fn batch(&self, space: &Space, numbers: Range<u128>, size: u128, most_outer: u32, bar: Option<Bar>) -> Batch {
-        let mut batch = Batch { numbers: numbers.start..numbers.start, jobs: Vec::new() };
-        let (mut room, mut outer) = (size.min(numbers.end - numbers.start), 0_u128);
-        // Filling the last quarter would take ever smaller boxes.
-        let enough = if room == numbers.end - numbers.start { 0 } else { room / 4 };
-        while room > enough || room > 0 && batch.jobs.is_empty() {
-            let slab = Slab::starting_at(space, &self.layout, batch.numbers.end, room);
-            let boxes = boxes(space, &self.layout, &slab);
-            let with_these = boxes.iter().fold(outer, |outer, it| outer.saturating_add(it.outer));
-            if with_these <= most_outer.into() && batch.jobs.len() + boxes.len() <= MOST_BOXES {
-                let strict = bar.is_some_and(|bar| bar.number < batch.numbers.end);
-                let threshold = self
+impl Batch {
+    /// An empty batch for at most `size` candidates and `most_outer` outer choices.
+    pub fn new(size: u128, most_outer: u32) -> Batch {
+        Batch { jobs: Vec::new(), candidates: 0, size, spare_outer: most_outer.into() }
+    }
+
+    /// Takes numbers from the start of `numbers`, until there are none or it is full.
+    pub fn fill(&mut self, space: &Space, plan: &Plan, numbers: &mut Range<u128>, bar: Option<Bar>) {
+        while !numbers.is_empty() {
+            let (room, left) = (self.size - self.candidates, numbers.end - numbers.start);
+            // Filling the last quarter would take ever smaller boxes.
+            if room < left && room <= self.size / 4 {
+                return;
+            }
+            let slab = Slab::starting_at(space, &plan.layout, numbers.start, room.min(left));
+            let boxes = boxes(space, &plan.layout, &slab);
+            let outer = boxes.iter().fold(0_u128, |outer, it| outer.saturating_add(it.outer));
+            if outer <= self.spare_outer && self.jobs.len() + boxes.len() <= MOST_BOXES {
+                let strict = bar.is_some_and(|bar| bar.number < numbers.start);
+                let threshold = plan
                     .filter
                     .threshold
                     .map_or([0; Threshold::WORDS], |it| it.words(bar.map(|bar| bar.score), strict));
                 let cells = boxes.iter().map(|it| it.outer * it.inner).sum::<u128>();
-                batch.jobs.extend(boxes.into_iter().map(|SearchBox { outer, inner, words }| Job {
+                self.jobs.extend(boxes.into_iter().map(|SearchBox { outer, inner, words }| Job {
                     outer: outer as u32,
                     inner: inner as u32,
                     weight: (inner * slab.length).div_ceil(cells) as u32,
                     words: [&threshold, &words[..]].concat(),
                 }));
-                (batch.numbers.end, room, outer) = (batch.numbers.end + slab.length, room - slab.length, with_these);
-            } else if batch.jobs.is_empty() {
-                room = slab.length / 2;
+                numbers.start += slab.length;
+                (self.candidates, self.spare_outer) = (self.candidates + slab.length, self.spare_outer - outer);
+            } else if self.jobs.is_empty() {
+                self.size = slab.length / 2;
             } else {
-                break;
+                return;
             }
         }
-        batch
     }
 }

@@ -65,7 +65,27 @@ pub(super) fn share_passing(space: &Space, filter: &Filter) -> f64 {
     (0..SAMPLES).filter(passes).count().max(1) as f64 / f64::from(SAMPLES)
 }
 
+/// The instructions for a vector of outer choices, for one of inner choices, and for one of cells.
+#[derive(Clone, Copy)]
+pub(crate) struct LeafCosts([f64; 3]);
+
+impl LeafCosts {
+    pub fn of(self, outer: f64, inner: f64, lanes: f64) -> f64 {
+        let (outer_vectors, inner_vectors) = ((outer / lanes).ceil(), (inner / lanes).ceil());
+        outer_vectors * self.0[0] + inner_vectors * self.0[1] + outer_vectors * inner * self.0[2]
+    }
+}
+
 impl Plan {
+    pub(super) fn leaf_costs(&self, machine: Machine) -> LeafCosts {
+        // The host lists the positions of each choice, and that costs about this much for a vector of them.
+        const LISTING: f64 = 300.0;
+        let graph = &self.filter.emitter;
+        let [outer, inner] = [&self.outer_values, &self.inner_values]
+            .map(|values| instructions(graph, &graph.needed(values), machine.lookup));
+        LeafCosts([LISTING + outer, LISTING + inner, 2.0 + instructions(graph, &self.hot, machine.lookup)])
+    }
+
     /// The outer choices that a thread holds.
     pub fn choices_per_thread(&self) -> usize {
         let by_registers = OUTER_REGISTERS / self.words(&self.outer_values).max(1);

@@ -70,7 +70,7 @@ pub(super) fn pick_of(space: &Space, slot: usize) -> &(Pick, Range<usize>) {
 }
 
 impl Layout {
-    fn new(space: &Space, shape: Shape, cut: usize, low_digits: Option<u32>) -> Layout {
+    pub fn new(space: &Space, shape: Shape, cut: usize, low_digits: Option<u32>) -> Layout {
         let mut layout = Layout { shape, cut, low_digits, outer: Vec::new(), inner: Vec::new() };
         for (pick, slots) in space.picks() {
             let middle = cut.clamp(slots.start, slots.end);

@@ -15,10 +15,10 @@ use trommel_space::Space;
 use crate::filter::{Filter, Subject, Threshold, Truth};
 pub(crate) use batch::{Batch, Job, MOST_BOXES};
 use boxes::{SearchBox, boxes};
-pub(crate) use cost::Machine;
+pub(crate) use cost::{LeafCosts, Machine};
 pub(crate) use decode::{Cell, Decoder};
 pub(crate) use layout::{CHUNK, Layout, Shape};
-use slab::Slab;
+pub(crate) use slab::Slab;
 
 /// The outer choices are sifted first if at most this share of them meet the requirements on them.
 const SIFTED_SHARE: f64 = 0.85;
@@ -48,17 +48,33 @@ impl Plan {
         let plans = [Layout::direct(space)]
             .into_par_iter()
             .chain(alternatives)
-            .map(|layout| Plan::new(subject, layout, counts));
+            .map(|layout| Plan::new(subject, layout, counts, true));
         let mut costed: Vec<_> =
             plans.filter_map(|plan| Some((plan.cost(space, machine, candidates)?, plan))).collect();
         costed.sort_by(|a, b| a.0.total_cmp(&b.0));
         costed.into_iter().map(|(_, plan)| plan).collect()
     }
 
-    fn new(subject: &Subject<'_>, layout: Layout, counts: bool) -> Plan {
+    /// The best plan for small boxes with a list for each slot, of which there are at least two.
+    pub fn for_leaves(subject: &Subject<'_>, machine: Machine, counts: bool) -> (Plan, LeafCosts) {
+        let (space, slots) = (&subject.problem.space, subject.problem.space.slots().len());
+        // Leaves have some 1e5 candidates, and the cuts that are tried leave from a sixth to half of the slots inside.
+        let mut cuts = [1, 2, 3].map(|sixths| slots - (slots * sixths / 6).max(1)).to_vec();
+        cuts.dedup();
+        let costed = |cut| {
+            let plan = Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false);
+            let (costs, outer) = (plan.leaf_costs(machine), 1e5_f64.powf(cut as f64 / slots as f64));
+            (costs.of(outer, 1e5 / outer, 16.0), plan, costs)
+        };
+        let (_, plan, costs) =
+            cuts.into_par_iter().map(costed).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a cut");
+        (plan, costs)
+    }
+
+    fn new(subject: &Subject<'_>, layout: Layout, counts: bool, may_sift: bool) -> Plan {
         let mut filter = Filter::new(subject, &layout);
         let mut outer = filter.outer;
-        let sift = (layout.shape != Shape::Direct)
+        let sift = (may_sift && layout.shape != Shape::Direct)
             .then(|| (outer.maybe, cost::share_passing(&subject.problem.space, &filter)));
         let sift = sift.filter(|&(_, share)| share <= SIFTED_SHARE);
         let graph = &mut filter.emitter;

@@ -19,26 +19,66 @@ pub(crate) struct Slab {
 }
 
 impl Slab {
-    /// The longest slab that starts at this number, has at most `limit` candidates and suits the layout's axes.
-    pub fn starting_at(space: &Space, layout: &Layout, number: u128, limit: u128) -> Slab {
+    /// The longest slab that starts at this number and has at most `limit` candidates.
+    fn longest(space: &Space, number: u128, limit: u128) -> Slab {
         let mut slab = Slab { positions: space.positions(number), slot: 0, end: 0, length: 0 };
         slab.slot = (0..space.slots().len()).rfind(|&slot| !slab.is_least(space, slot)).unwrap_or(0);
         while slab.length_to(space, slab.run().start + 1) > limit {
             slab.slot += 1;
         }
-        let last_end = u128::from(space.slots()[slab.slot].greatest) + 1;
-        let (mut fits, mut past) = (slab.run().start + 1, last_end + 1);
+        let (mut fits, mut past) = (slab.run().start + 1, slab.last_end(space) + 1);
         while past - fits > 1 {
             let middle = fits.midpoint(past);
             if slab.length_to(space, middle) <= limit { fits = middle } else { past = middle }
         }
+        slab.ending_at(space, fits)
+    }
+
+    /// The same, but one that suits the axes of a layout.
+    pub fn starting_at(space: &Space, layout: &Layout, number: u128, limit: u128) -> Slab {
+        let slab = Slab::longest(space, number, limit);
         // The ranks of a subset are a run only if nothing but its last slot is cut short.
         let inside = |slots: &Range<usize>| slots.contains(&slab.slot) && slots.contains(&(slab.slot + 1));
         let inside_subset =
             layout.outer.iter().chain(&layout.inner).any(|axis| axis.digit == Digit::Subset && inside(&axis.slots));
-        slab.end = if inside_subset && fits < last_end { slab.run().start + 1 } else { fits };
-        slab.length = slab.length_to(space, slab.end);
-        slab
+        let end = if inside_subset && slab.end < slab.last_end(space) { slab.run().start + 1 } else { slab.end };
+        slab.ending_at(space, end)
+    }
+
+    /// The fewest slabs that make up some numbers, in order.
+    pub fn covering(space: &Space, mut numbers: Range<u128>) -> Vec<Slab> {
+        let next = || {
+            (!numbers.is_empty())
+                .then(|| Slab::longest(space, numbers.start, numbers.end - numbers.start))
+                .inspect(|slab| numbers.start += slab.length)
+        };
+        std::iter::from_fn(next).collect()
+    }
+
+    /// Up to sixteen slabs that make up this one of several candidates. Their positions past the varying slot mean nothing.
+    pub fn parts(mut self, space: &Space) -> Vec<Slab> {
+        if self.end - self.run().start == 1 {
+            self.slot += 1;
+            let (pick, slots) = pick_of(space, self.slot);
+            let rises = pick.arrangement() == Arrangement::Combination && self.slot > slots.start;
+            self.positions[self.slot] = if rises { self.positions[self.slot - 1] + 1 } else { 0 };
+            self.end = self.last_end(space);
+        }
+        let width = (self.end - self.run().start).div_ceil(16);
+        let part = |start: u128| {
+            let mut part = self.clone();
+            part.positions[self.slot] = start as u64;
+            part.ending_at(space, self.end.min(start + width))
+        };
+        self.run().step_by(width as usize).map(part).filter(|part| part.length > 0).collect()
+    }
+
+    fn last_end(&self, space: &Space) -> u128 {
+        u128::from(space.slots()[self.slot].greatest) + 1
+    }
+
+    fn ending_at(self, space: &Space, end: u128) -> Slab {
+        Slab { end, length: self.length_to(space, end), ..self }
     }
 
     /// The positions of the slot that varies.

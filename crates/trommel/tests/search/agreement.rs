@@ -9,12 +9,12 @@ use crate::random_model::random_model;
 use crate::{answer, compile, fast_backends, gpus, reference};
 
 /// The seeds of the random models. `TROMMEL_SEEDS=A..B` tries others.
-fn seeds(usual: Range<u64>) -> Range<u64> {
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let parse = |text: String| text.split_once("..").map(|(start, end)| start.parse().unwrap()..end.parse().unwrap());
     std::env::var("TROMMEL_SEEDS").ok().and_then(parse).unwrap_or(usual)
 }
 
-fn random_range(random: &mut Rng, size: u128) -> Range<u128> {
+pub fn random_range(random: &mut Rng, size: u128) -> Range<u128> {
     let start = if random.bool() { 0 } else { random.u128(..size) };
     start..start + random.u128(1..30_000)
 }
@@ -34,7 +34,11 @@ fn random_models_give_the_interpreters_answer() {
             if random.bool() {
                 (tuning.most_candidates, tuning.most_records) = (random.u128(300..5000), random.usize(100..1000));
             }
-            let settings = backend.clone().goal(goal).range(random_range(&mut random, model.problem().space.size()));
+            let settings = backend
+                .clone()
+                .goal(goal)
+                .range(random_range(&mut random, model.problem().space.size()))
+                .prune(random.u8(..4) == 0);
             let expected = answer(&model, &settings.clone().backend(Backend::Reference));
             let got = answer(&model, &settings.clone().tuning(tuning));
             let counts = [&got, &expected].map(|answer| answer.as_ref().map(|answer| answer.1));

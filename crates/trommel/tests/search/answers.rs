@@ -78,7 +78,7 @@ fn a_requirement_on_outer_picks_skips_their_inner_loops() {
     let model = compile("pick a from 0..5000\npick b from 0..3000\nrequire a % 100 == 0\nrequire (a ^ b) % 3 == 0");
     let expected = (0..5000).step_by(100).flat_map(|a| (0..3000).filter(move |b| (a ^ b) % 3 == 0)).count() as u128;
     for backend in fast_backends() {
-        let progress = Search::new(&model, &backend.goal(Goal::Count)).unwrap().finish().unwrap();
+        let progress = Search::new(&model, &backend.goal(Goal::Count).prune(false)).unwrap().finish().unwrap();
         assert_eq!((progress.covered, progress.evaluated, progress.results), (15_000_000, 150_000, expected));
     }
 }
@@ -86,11 +86,21 @@ fn a_requirement_on_outer_picks_skips_their_inner_loops() {
 #[test]
 fn no_results_are_blamed_on_the_right_requirement() {
     let cases = [
-        ("require x > 5\nrequire x > 1000", "no candidate meets `require x > 1000` (model:3:9)"),
-        ("require x * x == 50\nrequire x > 5", "no candidate meets `require x * x == 50` (model:2:9)"),
+        (
+            "require x >= x * x + 3",
+            "no candidate meets `require x >= x * x + 3` (model:2:9); the nearest is candidate 0, which misses by 3",
+        ),
+        (
+            "require x > 5\nrequire x > 1000",
+            "no candidate meets `require x > 1000` (model:3:9); the nearest that `x` comes is 999, in candidate 999",
+        ),
+        (
+            "require x * x == 50\nrequire x > 5",
+            "no candidate meets `require x * x == 50` (model:2:9); the nearest that `x * x` comes is 49, in candidate 7",
+        ),
         (
             "require x == 77\nrequire x % 2 == 0\nrequire x > 5",
-            "no candidate meets `require x % 2 == 0` (model:3:9) together with the requirements before it",
+            "no candidate meets `require x % 2 == 0` (model:3:9) together with the requirements before it; the nearest that `x % 2` comes is 1, in candidate 77",
         ),
     ];
     for ((rules, expected), settings) in cases.into_iter().flat_map(|case| everywhere().map(move |it| (case, it))) {

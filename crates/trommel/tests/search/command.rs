@@ -10,6 +10,7 @@ const MODEL: &str = "param least = 0
 table tools = \"tools.csv\"
 pick pair[2] from tools
 require sum(pair.cost) >= least
+let dearest = max(pair.cost)
 minimize sum(pair.cost)
 show first = pair[0].name, share = 1 // (pair[0].id - 1), key = u64(pair[1].id)
 ";
@@ -109,6 +110,10 @@ fn bad_input_is_exit_two_with_its_cause_and_loses_nothing() {
         ("search m.trm -o nowhere/out.csv", "nowhere/out.csv"),
         ("search m.trm --threads 0", "from 1 to 1024"),
         ("search m.trm --vector-width 64", "128, 256 or 512"),
+        ("explain m.trm --number 3", "no candidate 3"),
+        ("explain m.trm --pick pear=1,2", "did you mean `pair`?"),
+        ("explain m.trm --pick pair=#1", "needs 2"),
+        ("explain m.trm --pick pair=#1,#1", "cannot pick"),
         ("check tools.csv", "tools.csv:"),
     ];
     for (words, expected) in cases {
@@ -125,10 +130,31 @@ fn auto_keeps_a_small_job_on_the_cpu_and_says_so() {
 }
 
 #[test]
+fn explain_shows_each_step_of_a_candidate() {
+    let expected = "\
+number                           0
+pick pair                        Saw, \"old\", =1+1
+require sum(pair.cost) >= least  false
+let dearest                      0.2
+show first                       Saw, \"old\"
+show share                       null
+show key                         2
+score                            0.3
+result                           no
+";
+    assert_eq!(printed("explain m.trm --set least=1 --number 0"), expected);
+    assert_eq!(printed("explain m.trm --set least=1 --pick pair==1+1,#1"), expected);
+    assert!(printed("explain m.trm --number 2").ends_with("  yes\n"));
+}
+
+#[test]
 fn no_results_are_explained() {
     let (status, out, err) = run(folder().path(), "search m.trm --set least=9 --backend cpu");
     assert_eq!((status, out.as_str()), (0, ""));
-    assert_eq!(err, "no results: no candidate meets `require sum(pair.cost) >= least` (m.trm:4:9)\n");
+    assert_eq!(
+        err,
+        "no results: no candidate meets `require sum(pair.cost) >= least` (m.trm:4:9); the nearest that `sum(pair.cost)` comes is 4.2, in candidate 2\n"
+    );
 }
 
 #[test]

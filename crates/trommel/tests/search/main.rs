@@ -3,6 +3,7 @@
 mod agreement;
 mod answers;
 mod command;
+mod pruning;
 mod random_model;
 
 use std::io::Write;

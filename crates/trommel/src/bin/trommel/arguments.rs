@@ -15,6 +15,8 @@ use crate::failure::{Failure, note};
 pub enum Command {
     /// Find the best results of a model, all of them, or their number
     Search(SearchArguments),
+    /// Show every let, each require and the score of one candidate
+    Explain(ExplainArguments),
     /// Validate a model and print the size of its space
     Check(ModelArguments),
     /// Print the IR or the WGSL of a model
@@ -81,6 +83,18 @@ pub struct SearchArguments {
     /// Write the counts and the times of the run to a JSON file
     #[arg(long, value_name = "FILE")]
     pub summary: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ExplainArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// The number of the candidate
+    #[arg(long, value_name = "N", required_unless_present = "pick", conflicts_with = "pick")]
+    pub number: Option<u128>,
+    /// A pick of the candidate, once for each: a value, a row's name, or # and a row's number; commas between items
+    #[arg(long, value_name = "NAME=ITEMS", value_parser = assignment)]
+    pub pick: Vec<(String, String)>,
 }
 
 #[derive(Args)]
@@ -184,7 +198,7 @@ impl SearchArguments {
     }
 
     pub fn settings(&self) -> Settings {
-        let settings = self.threads.into_iter().fold(self.goal.settings(), Settings::threads);
+        let settings = self.threads.into_iter().fold(self.goal.settings().prune(!self.no_prune), Settings::threads);
         self.vector_width.into_iter().fold(settings, Settings::width).backend(match self.backend {
             BackendName::Auto => Backend::Auto,
             BackendName::Gpu => Backend::Gpu,

@@ -41,7 +41,9 @@ impl From<Diagnostic> for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Range { .. } | Error::Cpu(CpuError::Width(_)) => Failure::BadInput(format!("error: {error}")),
+            Error::Range { .. } | Error::Number { .. } | Error::Cpu(CpuError::Width(_)) => {
+                Failure::BadInput(format!("error: {error}"))
+            }
             Error::Overrun(message) => Failure::Run(message),
             _ => Failure::Run(format!("error: {error}")),
         }

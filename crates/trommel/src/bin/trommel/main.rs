@@ -1,6 +1,7 @@
 //! The `trommel` command: a thin layer over the library.
 
 mod arguments;
+mod explain;
 mod failure;
 mod inspect;
 mod meter;
@@ -16,6 +17,7 @@ use arguments::Command;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Search(arguments) => search::run(&arguments),
+        Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(model) => inspect::check(&model),
         Command::Emit(arguments) => inspect::emit(&arguments),
         Command::Devices => inspect::devices(),

@@ -31,6 +31,7 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
         let summary = serde_json::json!({
             "complete": outcome.is_ok(),
             "candidates": progress.candidates.to_string(),
+            "covered": progress.covered.to_string(),
             "evaluated": progress.evaluated.to_string(),
             "skipped": (progress.covered - progress.evaluated).to_string(),
             "results": progress.results.to_string(),

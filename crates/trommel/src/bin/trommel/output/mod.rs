@@ -8,6 +8,7 @@ mod table;
 use trommel::{Found, Model};
 
 use crate::arguments::Format;
+pub use table::{cell, printable};
 
 /// Appends results to a buffer.
 pub trait Printer {

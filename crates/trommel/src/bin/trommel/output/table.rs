@@ -15,11 +15,12 @@ pub struct Table<'a> {
 }
 
 /// Keeps text from steering the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 
-fn cell(datum: Datum<'_>) -> String {
+/// A value as people read it.
+pub fn cell(datum: Datum<'_>) -> String {
     match datum {
         Datum::Null => "null".to_owned(),
         // Twelve digits are what ranks a score.

@@ -1,0 +1,111 @@
+//! Finding a candidate from the names or the values of its picks.
+
+use std::sync::Arc;
+
+use trommel_ir::{Table, Value};
+use trommel_space::Arrangement;
+use trommel_table::Number;
+
+use crate::compile::Kind;
+use crate::diagnostic::{Complaint, Result, Source};
+use crate::{Diagnostic, Model};
+
+/// What a pick chooses from.
+#[derive(Clone, Debug)]
+pub(crate) enum Items {
+    Evenly { first: i128, step: i128 },
+    Listed(Arc<Table>),
+}
+
+impl Model {
+    /// The number of the candidate with these picks, each given as a name and its items. Commas separate the items of
+    /// an array. A row is its `name` or `id` cell, or `#` and its number.
+    pub fn number_of(&self, picks: &[(String, String)]) -> std::result::Result<u128, Diagnostic> {
+        let positions = self.positions_of(picks).map_err(|complaint| Source { name: "", text: "" }.error(complaint))?;
+        Ok(self.problem.space.number(&positions))
+    }
+
+    fn positions_of(&self, picks: &[(String, String)]) -> Result<Vec<u64>> {
+        let names = || self.picks().iter().map(|field| field.name());
+        if let Some((unknown, _)) = picks.iter().find(|(name, _)| names().all(|known| known != name)) {
+            return Err(
+                Complaint::general(format!("the model has no pick named `{unknown}`")).suggest(unknown, names())
+            );
+        }
+        let mut positions = Vec::new();
+        for ((name, (pick, slots)), (kind, items)) in names().zip(self.problem.space.picks()).zip(&self.layout.sources)
+        {
+            let text = picks.iter().rfind(|pick| pick.0 == name).map(|pick| pick.1.as_str());
+            let words: Vec<_> =
+                text.into_iter().flat_map(|text| text.split(|letter| letter == ',' && slots.len() > 1)).collect();
+            if words.len() != slots.len() {
+                return Err(Complaint::general(format!(
+                    "`{name}` needs {} of its items named, not {}",
+                    slots.len(),
+                    words.len()
+                )));
+            }
+            for word in words.into_iter().map(str::trim) {
+                let is_free = |position: &u64| {
+                    pick.arrangement() == Arrangement::Repeating || !positions[slots.start..].contains(position)
+                };
+                let places =
+                    self.values_of(*kind, word).into_iter().flat_map(|value| places_of(items, pick.items(), value));
+                match places.filter(is_free).collect::<Vec<_>>()[..] {
+                    [_, _, ..] if matches!(kind, Kind::Row(_)) => {
+                        let complaint =
+                            Complaint::general(format!("several rows that `{name}` can pick are called {word:?}"));
+                        return Err(complaint.help("give the row's number, as in `#12`"));
+                    }
+                    [position, ..] => positions.push(position),
+                    [] => return Err(Complaint::general(format!("`{name}` cannot pick {word:?}"))),
+                }
+            }
+            if pick.arrangement() == Arrangement::Combination {
+                positions[slots.clone()].sort_unstable();
+            }
+        }
+        Ok(positions)
+    }
+
+    /// The values of a kind that a word can stand for.
+    fn values_of(&self, kind: Kind, word: &str) -> Vec<Value> {
+        let places = |names: &[String]| {
+            (0..).zip(names).filter(|(_, name)| *name == word).map(|(place, _)| Value::int(place)).collect::<Vec<_>>()
+        };
+        let value = match kind {
+            Kind::Text => return places(&self.layout.texts),
+            Kind::Row(table) if self.layout.row_names[table].iter().any(|name| name == word) => {
+                return places(&self.layout.row_names[table]);
+            }
+            Kind::Row(_) => {
+                word.trim_start_matches('#').parse::<u32>().ok().map(|number| Value::int(i128::from(number) - 1))
+            }
+            Kind::Bool => word.parse().ok().map(Value::bool),
+            Kind::Real => word.parse().ok().map(Value::float),
+            Kind::Decimal(scale) => Number::parse(word).and_then(|number| number.digits_at(scale)).map(Value::int),
+            _ => Number::parse(word).and_then(|number| number.digits_at(0)).map(Value::int),
+        };
+        value.into_iter().collect()
+    }
+}
+
+fn places_of(items: &Items, count: u128, value: Value) -> Vec<u64> {
+    match items {
+        Items::Listed(table) => {
+            (0..).zip(table.values()).filter(|(_, item)| **item == value).map(|(place, _)| place).collect()
+        }
+        Items::Evenly { first, step } => {
+            let place = value
+                .as_int()
+                .checked_sub(*first)
+                .filter(|distance| distance % step == 0)
+                .map(|distance| distance / step);
+            place
+                .and_then(|place| u64::try_from(place).ok())
+                .filter(|&place| u128::from(place) < count)
+                .into_iter()
+                .collect()
+        }
+    }
+}
