@@ -56,6 +56,8 @@ pub(crate) struct Prepared {
     /// The most records.
     pub capacity: usize,
     pub most_outer: u32,
+    /// The candidates of the smallest box that keeps most lanes busy.
+    smallest_box: u128,
     pace: Pace,
 }
 
@@ -73,13 +75,9 @@ impl Prepared {
             if subject.has_loops { (1e5, LARGEST_LOOPING_BATCH) } else { (machine.slowest_rate, LARGEST_BATCH) };
         let pace =
             Pace::new(slowest_rate, largest.min(task.tuning.most_candidates), survivors.min(capacity.div_ceil(2)));
-        Prepared {
-            plan: plans.swap_remove(task.tuning.plan % plans.len()),
-            record_words,
-            capacity,
-            most_outer: 1 << 30,
-            pace,
-        }
+        let plan = plans.swap_remove(task.tuning.plan % plans.len());
+        let smallest_box = (machine.idle_choices as u128 * plan.layout.inner_cells(&problem.space)).max(4096);
+        Prepared { plan, record_words, capacity, most_outer: 1 << 30, smallest_box, pace }
     }
 }
 
@@ -98,6 +96,8 @@ pub(crate) struct FilteredSweep<'a, E> {
     judge: Judge<'a>,
     /// The candidates that have not been submitted.
     numbers: Range<u128>,
+    /// The end of the first of them that are known to need a sweep.
+    to_sweep: u128,
     pending: VecDeque<Pending>,
     stretches: Option<Stretches<'a>>,
     /// When the last batch arrived, moved on by the time spent on bounds since.
@@ -107,16 +107,14 @@ pub(crate) struct FilteredSweep<'a, E> {
 impl<'a, E> FilteredSweep<'a, E> {
     pub fn new(problem: &'a Problem, task: &Task, prepared: Prepared, engine: E) -> Self {
         let (judge, numbers) = (Judge::new(problem, task.is_ranked), task.numbers.clone());
-        // A stretch with fewer outer choices than this would leave most lanes idle.
-        let shortest = (16 * prepared.plan.layout.inner_cells(&problem.space))
-            .max(4096)
-            .min(task.tuning.most_candidates.div_ceil(16));
+        let shortest = prepared.smallest_box.min(task.tuning.most_candidates.div_ceil(16));
         let stretches = task.prunes.then(|| Stretches::new(problem, task, shortest));
         FilteredSweep {
             space: &problem.space,
             prepared,
             engine,
             judge,
+            to_sweep: if task.prunes { numbers.start } else { numbers.end },
             numbers,
             pending: VecDeque::new(),
             stretches,
@@ -128,22 +126,29 @@ impl<'a, E> FilteredSweep<'a, E> {
     fn next_batch(&mut self, bar: Option<Bar>) -> Batch {
         let (Prepared { plan, pace, most_outer, .. }, began) = (&self.prepared, Instant::now());
         let (mut batch, start, mut counted) = (Batch::new(pace.size(), *most_outer), self.numbers.start, 0);
-        while !self.numbers.is_empty() && began.elapsed() < LONGEST_BOUNDING {
-            let fate = match &mut self.stretches {
-                Some(stretches) => stretches.fate_of(self.numbers.start, bar, pace.expected_rate()),
-                None => Some((self.numbers.end, Fate::Swept)),
+        while !self.numbers.is_empty() {
+            // Stretches that are swept are joined first, so that they make few and large boxes.
+            let is_late = began.elapsed() > LONGEST_BOUNDING;
+            let asks = self.to_sweep < self.numbers.end && self.to_sweep - self.numbers.start < pace.size() && !is_late;
+            let next = match self
+                .stretches
+                .as_mut()
+                .filter(|_| asks)
+                .map(|it| it.fate_of(self.to_sweep, bar, pace.expected_rate()))
+            {
+                Some(None) => continue,
+                Some(Some((end, Fate::Swept))) => {
+                    self.to_sweep = end;
+                    continue;
+                }
+                next => next.flatten(),
             };
-            let Some((end, fate)) = fate else { continue };
-            let mut stretch = self.numbers.start..end;
-            match fate {
-                Fate::Swept => batch.fill(self.space, plan, &mut stretch, bar),
-                Fate::Counted => counted += end - std::mem::replace(&mut stretch.start, end),
-                Fate::Dropped => stretch.start = end,
-            }
+            let mut stretch = self.numbers.start..self.to_sweep;
+            batch.fill(self.space, plan, &mut stretch, bar);
             self.numbers.start = stretch.start;
-            if !stretch.is_empty() {
-                break;
-            }
+            let Some((end, fate)) = next.filter(|_| stretch.is_empty()) else { break };
+            counted += if fate == Fate::Counted { end - self.to_sweep } else { 0 };
+            (self.numbers.start, self.to_sweep) = (end, end);
         }
         self.last_arrival += began.elapsed();
         self.pending.push_back(Pending { numbers: start..self.numbers.start, swept: batch.candidates, counted });
@@ -183,7 +188,10 @@ impl<E: Engine> Sweep for FilteredSweep<'_, E> {
         if overflowed {
             self.numbers.start = numbers.start;
             self.pending.clear();
-            self.stretches.iter_mut().for_each(|stretches| stretches.restart(numbers.start));
+            if let Some(stretches) = &mut self.stretches {
+                stretches.restart(numbers.start);
+                self.to_sweep = numbers.start;
+            }
             pace.split(swept);
             // Any results raise the bar of a ranked search, in whatever order they come.
             let hits = if plan.filter.threshold.is_some() { self.rescore(&records).hits } else { Vec::new() };

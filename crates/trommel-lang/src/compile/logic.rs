@@ -1,6 +1,6 @@
 //! Comparisons, and the operators that evaluate only what they need.
 
-use trommel_ir::{NodeId, Op};
+use trommel_ir::{Node, NodeId, Op};
 
 use super::Compiler;
 use super::values::{Kind, Scalar, Val};
@@ -52,9 +52,38 @@ impl Compiler<'_> {
     /// `if condition { yes } else { no }`. The fault of the side not taken is dropped.
     pub(super) fn choose(&mut self, condition: Scalar, yes: Scalar, no: Scalar) -> Result<Scalar> {
         let (yes, no) = self.unified(yes, no)?;
-        let node = self.graph.select(condition.node, yes.node, no.node);
+        let factored = self.factored(condition.node, yes.node, no.node);
+        let node = factored.unwrap_or_else(|| self.graph.select(condition.node, yes.node, no.node));
         let fault = self.graph.select(condition.node, yes.fault, no.fault);
         Ok(self.failing(Scalar { kind: yes.kind, node, fault }, condition.fault))
+    }
+
+    /// `if c { x + a } else { x }` as `x + if c { a } else { 0 }`, and the like. The value is the same, but now the
+    /// planner can regroup the sum or the product, and pruning can bound it closely.
+    fn factored(&mut self, condition: NodeId, yes: NodeId, no: NodeId) -> Option<NodeId> {
+        let ty = self.graph.ty(yes);
+        if yes == no || self.graph.value(condition).is_some() {
+            return None;
+        }
+        for (op, neutral) in [(Op::Add, -0.0), (Op::Sub, 0.0), (Op::Mul, 1.0)] {
+            let ways = |side: NodeId| match self.graph[side] {
+                Node::Apply(own, [a, b, _]) if own == op => {
+                    [(side, None), (a, Some(b)), (b, Some(a))][..if op == Op::Sub { 2 } else { 3 }].to_vec()
+                }
+                _ => vec![(side, None)],
+            };
+            let mut pairs =
+                ways(yes).into_iter().flat_map(|first| ways(no).into_iter().map(move |second| (first, second)));
+            if let Some(((common, first), (_, second))) =
+                pairs.find(|(first, second)| first.0 == second.0 && self.graph.value(first.0).is_none())
+            {
+                let neutral =
+                    if ty.is_float() { self.graph.float(ty, neutral) } else { self.graph.int(ty, neutral as i128) };
+                let chosen = self.graph.select(condition, first.unwrap_or(neutral), second.unwrap_or(neutral));
+                return Some(self.graph.binary(op, common, chosen));
+            }
+        }
+        None
     }
 
     pub(super) fn choose_values(&mut self, condition: Scalar, yes: &Val, no: &Val) -> Result<Val> {

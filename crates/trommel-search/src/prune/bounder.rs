@@ -6,7 +6,7 @@ use super::assignment::Assignment;
 use super::intervals::Intervals;
 use super::reference_point::{Gap, evaluate};
 use super::region::{Multiplier, Region};
-use super::relaxation::{Relaxation, is_log_linear};
+use super::relaxation::{Relaxation, is_log_linear, taken_branch};
 use super::rule::{Rule, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,15 +120,24 @@ impl<'a> Bounder<'a> {
 
     /// Whether a step multiplies two factors that vary, perhaps behind constant ones.
     fn is_product(&self, mut step: usize) -> bool {
-        while let Source::Apply(_, _, [a, b, _]) = self.rule.steps[step].source
-            && is_log_linear(self.rule, &self.intervals, step, 1.0)
-        {
-            match [a, b].map(|operand| self.intervals.width(operand) > 0.0) {
-                [true, true] if a != b => return true,
-                [varies, _] => step = if varies { a } else { b },
-            }
+        loop {
+            step = match self.rule.steps[step].source {
+                _ if let Some(taken) = taken_branch(self.rule, &self.intervals, step) => taken,
+                Source::Apply(_, _, [a, b, _]) if is_log_linear(self.rule, &self.intervals, step, 1.0) => {
+                    match [a, b].map(|operand| self.intervals.width(operand) > 0.0) {
+                        [true, true] if a != b => return true,
+                        [varies, _] => {
+                            if varies {
+                                a
+                            } else {
+                                b
+                            }
+                        }
+                    }
+                }
+                _ => return false,
+            };
         }
-        false
     }
 
     fn start(&self, region: &mut Region) {

@@ -15,6 +15,15 @@ impl Bounder<'_> {
     /// The feature whose spread is most to blame for the error of the last bound, and that share of the error.
     fn culprit(&mut self) -> Option<(&Feature, f64)> {
         let (blame, intervals) = (&mut self.relaxation.errors, &self.intervals);
+        if !self.room.is_finite() {
+            // There is no bound, so the blame starts at the top and follows whatever is unbounded.
+            blame.fill(0.0);
+            self.rule
+                .conditions
+                .iter()
+                .chain(self.rule.score.as_ref().map(|score| &score.0))
+                .for_each(|&root| blame[root] = 1.0);
+        }
         for (place, step) in self.rule.steps.iter().enumerate().rev().filter(|(place, _)| intervals.width(*place) > 0.0)
         {
             let (operands, by_width) = match &step.source {
@@ -22,8 +31,11 @@ impl Bounder<'_> {
                 Source::Lookup(_, index) => (std::slice::from_ref(index), false),
                 _ => continue,
             };
-            let share = |operand: usize| {
-                if by_width { intervals.width(operand) } else { f64::from(intervals.width(operand) > 0.0) }
+            let is_unbounded = |operand: usize| !intervals.width(operand).is_finite();
+            let share = |operand: usize| match operands.iter().copied().any(is_unbounded) {
+                true => f64::from(is_unbounded(operand)),
+                false if by_width => intervals.width(operand),
+                false => f64::from(intervals.width(operand) > 0.0),
             };
             let each = blame[place] / operands.iter().map(|&operand| share(operand)).sum::<f64>();
             operands.iter().filter(|_| each.is_finite()).for_each(|&operand| blame[operand] += each * share(operand));
@@ -36,7 +48,7 @@ impl Bounder<'_> {
     pub fn split(&mut self, mut region: Region) -> [Region; 2] {
         let (room, has_bound) = (self.room, self.room.is_finite());
         let longest = (0..region.domains.len()).rev().max_by_key(|&slot| region.domains[slot].length()).unwrap_or(0);
-        let culprit = if has_bound { self.culprit().filter(|(_, blame)| *blame > BLAMED_SHARE * room) } else { None };
+        let culprit = self.culprit().filter(|(_, blame)| *blame > if has_bound { BLAMED_SHARE * room } else { 0.0 });
         let by_feature = culprit.and_then(|(feature, _)| {
             let (slot, domain) = (feature.slot, &region.domains[feature.slot]);
             let keys: Vec<_> = domain.listed().iter().map(|&position| feature.at(position.into())).collect();

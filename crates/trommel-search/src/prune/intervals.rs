@@ -31,6 +31,12 @@ impl Intervals {
         is_regular.clear();
         for step in &rule.steps {
             let bounds = match &step.source {
+                _ if let Some(ratio) = step.ratio
+                    && let Some(margin) = ratio.margin(ends[ratio.base()]) =>
+                {
+                    let (first, last) = (ratio.at(ends[ratio.base()].0), ratio.at(ends[ratio.base()].1));
+                    Bounds::float(first.min(last) - margin, first.max(last) + margin, false)
+                }
                 Source::Opaque => step.bounds,
                 &Source::Feature(number) => {
                     let (feature, domain) = (&rule.features[number], &region.domains[rule.features[number].slot]);

@@ -11,6 +11,7 @@ mod bounder;
 mod branching;
 mod dominance;
 mod intervals;
+mod ratio;
 mod reference_point;
 mod region;
 mod relaxation;

@@ -23,6 +23,12 @@ pub(super) struct Relaxation {
     pub constant: f64,
 }
 
+/// The operand that a select takes all over the region, if it is one that does.
+pub(super) fn taken_branch(rule: &Rule<'_>, intervals: &Intervals, step: usize) -> Option<usize> {
+    let Source::Apply(Op::Select, _, [condition, yes, no]) = rule.steps[step].source else { return None };
+    intervals.truth(condition).map(|truth| if truth { yes } else { no })
+}
+
 /// Whether a step is a product or a quotient whose logarithm can be bounded through its operands.
 pub(super) fn is_log_linear(rule: &Rule<'_>, intervals: &Intervals, step: usize, weight: f64) -> bool {
     // A factor of zero has a logarithm below every tangent.
@@ -30,10 +36,13 @@ pub(super) fn is_log_linear(rule: &Rule<'_>, intervals: &Intervals, step: usize,
         |place: usize, weight: f64| intervals.ends[place].0 > 0.0 || intervals.ends[place].0 == 0.0 && weight > 0.0;
     intervals.is_regular[step]
         && match rule.steps[step].source {
-            Source::Apply(Op::Mul, _, [a, b, _]) => allows(a, weight) && allows(b, weight),
+            _ if rule.steps[step].ratio.is_some() => false,
+ Source::Apply(Op::Mul, _, [a, b, _]) => allows(a, weight) && allows(b, weight),
             Source::Apply(Op::Div, ty, [a, b, _]) => ty.is_float() && allows(a, weight) && intervals.ends[b].0 > 0.0,
             Source::Apply(Op::Unscale | Op::Sqrt, _, [a, ..]) => allows(a, weight),
-            Source::Apply(Op::Cast, ty, [a, ..]) => ty.is_int() && allows(a, weight),
+            // Rounding down only lowers a value.
+ Source::Apply(Op::Floor | Op::Trunc, _, [a, ..]) => weight > 0.0 && allows(a, weight),
+ Source::Apply(Op::Cast, ty, [a, ..]) => (ty.is_int() || ty.is_float() && weight > 0.0) && allows(a, weight),
             Source::Apply(Op::Pow, _, [a, b, _]) => intervals.width(b) == 0.0 && intervals.ends[a].0 > 0.0,
             _ => false,
         }
@@ -85,6 +94,23 @@ impl Relaxation {
             pass.size += weight.abs() * intervals.magnitude(place);
             let is_replaced = match step.source {
                 Source::Feature(_) => true,
+                _ if let Some(ratio) = step.ratio
+                    && let Some(margin) = ratio.margin(intervals.ends[ratio.base()]) =>
+                {
+                    pass.curve(
+                        ratio.base(),
+                        weight,
+                        ratio.is_convex(values[ratio.base()]),
+                        |at| ratio.at(at),
+                        |at| ratio.slope(at),
+                    );
+                    pass.shift(4.0 * weight.abs() * margin);
+                    true
+                }
+                _ if let Some(taken) = taken_branch(rule, intervals, place) => {
+                    pass.add(taken, weight);
+                    true
+                }
                 Source::Apply(op, ty, places) => {
                     let are_finite = places.iter().all(|&operand| intervals.width(operand).is_finite());
                     lo < hi
@@ -143,6 +169,9 @@ impl Pass<'_> {
 
     fn logarithm(&mut self, rule: &Rule<'_>, weight: f64) {
         self.size += weight.abs();
+        if let Some(taken) = taken_branch(rule, self.intervals, self.step) {
+            return self.sum.add_log(taken, weight);
+        }
         let source = Some(&rule.steps[self.step].source).filter(|_| self.intervals.width(self.step) > 0.0);
         let Some(&Source::Apply(op, _, [a, b, _])) =
             source.filter(|_| is_log_linear(rule, self.intervals, self.step, weight))
@@ -225,17 +254,16 @@ impl Pass<'_> {
         self.err(weight, 0.5);
     }
 
+    /// Replaces a weighted select that can go either way by its likelier side, plus the most that the other can add.
     fn choice(&mut self, [condition, yes, no]: [usize; 3], weight: f64) {
-        let is_taken = self.intervals.truth(condition).unwrap_or(self.values[condition] > 0.5);
+        let is_taken = self.values[condition] > 0.5;
         let (main, other) = if is_taken { (yes, no) } else { (no, yes) };
+        let (main_ends, other_ends) = (self.intervals.ends[main], self.intervals.ends[other]);
+        let gain = weight * if weight > 0.0 { other_ends.1 - main_ends.0 } else { other_ends.0 - main_ends.1 };
         self.add(main, weight);
-        if self.intervals.truth(condition).is_none() {
-            let (main_ends, other_ends) = (self.intervals.ends[main], self.intervals.ends[other]);
-            let gain = weight * if weight > 0.0 { other_ends.1 - main_ends.0 } else { other_ends.0 - main_ends.1 };
-            self.shift(if is_taken { gain } else { 0.0 });
-            self.add(condition, if is_taken { -gain } else { gain });
-            self.sum.errors[condition] += weight.abs() * (self.intervals.width(main) + self.intervals.width(other));
-        }
+        self.shift(if is_taken { gain } else { 0.0 });
+        self.add(condition, if is_taken { -gain } else { gain });
+        self.sum.errors[condition] += weight.abs() * (self.intervals.width(main) + self.intervals.width(other));
     }
 
     /// Passes a weight on to an operand, for a step that is within 1 of `factor` times that.

@@ -6,6 +6,8 @@ use rustc_hash::FxHashMap;
 use trommel_ir::{Bounds, Node, NodeId, Op, Table, Type};
 use trommel_space::{Arrangement, BUDGET_INPUT, Problem, Space};
 
+use super::ratio::Ratio;
+
 /// A slot with more items than this is bounded as a run of positions, and never item by item.
 const LONGEST_LIST: u128 = 1 << 17;
 
@@ -24,6 +26,7 @@ pub(super) struct Step {
     pub ty: Type,
     /// Its bounds over the whole space.
     pub bounds: Bounds,
+    pub ratio: Option<Ratio>,
 }
 
 /// A number that each item of a slot has.
@@ -91,7 +94,11 @@ impl<'a> Rule<'a> {
                 _ => Source::Opaque,
             };
             places.insert(id, steps.len());
-            steps.push(Step { source, ty, bounds });
+            let ratio = match source {
+                Source::Apply(Op::Div, Type::F64, [a, b, _]) => Ratio::of(&steps, a, b),
+                _ => None,
+            };
+            steps.push(Step { source, ty, bounds, ratio });
         }
         let score = objective.map(|it| (places[&it.score], if it.maximize { 1.0 } else { -1.0 }));
         Rule {

@@ -76,6 +76,8 @@ fn random_rule(random: &mut Rng) -> String {
         "if count(worn.set == \"y\") >= 2 { power * 1.5 } else { power + crit }",
         "min(power, 2 * crit) - abs(speed - 3)",
         "gems",
+        "(9 + power) / (1 - crit / (crit + 11)) - (2 * speed - 1) / (speed * 0.5 + 3)",
+        "floor(if speed >= 3 { (9 + power) * (8 + crit) / 3 * 1.2 } else { (9 + power) * (8 + crit) / 3 })",
         "floor((30 + power) * (10 + crit) / 40) + gems // 2",
         "(10 + power) ** 1.5 * exp(crit / 20) / (1 + gems)",
         "log(12 + power) * (2 + gems) + 24 // gems",

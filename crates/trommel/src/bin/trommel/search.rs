@@ -92,6 +92,7 @@ fn write_results(
         match step {
             Ok(Step::Finished) if search.goal() == Goal::Count => writeln!(text, "{}", search.progress().results)?,
             Ok(Step::Finished) => printer.finish(&mut text),
+            Err(_) => printer.finish(&mut text),
             _ => printer.pause(&mut text),
         }
         flush(&mut text)?;

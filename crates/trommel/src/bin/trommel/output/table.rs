@@ -1,15 +1,20 @@
 //! Aligned columns for people. Rows are held a page at a time, and a column only ever grows wider.
 
+use std::time::{Duration, Instant};
+
 use trommel::{Datum, Found, Model};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Printer, cells};
 
+/// Rows are held until there are this many, or the first has waited this long.
 const PAGE: usize = 4096;
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Table<'a> {
     model: &'a Model,
     rows: Vec<Vec<String>>,
+    held_since: Option<Instant>,
     /// Each column's width, and whether it holds numbers. It is empty before the first result.
     columns: Vec<(usize, bool)>,
 }
@@ -31,7 +36,7 @@ pub fn cell(datum: Datum<'_>) -> String {
 
 impl<'a> Table<'a> {
     pub fn new(model: &'a Model) -> Self {
-        Table { model, rows: Vec::new(), columns: Vec::new() }
+        Table { model, rows: Vec::new(), held_since: None, columns: Vec::new() }
     }
 }
 
@@ -47,11 +52,18 @@ impl Printer for Table<'_> {
         let joined = |field| found.items(field).iter().map(|&item| cell(item)).collect::<Vec<_>>().join(", ");
         self.rows.push([found.number().to_string()].into_iter().chain(fields().map(joined)).collect());
         if self.rows.len() == PAGE {
-            self.pause(text);
+            self.finish(text);
         }
     }
 
     fn pause(&mut self, text: &mut Vec<u8>) {
+        if !self.rows.is_empty() && self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_WAIT {
+            self.finish(text);
+        }
+    }
+
+    fn finish(&mut self, text: &mut Vec<u8>) {
+        self.held_since = None;
         for row in &self.rows {
             self.columns.iter_mut().zip(row).for_each(|((width, _), cell)| *width = cell.width().max(*width));
         }
