@@ -15,6 +15,8 @@ use crate::routine::{Aligned, Arguments, Code};
 use crate::{Error, Mark, host};
 
 const BYTES: usize = 16;
+/// The most statements of a step whose fixed values are kept in registers.
+const SHORT_STEP: usize = 128;
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 
 /// Frees generated code, which Cranelift would otherwise leak.
@@ -157,8 +159,9 @@ impl<'a, 'f> Writer<'a, 'f> {
         let operand = operand.map_or(self.frame, |&value| self.get(value, I32X4));
         match statement {
             Statement::Define(value) => match self.program.definitions[value.0].instruction {
-                // These are loaded again at each use, which costs less than the spills that keeping them would.
-                Instruction::Constant(_) | Instruction::Fixed(_) | Instruction::PerLane(_) => {}
+                // In a long step these are loaded again at each use, which costs less than spilling them.
+                Instruction::Constant(_) | Instruction::Fixed(_) | Instruction::PerLane(_)
+                    if self.program.step.len() > SHORT_STEP => {}
                 instruction => self.values[value.0] = Some(self.instruction(instruction)),
             },
             Statement::Write(cell, _) => _ = self.out.ins().store(MEMORY, operand, self.frame, (cell * BYTES) as i32),

@@ -49,7 +49,7 @@ impl Complaint {
 
     /// Suggests the name nearest to `wrong`, or lists the first few if none is near.
     pub fn suggest<'a>(self, wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
-        let names: Vec<_> = names.into_iter().collect();
+        let names: Vec<_> = names.into_iter().filter(|name| !name.is_empty()).collect();
         let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &wrong.to_lowercase());
         let nearest = names.iter().map(|name| (distance(name), name)).min();
         match nearest {

@@ -24,12 +24,14 @@ pub(crate) struct Pace {
     survivors: usize,
     /// The most candidates evaluated in a second so far.
     rate: f64,
+    /// The candidates covered and the seconds taken lately.
+    lately: (f64, f64),
 }
 
 impl Pace {
     /// Starts well below what a device with the `slowest_rate` can do.
     pub fn new(slowest_rate: f64, largest: u128, survivors: usize) -> Pace {
-        Pace { size: slowest_rate / 1000.0, largest, survivors, rate: slowest_rate }
+        Pace { size: slowest_rate / 1000.0, largest, survivors, rate: slowest_rate, lately: (0.0, 0.0) }
     }
 
     pub fn size(&self) -> u128 {
@@ -38,7 +40,8 @@ impl Pace {
 
     /// The candidates that a second is expected to cover.
     pub fn expected_rate(&self) -> f64 {
-        self.size() as f64 / TARGET.as_secs_f64()
+        // A batch that is limited by its boxes or its outer choices takes far less than the target.
+        (self.size() as f64 / TARGET.as_secs_f64()).max(self.lately.0 / self.lately.1)
     }
 
     /// Shrinks after a batch of this size has overflowed.
@@ -50,6 +53,8 @@ impl Pace {
         // Time that went to a slow reader says nothing of the device, so only time spent waiting shrinks a batch.
         let seconds = if timing.waited > timing.elapsed / 2 { timing.elapsed } else { timing.elapsed.min(TARGET) };
         self.rate = self.rate.max(evaluated as f64 / timing.elapsed.max(TARGET / 8).as_secs_f64());
+        self.lately =
+            (0.8 * self.lately.0 + covered as f64, 0.8 * self.lately.1 + timing.elapsed.as_secs_f64().max(1e-6));
         let growth = TARGET.div_duration_f64(seconds).min(self.survivors as f64 / survivors as f64);
         let wanted = covered as f64 * growth.min(FASTEST_GROWTH);
         // A batch may be short only because it was sent before the last change, or ended at the edge of a box.

@@ -108,7 +108,8 @@ impl<'a> Stretches<'a> {
         (self.spent, self.bounded) = (self.spent + began.elapsed(), self.bounded + bounded);
         if self.bounded >= 64 * count.isqrt() {
             let spent = std::mem::take(&mut self.spent).as_secs_f64();
-            let has_paid = std::mem::take(&mut self.settled) / rate > spent;
+            // What bounds can settle, a sift often skips cheaply too, so they must pay twice over.
+            let has_paid = std::mem::take(&mut self.settled) / rate > 2.0 * spent;
             self.caution = (self.caution * if has_paid { 0.5 } else { 4.0 }).clamp(CAUTION.start, CAUTION.end);
             self.seconds_each = spent / std::mem::take(&mut self.bounded) as f64;
         }
