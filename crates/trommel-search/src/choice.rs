@@ -17,6 +17,9 @@ const OPENING: Duration = Duration::from_millis(700);
 const CPU_TRIAL: Duration = Duration::from_millis(80);
 const GPU_TRIAL: Duration = Duration::from_millis(1500);
 
+/// How long branch and bound runs before a GPU is opened, in case a sweep on that would be faster.
+pub(crate) const LONG_BRANCHING: Duration = Duration::from_secs(3);
+
 /// What is running a search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -47,6 +50,11 @@ impl Processor {
             Backend::Device(gpu) => Processor::Gpu(gpu.clone()),
             Backend::Reference => Processor::Reference,
         })
+    }
+
+    /// The GPU that `auto` may move to.
+    pub(crate) fn hardware_gpu(settings: &Settings) -> Option<Processor> {
+        Gpu::open(Request { baseline: settings.baseline, hardware_only: true }).ok().map(Processor::Gpu)
     }
 
     /// The name of its back end: `gpu`, `cpu` or `reference`.

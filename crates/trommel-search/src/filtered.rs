@@ -107,7 +107,7 @@ pub(crate) struct FilteredSweep<'a, E> {
 impl<'a, E> FilteredSweep<'a, E> {
     pub fn new(problem: &'a Problem, task: &Task, prepared: Prepared, engine: E) -> Self {
         let (judge, numbers) = (Judge::new(problem, task.is_ranked), task.numbers.clone());
-        let shortest = prepared.smallest_box.min(task.tuning.most_candidates.div_ceil(16));
+        let shortest = prepared.smallest_box.min(task.tuning.most_candidates / 16 + 1);
         let stretches = task.prunes.then(|| Stretches::new(problem, task, shortest));
         FilteredSweep {
             space: &problem.space,

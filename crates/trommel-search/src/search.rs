@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use trommel_cpu::Width;
-use trommel_gpu::{Capabilities, Gpu, Request};
+use trommel_gpu::Capabilities;
 use trommel_space::Problem;
 
-use crate::choice::{Move, Trial};
+use crate::choice::{LONG_BRANCHING, Move, Trial};
 use crate::judge::Verdicts;
 use crate::prune::Tree;
 use crate::ranking::Ranking;
@@ -66,6 +66,8 @@ pub struct Search<'a> {
     pool: Option<ThreadPool>,
     /// While `auto` is still choosing.
     trial: Option<Trial>,
+    /// A GPU that `auto` has opened to take over if branch and bound runs out of time.
+    standby: Option<Processor>,
     phase: Phase<'a>,
     ranking: Option<Ranking>,
     progress: Progress,
@@ -118,6 +120,7 @@ impl<'a> Search<'a> {
             pool,
             processor,
             trial,
+            standby: None,
             phase: Phase::Ended,
             ranking,
             progress,
@@ -158,15 +161,22 @@ impl<'a> Search<'a> {
         }
         let Progress { candidates, covered, evaluated, .. } = self.progress;
         let ruled_out = (covered - evaluated) as f64 / candidates as f64;
-        let seconds = candidates as f64 / self.processor.best_rate() * (0.02 + ruled_out.powi(32));
+        let seconds = candidates as f64 / self.standby.as_ref().unwrap_or(&self.processor).best_rate()
+            * (0.02 + ruled_out.powi(32));
         // A search this short is over before bounds could pay for their start.
         if seconds < 1e-4 { Duration::ZERO } else { Duration::from_secs_f64(seconds.min(1e9)) }
     }
 
     /// Takes a step of whatever the search is doing, unless it has ended.
     fn work(&mut self) -> Result<Option<Swept>, Error> {
+        if matches!(self.phase, Phase::Branching(_, spent) if spent > LONG_BRANCHING) && self.trial.take().is_some() {
+            self.standby = Processor::hardware_gpu(&self.settings);
+        }
         let patience = self.patience();
         if matches!(self.phase, Phase::Branching(_, spent) if spent >= patience) {
+            if let Some(gpu) = self.standby.take() {
+                self.processor = gpu;
+            }
             self.start_sweep()?;
         }
         let (began, pool, ranking) = (Instant::now(), self.pool.as_ref(), self.ranking.as_mut());
@@ -192,9 +202,7 @@ impl<'a> Search<'a> {
     fn make_move(&mut self, next: Move) {
         let processor = match next {
             Move::Stay => return,
-            Move::TryGpu => {
-                Gpu::open(Request { baseline: self.settings.baseline, hardware_only: true }).ok().map(Processor::Gpu)
-            }
+            Move::TryGpu => Processor::hardware_gpu(&self.settings),
             Move::ReturnToCpu => {
                 Processor::first(&self.settings, within(self.pool.as_ref(), rayon::current_num_threads)).ok()
             }
