@@ -22,8 +22,9 @@ pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, ranking: &mut Rank
     let per_turn = problem.graph.operation_count(&roots.collect::<Vec<_>>()) + 100;
     // Nothing is known of how long a loop runs.
     let affordable = EFFORT / if problem.overruns.is_empty() { per_turn } else { 100 * per_turn };
-    let worthwhile = ((numbers.end - numbers.start) >> 16).min(affordable as u128) as usize;
-    let tries = worthwhile.min(ranking.wanted().saturating_mul(20).saturating_add(10_000));
+    // A longer search is worth more tries, and so is each result that the bar waits for.
+    let share = |shift: u32, most: usize| ((numbers.end - numbers.start) >> shift).min(most as u128) as usize;
+    let tries = (share(16, 10_000) + share(10, ranking.wanted().min(affordable) * 20)).min(affordable);
     let mut finds = Vec::new();
     for attempt in 0..tries {
         let parent = if random.bool() {
