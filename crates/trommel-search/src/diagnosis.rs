@@ -110,7 +110,9 @@ impl Search<'_> {
         while let Some(results) = search.advance().ok()? {
             match results.get(0) {
                 Some((number, _)) => return Some(Some(number)),
-                None if Instant::now() > deadline => return None,
+                None if Instant::now() > deadline && search.progress().covered < search.progress().candidates => {
+                    return None;
+                }
                 None => {}
             }
         }

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use trommel::{Backend, Goal, Tuning};
+use trommel::{Backend, Goal, Tuning, Width};
 
 use crate::random_model::random_model;
-use crate::{answer, compile, fast_backends, gpus, reference};
+use crate::{answer, compile, fast_backends, reference};
 
 /// The seeds of the random models. `TROMMEL_SEEDS=A..B` tries others.
 pub fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -22,11 +22,12 @@ pub fn random_range(random: &mut Rng, size: u128) -> Range<u128> {
 #[test]
 fn random_models_give_the_interpreters_answer() {
     let backends = fast_backends();
+    let on_gpus = backends.len() - Width::available().count();
     for seed in seeds(0..400) {
         let mut random = Rng::with_seed(seed);
         let (model, text) = random_model(&mut random);
         // A shader takes far longer to compile than a routine, so the GPUs get a quarter of the models.
-        let skipped = if seed % 4 == 0 { 0 } else { gpus().len() };
+        let skipped = if seed % 4 == 0 { 0 } else { on_gpus };
         for (turn, backend) in (seed as usize..).zip(&backends).skip(skipped) {
             let goal = [Goal::Top(random.usize(1..60)), Goal::Count, Goal::All][turn % 3];
             let mut tuning = Tuning::default();
