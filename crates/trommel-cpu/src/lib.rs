@@ -6,11 +6,11 @@
 //!
 //! ```
 //! use trommel_cpu::{Blueprint, Routine, Width};
-//! use trommel_ir::{Bounds, Op, Type};
+//! use trommel_ir::Op;
 //!
 //! // Counts, for a limit in each lane, the squares that are below it.
 //! let mut blueprint = Blueprint { fixed: 1, stepped: 1, is_shared: true, ..Blueprint::default() };
-//! let [limit, x] = [0, 1].map(|number| blueprint.graph.input(number, Type::U32, Bounds::of_type(Type::U32)));
+//! let [limit, x] = [0, 1].map(|number| blueprint.graph.word_input(number));
 //! let square = blueprint.graph.binary(Op::Mul, x, x);
 //! blueprint.counted.push(blueprint.graph.binary(Op::Lt, square, limit));
 //!

@@ -1,6 +1,6 @@
 //! Shorthands for building graphs.
 
-use crate::{Graph, NodeId, Op, Signature, Type, Value};
+use crate::{Bounds, Graph, NodeId, Op, Signature, Type, Value};
 
 impl Graph {
     /// An integer constant, wrapped to its type.
@@ -11,6 +11,11 @@ impl Graph {
     /// A `U32` constant.
     pub fn word(&mut self, value: u32) -> NodeId {
         self.int(Type::U32, value.into())
+    }
+
+    /// An input that can be any `U32`.
+    pub fn word_input(&mut self, number: u32) -> NodeId {
+        self.input(number, Type::U32, Bounds::of_type(Type::U32))
     }
 
     /// A float constant, rounded to its type.

@@ -280,6 +280,14 @@ impl Op {
         }
     }
 
+    /// Like [`Op::bounds`], and tighter if the first two operands are known to be one value.
+    #[inline]
+    pub fn tight_bounds(self, ty: Type, to: Type, operands: [Bounds; 3], are_one_value: bool) -> Bounds {
+        // A square is never negative, unless it wraps.
+        let is_square = self == Op::Mul && are_one_value;
+        self.bounds(ty, to, if is_square { [Op::Abs.bounds(ty, ty, operands); 3] } else { operands })
+    }
+
     /// Whether the op takes operands of these types and gives a `to`.
     pub fn accepts(self, operands: &[Type], to: Type) -> bool {
         let (ints, floats) = self.kinds();

@@ -1,6 +1,6 @@
 //! Folding at construction. No rule changes a value, so none reorders float arithmetic.
 
-use crate::{Bounds, Graph, Node, NodeId, Op, Table, Type, Value};
+use crate::{Graph, Node, NodeId, Op, Table, Type, Value};
 
 /// Ops on the entries that one input selects are folded into new tables, up to this many entries a table...
 const LARGEST_FOLDED_TABLE: usize = 1 << 16;
@@ -26,7 +26,7 @@ impl Graph {
         if let [Some(a), Some(b), Some(c)] = ids.map(|id| self.value(id)) {
             return self.constant(to, op.eval(ty, to, [a, b, c]));
         }
-        let bounds = self.bounds_of(op, to, ids);
+        let bounds = op.tight_bounds(ty, to, ids.map(|id| self.bounds(id)), ids[0] == ids[1]);
         if let Some(value) = bounds.only_value() {
             return self.constant(to, value);
         }
@@ -39,15 +39,6 @@ impl Graph {
         simpler
             .or_else(|| self.fold_into_table(op, to, ids))
             .unwrap_or_else(|| self.intern(Node::Apply(op, ids), to, bounds))
-    }
-
-    fn bounds_of(&self, op: Op, to: Type, ids: [NodeId; 3]) -> Bounds {
-        let mut operands = ids.map(|id| self.bounds(id));
-        if op == Op::Mul && ids[0] == ids[1] {
-            // A square is never negative, unless it wraps.
-            operands = [Op::Abs.bounds(to, to, operands); 3];
-        }
-        op.bounds(self.ty(ids[0]), to, operands)
     }
 
     fn simplify_select(&mut self, [condition, yes, no]: [NodeId; 3]) -> Option<NodeId> {

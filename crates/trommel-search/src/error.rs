@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use trommel_space::Problem;
+
 /// Why a search did not give its answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -37,6 +39,13 @@ pub enum Error {
     /// Trommel built a kernel that is not valid, which is a bug.
     #[error(transparent)]
     Kernel(#[from] trommel_ir::Invalid),
+}
+
+impl Error {
+    /// The error for the loop at this place in [`Problem::overruns`].
+    pub fn overrun(problem: &Problem, place: usize) -> Error {
+        Error::Overrun(problem.overruns[place].clone())
+    }
 }
 
 fn range_fault(range: &Range<u128>, size: u128) -> String {

@@ -41,7 +41,7 @@ pub(crate) struct Verdicts {
 /// Whether the candidate at these positions is a result.
 pub fn is_result(problem: &Problem, positions: &[u64]) -> Result<bool, Error> {
     match Judge::new(problem, false).judge(positions, &BUDGETS) {
-        Verdict::Stuck(place) => Err(Error::Overrun(problem.overruns[place].clone())),
+        Verdict::Stuck(place) => Err(Error::overrun(problem, place)),
         verdict => Ok(matches!(verdict, Verdict::Kept(_))),
     }
 }

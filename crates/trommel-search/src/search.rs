@@ -249,7 +249,7 @@ impl<'a> Search<'a> {
         let results = self.release(verdicts);
         let has_enough = !self.task.is_ranked
             && matches!(self.task.goal, Goal::Top(wanted) if self.progress.results == wanted as u128);
-        self.failure = stuck.filter(|_| !has_enough).map(|place| Error::Overrun(self.problem.overruns[place].clone()));
+        self.failure = stuck.filter(|_| !has_enough).map(|place| Error::overrun(self.problem, place));
         if has_enough || self.progress.covered == self.progress.candidates {
             self.phase = Phase::Ended;
         } else if let (Some(trial), Phase::Sweeping(_)) = (&mut self.trial, &self.phase) {

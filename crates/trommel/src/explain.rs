@@ -30,8 +30,7 @@ impl<'a> Explanation<'a> {
         if number >= problem.space.size() {
             return Err(Error::Number { number, size: problem.space.size() });
         }
-        let (positions, overrun) =
-            (problem.space.positions(number), |Overrun(place)| Error::Overrun(problem.overruns[place].clone()));
+        let (positions, overrun) = (problem.space.positions(number), |Overrun(place)| Error::overrun(problem, place));
         let is_result = trommel_search::is_result(problem, &positions)?;
         let candidate = Found { model, number, report: model.reporter().report(&positions).map_err(overrun)? };
         Ok(Explanation { candidate, steps: model.explainer().report(&positions).map_err(overrun)?, is_result })

@@ -62,7 +62,7 @@ impl<'a> Search<'a> {
             self.ready = results;
             return Ok(Step::Worked);
         };
-        let overrun = |Overrun(place)| Error::Overrun(self.model.problem().overruns[place].clone());
+        let overrun = |Overrun(place)| Error::overrun(self.model.problem(), place);
         let report = self.reporter.report(positions).map_err(overrun)?;
         self.taken += 1;
         Ok(Step::Found(Found { model: self.model, number, report }))

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use trommel_cpu::{Blueprint, Routine, Width};
-use trommel_ir::{Bounds, Graph, NodeId, Type, transplant};
+use trommel_ir::{Graph, NodeId, transplant};
 use trommel_space::Space;
 
 use crate::Error;
@@ -86,7 +86,7 @@ pub(super) fn held_vectors(plan: &Plan, width: Width) -> usize {
 }
 
 pub(super) fn inputs(graph: &mut Graph, count: usize) -> Vec<NodeId> {
-    (0..count as u32).map(|number| graph.input(number, Type::U32, Bounds::of_type(Type::U32))).collect()
+    (0..count as u32).map(|number| graph.word_input(number)).collect()
 }
 
 fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
@@ -133,8 +133,7 @@ pub(super) fn crossing(plan: &Plan, held: usize) -> Blueprint {
             let copy = if ty.is_int() && ty.words() == 1 {
                 graph.input(number(), ty, source.bounds(value))
             } else {
-                let words: Vec<_> =
-                    (0..ty.words()).map(|_| graph.input(number(), Type::U32, Bounds::of_type(Type::U32))).collect();
+                let words: Vec<_> = (0..ty.words()).map(|_| graph.word_input(number())).collect();
                 graph.join_words(ty, &words)
             };
             copies.push((value, copy));

@@ -21,7 +21,7 @@ mod threshold;
 mod truth;
 
 use rustc_hash::FxHashMap;
-use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type};
+use trommel_ir::{Graph, Node, NodeId, Op};
 use trommel_space::Problem;
 
 use crate::plan::Layout;
@@ -82,7 +82,7 @@ impl Filter {
     pub fn new(subject: &Subject<'_>, layout: &Layout) -> Filter {
         let (mut emitter, inputs) = Emitter::new(&subject.problem.space, layout);
         let mut numbers = inputs.len() as u32..;
-        let mut word = |_| emitter.input(numbers.next().unwrap_or_default(), Type::U32, Bounds::of_type(Type::U32));
+        let mut word = |_| emitter.word_input(numbers.next().unwrap_or_default());
         let threshold_inputs = std::array::from_fn(&mut word);
         let (never, always) = (emitter.bool(false), emitter.bool(true));
         let mut lowering = Lowering {

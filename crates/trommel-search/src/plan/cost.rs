@@ -1,6 +1,6 @@
 //! What a plan costs, in instructions for each candidate.
 
-use trommel_ir::{Bounds, Graph, Interpreter, Node, NodeId, Op, Type, Value};
+use trommel_ir::{Graph, Interpreter, Node, NodeId, Op, Type, Value};
 use trommel_space::Space;
 
 use super::{CHUNK, Decoder, Plan, Shape};
@@ -107,7 +107,7 @@ impl Plan {
     pub(super) fn cost(&self, space: &Space, machine: Machine, candidates: u128) -> Option<f64> {
         let mut graph = Graph::default();
         let mut numbers = 0..;
-        let mut word = |_| graph.input(numbers.next().unwrap_or_default(), Type::U32, Bounds::of_type(Type::U32));
+        let mut word = |_| graph.word_input(numbers.next().unwrap_or_default());
         let (index, threshold) = (word(0), std::array::from_fn(&mut word));
         let words: Vec<_> = (0..self.layout.axis_words()).map(word).collect();
         let decoder = Decoder { space, layout: &self.layout, words: &words };

@@ -52,15 +52,12 @@ impl Intervals {
                 }
                 Source::Lookup(table, index) => table_bounds(table, exact[*index].ends()).unwrap_or(step.bounds),
                 &Source::Apply(op, ty, places) => {
-                    let mut operands = places.map(|place| exact[place]);
-                    if op == Op::Mul && places[0] == places[1] {
-                        operands = [Op::Abs.bounds(ty, ty, operands); 3];
-                    }
+                    let operands = places.map(|place| exact[place]);
                     match operands.map(Bounds::only_value) {
                         [Some(a), Some(b), Some(c)] if ty != Type::I128 => {
                             Bounds::of_value(step.ty, op.eval(ty, step.ty, [a, b, c]))
                         }
-                        _ => op.bounds(ty, step.ty, operands),
+                        _ => op.tight_bounds(ty, step.ty, operands, places[0] == places[1]),
                     }
                 }
             };
