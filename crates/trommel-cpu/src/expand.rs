@@ -4,13 +4,20 @@ use std::f64::consts::{LN_2, LOG2_E};
 
 use trommel_ir::{Graph, NodeId, Op, Type};
 
+/// The double 2^52, whose low bits are those of a whole number added to it.
+pub(crate) const DOUBLE_BASE: f64 = (1_u64 << 52) as f64;
+const WORD_RANGE: f64 = (1_u64 << 32) as f64;
+
 /// A node with the same value as `op` on these operands, unless the op is best left as it is.
 pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type) -> Option<NodeId> {
     let ty = graph.ty(a);
     let may_be_negative = |graph: &Graph, id: NodeId| ty.is_signed() && graph.bounds(id).ends().0 < 0;
     Some(match op {
-        Op::Exp => exponential(graph, a),
-        Op::Log => logarithm(graph, a),
+        Op::Exp if ty == Type::F32 => exponential(graph, a),
+        Op::Log if ty == Type::F32 => logarithm(graph, a),
+        Op::Min | Op::Max if ty == Type::F64 => graph.float_extreme(op, a, b),
+        Op::Cast if ty == Type::F64 && to.is_int() => from_double(graph, a, to),
+        Op::Cast if to == Type::F64 && !ty.is_float() => to_double(graph, a),
         _ if ty.is_float() => return None,
         Op::Abs => {
             let negative = graph.with_int(Op::Lt, a, 0);
@@ -143,6 +150,38 @@ fn to_float(graph: &mut Graph, a: NodeId) -> NodeId {
         graph.cast(word, Type::F32)
     });
     multiply_add(graph, high, 2_f64.powi(half as i32), low)
+}
+
+/// The double of a word, which is exact.
+fn word_to_double(graph: &mut Graph, word: NodeId) -> NodeId {
+    let base = graph.word((DOUBLE_BASE.to_bits() >> 32) as u32);
+    let raised = graph.join_words(Type::F64, &[word, base]);
+    graph.with_float(Op::Sub, raised, DOUBLE_BASE)
+}
+
+/// Adds the doubles of the two words, which rounds once.
+fn to_double(graph: &mut Graph, a: NodeId) -> NodeId {
+    let is_signed = graph.ty(a).is_signed();
+    let wide = graph.cast(a, if is_signed { Type::I64 } else { Type::U64 });
+    let (words, bias) = (graph.to_words(wide), if is_signed { 1_u32 << 31 } else { 0 });
+    let biased = graph.with_int(Op::Xor, words[1], bias.into());
+    let [low, high] = [words[0], biased].map(|word| word_to_double(graph, word));
+    let high = graph.with_float(Op::Sub, high, bias.into());
+    multiply_add(graph, high, WORD_RANGE, low)
+}
+
+/// For a double that the integer type holds.
+fn from_double(graph: &mut Graph, a: NodeId, to: Type) -> NodeId {
+    let whole = graph.unary(Op::Trunc, a);
+    let scaled = graph.with_float(Op::Mul, whole, 1.0 / WORD_RANGE);
+    let high = graph.unary(Op::Floor, scaled);
+    let low = multiply_add(graph, high, -WORD_RANGE, whole);
+    let words = [low, high].map(|part| {
+        // Half the base again leaves room for a negative part.
+        let raised = graph.with_float(Op::Add, part, 1.5 * DOUBLE_BASE);
+        graph.to_words(raised)[0]
+    });
+    graph.join_words(to, &words)
 }
 
 fn multiply_add(graph: &mut Graph, a: NodeId, factor: f64, addend: NodeId) -> NodeId {

@@ -283,16 +283,16 @@ impl<'a, 'f> Writer<'a, 'f> {
     fn unary(&mut self, op: Unary, a: Val) -> Value {
         let ty = match op {
             Unary::SignedToFloat => I32X4,
-            Unary::DoubleFloor => F64X2,
+            Unary::DoubleSqrt | Unary::DoubleFloor | Unary::DoubleCeil | Unary::DoubleRound | Unary::DoubleTrunc => F64X2,
             _ => F32X4,
         };
         let a = self.get(a, ty);
         match op {
-            Unary::Sqrt => self.out.ins().sqrt(a),
+            Unary::Sqrt | Unary::DoubleSqrt => self.out.ins().sqrt(a),
             Unary::Floor | Unary::DoubleFloor => self.out.ins().floor(a),
-            Unary::Ceil => self.out.ins().ceil(a),
-            Unary::Round => self.out.ins().nearest(a),
-            Unary::Trunc => self.out.ins().trunc(a),
+            Unary::Ceil | Unary::DoubleCeil => self.out.ins().ceil(a),
+            Unary::Round | Unary::DoubleRound => self.out.ins().nearest(a),
+            Unary::Trunc | Unary::DoubleTrunc => self.out.ins().trunc(a),
             Unary::SignedToFloat => self.out.ins().fcvt_from_sint(F32X4, a),
             Unary::FloatToSigned => self.out.ins().fcvt_to_sint_sat(I32X4, a),
         }
@@ -328,7 +328,7 @@ impl<'a, 'f> Writer<'a, 'f> {
             Binary::GreaterSigned => self.out.ins().icmp(IntCC::SignedGreaterThan, a, b),
             Binary::FloatAdd | Binary::DoubleAdd => self.out.ins().fadd(a, b),
             Binary::FloatSub | Binary::DoubleSub => self.out.ins().fsub(a, b),
-            Binary::FloatMul => self.out.ins().fmul(a, b),
+            Binary::FloatMul | Binary::DoubleMul => self.out.ins().fmul(a, b),
             Binary::FloatDiv | Binary::DoubleDiv => self.out.ins().fdiv(a, b),
             // Cranelift's own minimum spends many instructions on NaNs. This form becomes one.
             Binary::FloatMin | Binary::FloatMax => {
@@ -337,9 +337,9 @@ impl<'a, 'f> Writer<'a, 'f> {
                 let is_first = self.retyped(is_first, F32X4);
                 self.out.ins().bitselect(is_first, a, b)
             }
-            Binary::FloatEqual => self.out.ins().fcmp(FloatCC::Equal, a, b),
-            Binary::FloatLess => self.out.ins().fcmp(FloatCC::LessThan, a, b),
-            Binary::FloatAtMost => self.out.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
+            Binary::FloatEqual | Binary::DoubleEqual => self.out.ins().fcmp(FloatCC::Equal, a, b),
+            Binary::FloatLess | Binary::DoubleLess => self.out.ins().fcmp(FloatCC::LessThan, a, b),
+            Binary::FloatAtMost | Binary::DoubleAtMost => self.out.ins().fcmp(FloatCC::LessThanOrEqual, a, b),
         }
     }
 }
@@ -349,7 +349,7 @@ fn lane_type(op: Binary) -> Type {
     match op {
         Add64 | Sub64 | Mul64 | Shift(self::Shift::Left64 | self::Shift::Right64) => I64X2,
         FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMin | FloatMax | FloatEqual | FloatLess | FloatAtMost => F32X4,
-        DoubleAdd | DoubleSub | DoubleDiv => F64X2,
+        DoubleAdd | DoubleSub | DoubleMul | DoubleDiv | DoubleEqual | DoubleLess | DoubleAtMost => F64X2,
         _ => I32X4,
     }
 }

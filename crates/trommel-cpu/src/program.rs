@@ -55,7 +55,12 @@ pub(crate) enum Binary {
     FloatAtMost,
     DoubleAdd,
     DoubleSub,
+    DoubleMul,
     DoubleDiv,
+    /// These give a vector whose 64-bit lanes are all ones or all zeros, at every width.
+    DoubleEqual,
+    DoubleLess,
+    DoubleAtMost,
 }
 
 impl Binary {
@@ -70,6 +75,7 @@ impl Binary {
         use Binary::*;
         matches!(self, Add | Mul | Add64 | Mul64 | MulEven | And | Or | Xor | Equal | FloatAdd | FloatMul | FloatEqual)
             || matches!(self, MinSigned | MaxSigned | MinUnsigned | MaxUnsigned | FloatMin | FloatMax)
+ || matches!(self, DoubleAdd | DoubleMul)
     }
 }
 
@@ -82,7 +88,11 @@ pub(crate) enum Unary {
     Trunc,
     SignedToFloat,
     FloatToSigned,
+    DoubleSqrt,
     DoubleFloor,
+    DoubleCeil,
+    DoubleRound,
+    DoubleTrunc,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

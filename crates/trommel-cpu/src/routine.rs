@@ -43,6 +43,9 @@ pub struct Blueprint {
     pub counted: Vec<NodeId>,
     /// The conditions that leave a [`Mark`] where they hold.
     pub marked: Vec<NodeId>,
+    /// Loop variables that may go on changing in a lane that has stopped, for as long as another runs. That saves
+    /// keeping their values.
+    pub unmasked: Vec<NodeId>,
 }
 
 /// The lanes in which a marked condition held in one step.

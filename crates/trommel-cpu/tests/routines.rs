@@ -10,6 +10,16 @@ fn word(graph: &mut Graph, number: usize) -> NodeId {
     graph.input(number as u32, Type::U32, Bounds::of_type(Type::U32))
 }
 
+/// Values of these types, from one input word after another.
+fn operands(graph: &mut Graph, types: &[Type]) -> Vec<NodeId> {
+    let mut numbers = 0..;
+    let operand = |&ty: &Type| {
+        let words: Vec<_> = numbers.by_ref().take(ty.words()).map(|number| word(graph, number)).collect();
+        graph.join_words(ty, &words)
+    };
+    types.iter().map(operand).collect()
+}
+
 /// The value of `result` for each row of input words.
 fn run(graph: &Graph, result: NodeId, rows: &[Vec<u32>], width: Width) -> Vec<Value> {
     let mut blueprint = Blueprint { graph: graph.clone(), stepped: rows[0].len(), ..Blueprint::default() };
@@ -34,12 +44,8 @@ fn every_op_matches_the_interpreter() {
         let constants =
             rows.iter().map(|row| Some(row[1])).take(if case.op.arity() == 2 && case.result.is_int() { 12 } else { 0 });
         for constant in [None].into_iter().chain(constants).collect::<Vec<_>>() {
-            let (mut graph, mut numbers) = (Graph::default(), 0..);
-            let mut operand = |&ty: &Type| {
-                let words: Vec<_> = numbers.by_ref().take(ty.words()).map(|number| word(&mut graph, number)).collect();
-                graph.join_words(ty, &words)
-            };
-            let mut operands: Vec<_> = case.operands.iter().map(&mut operand).collect();
+            let mut graph = Graph::default();
+            let mut operands = operands(&mut graph, &case.operands);
             if let Some(constant) = constant {
                 operands[1] = graph.constant(case.operands[1], constant);
                 rows.iter_mut().for_each(|row| row[1] = constant);
@@ -54,6 +60,22 @@ fn every_op_matches_the_interpreter() {
                         case.expected(row)
                     );
                 }
+            }
+        }
+    }
+}
+
+#[test]
+fn doubles_match_the_interpreter_to_the_last_bit() {
+    let all = cases(&[Type::Bool, Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64]);
+    for (seed, case) in (0..).zip(all).filter(|(_, case)| case.involves(Type::F64)) {
+        let (rows, mut graph) = (case.hard_rows(8 * ROWS, seed), Graph::default());
+        let operands = operands(&mut graph, &case.operands);
+        let result = graph.apply(case.op, case.result, &operands);
+        let words: Vec<_> = rows.iter().map(|&row| case.words(row).collect()).collect();
+        for width in Width::available() {
+            for (&row, got) in rows.iter().zip(run(&graph, result, &words, width)) {
+                assert!(case.is_exact(row, got), "{width}: {case:?} of {row:x?} is {got:x?}");
             }
         }
     }

@@ -12,8 +12,17 @@ use crate::Error;
 pub struct Capabilities {
     /// Native 64-bit integers. Without them, each is a pair of `u32`.
     pub int64: bool,
+    /// Native doubles, which are used only beside native 64-bit integers. Without them, doubles are emulated.
+    pub float64: bool,
     /// Subgroup operations.
     pub subgroups: bool,
+}
+
+impl Capabilities {
+    /// Every feature.
+    pub const ALL: Capabilities = Capabilities { int64: true, float64: true, subgroups: true };
+
+    const FEATURES: Features = Features::SHADER_INT64.union(Features::SHADER_F64).union(Features::SUBGROUP);
 }
 
 /// An adapter, as its driver describes it.
@@ -40,7 +49,7 @@ pub struct Request {
 
 /// The adapters of this machine, best first. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the list.
 pub fn adapters() -> Vec<Adapter> {
-    ranked_adapters().iter().map(describe).collect()
+    ranked_adapters().iter().map(|adapter| describe(adapter.get_info(), adapter.features())).collect()
 }
 
 fn ranked_adapters() -> Vec<wgpu::Adapter> {
@@ -60,14 +69,14 @@ fn ranked_adapters() -> Vec<wgpu::Adapter> {
     adapters
 }
 
-fn describe(adapter: &wgpu::Adapter) -> Adapter {
-    let (info, features) = (adapter.get_info(), adapter.features());
+fn describe(info: wgpu::AdapterInfo, features: Features) -> Adapter {
     Adapter {
         name: info.name,
         api: info.backend.to_string(),
         is_software: info.device_type == DeviceType::Cpu,
         capabilities: Capabilities {
             int64: features.contains(Features::SHADER_INT64),
+            float64: features.contains(Features::SHADER_F64 | Features::SHADER_INT64),
             subgroups: features.contains(Features::SUBGROUP),
         },
     }
@@ -86,13 +95,10 @@ impl Gpu {
     /// Opens the best adapter. Its limits are always WebGPU's defaults.
     pub fn open(request: Request) -> Result<Gpu, Error> {
         let best = ranked_adapters().into_iter().next().ok_or(Error::NoAdapter)?;
-        let (mut adapter, mut required_features) =
-            (describe(&best), best.features() & (Features::SHADER_INT64 | Features::SUBGROUP));
+        let required_features = if request.baseline { Features::empty() } else { best.features() & Capabilities::FEATURES };
+        let adapter = describe(best.get_info(), required_features);
         if adapter.is_software && request.hardware_only {
             return Err(Error::NoAdapter);
-        }
-        if request.baseline {
-            (adapter.capabilities, required_features) = Default::default();
         }
         let descriptor = wgpu::DeviceDescriptor {
             required_features,
@@ -112,6 +118,22 @@ impl Gpu {
         Ok(Gpu { device, queue, adapter, failure })
     }
 
+    /// Uses a device of the caller's, who stays in charge of its error and loss callbacks.
+    pub fn adopt(device: &wgpu::Device, queue: &wgpu::Queue) -> Gpu {
+        let adapter = describe(device.adapter_info(), device.features());
+        Gpu { device: device.clone(), queue: queue.clone(), adapter, failure: Arc::default() }
+    }
+
+    /// The device.
+    pub fn device(&self) -> &wgpu::Device {
+        &self.device
+    }
+
+    /// Its queue.
+    pub fn queue(&self) -> &wgpu::Queue {
+        &self.queue
+    }
+
     /// The adapter, with the features in use.
     pub fn adapter(&self) -> &Adapter {
         &self.adapter
@@ -124,7 +146,7 @@ impl Gpu {
     }
 
     /// The first failure that the device has reported, if any.
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), Error> {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
@@ -133,7 +155,8 @@ impl Gpu {
         self.check().err().unwrap_or_else(|| Error::Device(cause.to_string()))
     }
 
-    pub(crate) fn buffer(&self, label: &str, words: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    /// A buffer of at least one word, which starts as zeros.
+    pub fn buffer(&self, label: &str, words: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
         let size = 4 * words.max(1) as u64;
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some(label),

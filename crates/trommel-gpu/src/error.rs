@@ -1,6 +1,6 @@
 //! What can go wrong with a device.
 
-use trommel_ir::Type;
+use trommel_ir::{Op, Type};
 
 /// Why work on a GPU failed. None of these ever passes for an empty result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -14,6 +14,9 @@ pub enum Error {
     /// A kernel uses a type that no shader has.
     #[error("a shader cannot compute with {0}")]
     HostOnlyType(Type),
+    /// A kernel uses an op that no shader has, or has for its type.
+    #[error("a shader cannot compute {0:?} of {1}")]
+    HostOnlyOp(Op, Type),
     /// A shader was refused.
     #[error("a shader did not compile: {0}")]
     Shader(String),

@@ -98,16 +98,37 @@ impl Graph {
         conditions.iter().fold(self.bool(false), |any, &condition| self.or(any, condition))
     }
 
+    /// [`Op::Min`] or [`Op::Max`] of floats, in a form whose NaNs spread on every back end.
+    pub fn float_extreme(&mut self, op: Op, a: NodeId, b: NodeId) -> NodeId {
+        let wins = if op == Op::Min { self.binary(Op::Lt, b, a) } else { self.binary(Op::Lt, a, b) };
+        let is_number = self.binary(Op::Eq, b, b);
+        let stays = self.and_not(is_number, wins);
+        self.select(stays, a, b)
+    }
+
     /// `a * scale + offset`, for integers.
     pub fn scale_and_add(&mut self, a: NodeId, scale: i128, offset: NodeId) -> NodeId {
         let scaled = self.with_int(Op::Mul, a, scale);
         self.binary(Op::Add, scaled, offset)
     }
 
+    /// The bits of a float, as an unsigned integer.
+    pub fn bits_of(&mut self, a: NodeId) -> NodeId {
+        self.apply(Op::Bitcast, if self.ty(a) == Type::F64 { Type::U64 } else { Type::U32 }, &[a])
+    }
+
+    /// The inverse of [`Graph::bits_of`].
+    pub fn float_of(&mut self, bits: NodeId) -> NodeId {
+        self.apply(Op::Bitcast, if self.ty(bits) == Type::U64 { Type::F64 } else { Type::F32 }, &[bits])
+    }
+
     /// A value of up to 64 bits as the `U32` words that hold it in memory, low word first.
     pub fn to_words(&mut self, a: NodeId) -> Vec<NodeId> {
         match self.ty(a) {
-            Type::F32 => vec![self.apply(Op::Bitcast, Type::U32, &[a])],
+            Type::F32 | Type::F64 => {
+                let bits = self.bits_of(a);
+                self.to_words(bits)
+            }
             Type::I64 | Type::U64 => {
                 let high = self.with_int(Op::Shr, a, 32);
                 vec![self.cast(a, Type::U32), self.cast(high, Type::U32)]
@@ -124,6 +145,10 @@ impl Graph {
                 self.not(zero)
             }
             Type::F32 => self.apply(Op::Bitcast, ty, words),
+            Type::F64 => {
+                let bits = self.join_words(Type::U64, words);
+                self.float_of(bits)
+            }
             Type::I64 | Type::U64 => {
                 let (low, high) = (self.cast(words[0], ty), self.cast(words[1], ty));
                 let high = self.with_int(Op::Shl, high, 32);

@@ -42,6 +42,11 @@ impl Case {
         (0..count).map(|_| [0, 1, 2].map(&mut operand)).collect()
     }
 
+    /// Whether an operand or the result has this type.
+    pub fn involves(&self, ty: Type) -> bool {
+        self.result == ty || self.operands.contains(&ty)
+    }
+
     /// The words that hold a row's operands in memory.
     pub fn words(&self, row: [Value; 3]) -> impl Iterator<Item = u32> {
         row.into_iter().zip(&self.operands).flat_map(|(value, &ty)| value.to_words(ty))
@@ -78,6 +83,37 @@ impl Case {
             _ => (0.0, 0.0),
         };
         (got.as_float() - expected.as_float()).abs() <= absolute + relative * expected.as_float().abs()
+    }
+
+    /// Whether a back end's result is the op table's to the last bit. NaNs are all alike, and a float has no value
+    /// in an integer type that does not hold it.
+    pub fn is_exact(&self, row: [Value; 3], got: Value) -> bool {
+        let (expected, a) = (self.expected(row), row[0].as_float());
+        let is_cut = self.op == Op::Cast && self.operands[0].is_float() && self.result.is_int();
+        got == expected
+            || self.result.is_float() && got.as_float().is_nan() && expected.as_float().is_nan()
+            || is_cut && (a.is_nan() || !self.result.holds((a as i128, a as i128)))
+    }
+
+    /// Seeded rows in which the doubles have any exponent, lie close together, or have few bits set.
+    pub fn hard_rows(&self, count: usize, seed: u64) -> Vec<[Value; 3]> {
+        let (mut rows, mut random) = (self.rows(count, seed), fastrand::Rng::with_seed(!seed));
+        for row in &mut rows[count / 4..] {
+            let mut bits = random.u64(..);
+            for (value, _) in row.iter_mut().zip(&self.operands).filter(|(_, ty)| **ty == Type::F64) {
+                let run = !0 << random.u32(..53);
+                bits = match random.u8(..8) {
+                    0 => random.u64(..),
+                    1 => random.u64(..) >> random.u32(6..64),
+                    2 => bits ^ random.u64(..) >> random.u32(5..64),
+                    3 => bits & run,
+                    4 => bits | !run,
+                    _ => random.u64(1015 << 52..1090 << 52) & run,
+                } ^ u64::from(random.bool()) << 63;
+                *value = Value::float(f64::from_bits(bits));
+            }
+        }
+        rows
     }
 
     /// The result that the op table gives.

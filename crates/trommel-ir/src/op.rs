@@ -260,7 +260,7 @@ ops! {
     Cast(a): Convert, wgsl: Some("{to}({a})"), rules(ty, to) {
         any: cast(ty, to, a), bounds: bounds::cast(a, to, |end| cast(ty, to, end)),
     }
-    /// The same 32 bits, between `U32` and `F32`.
+    /// The same bits, between `U32` and `F32` or between `U64` and `F64`.
     Bitcast(a): Convert, wgsl: Some("bitcast<{to}>({a})"), rules(ty, to) {
         any: bitcast(ty, to, a), bounds: a.only_value().map_or(Bounds::of_type(to), |a| Bounds::of_value(to, bitcast(ty, to, a))),
     }
@@ -300,7 +300,7 @@ impl Op {
             (Signature::Count, &[a]) => takes(a) && to == Type::U32,
             (Signature::Choose, &[Type::Bool, a, b]) => b == a && to == a,
             (Signature::Convert, &[a]) if self == Op::Cast => to != Type::Bool && to != a,
-            (Signature::Convert, &[a]) => matches!((a, to), (Type::U32, Type::F32) | (Type::F32, Type::U32)),
+            (Signature::Convert, &[a]) => matches!((a.min(to), a.max(to)), (Type::U32, Type::F32) | (Type::U64, Type::F64)),
             (Signature::Decimal, &[Type::I128, Type::U32]) => to == Type::F64,
             _ => false,
         }
@@ -378,7 +378,8 @@ fn cast(from: Type, to: Type, value: Value) -> Value {
 }
 
 fn bitcast(from: Type, to: Type, value: Value) -> Value {
-    Value::from_words(to, &[value.to_words(from).next().unwrap_or_default()])
+    // A double is held as its bits.
+    if from.bits() == 64 { value } else { Value::from_words(to, &[value.to_words(from).next().unwrap_or_default()]) }
 }
 
 fn unscale(scaled: i128, digits: i128) -> f64 {

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use trommel_cpu::Width;
-use trommel_gpu::Capabilities;
 use trommel_space::Problem;
 
 use crate::choice::{LONG_BRANCHING, Move, Trial};
@@ -87,7 +86,7 @@ pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
     if problem.space.size() == 0 || problem.space.slots().is_empty() {
         return Ok(Vec::new());
     }
-    let capabilities = Capabilities { int64: !settings.baseline, subgroups: !settings.baseline };
+    let capabilities = settings.capabilities();
     let shaders = gpu::shaders(problem, &Task::new(problem, settings)?, capabilities)?;
     Ok(shaders.iter().map(|shader| shader.source().to_owned()).collect())
 }

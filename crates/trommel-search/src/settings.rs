@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::ops::Range;
 
 use trommel_cpu::Width;
-use trommel_gpu::Gpu;
+use trommel_gpu::{Capabilities, Gpu};
 
 /// Which results are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,5 +106,10 @@ impl Settings {
     /// Limits for tests and measurements.
     pub fn tuning(self, tuning: Tuning) -> Self {
         Settings { tuning, ..self }
+    }
+
+    /// The features of a GPU that has all that it is allowed.
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        if self.baseline { Capabilities::default() } else { Capabilities::ALL }
     }
 }

@@ -3,6 +3,7 @@
 //! A 64-bit value takes two vectors. It is either *split* into low and high words, which suits comparing, selecting and
 //! converting, or *whole*, as the values of the even and of the odd lanes, which suits arithmetic.
 
+mod doubles;
 mod ops;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ struct Lowering {
     fixed: usize,
     stepped: usize,
     is_shared: bool,
+    unmasked: Vec<NodeId>,
     values: FxHashMap<NodeId, Lanes>,
     /// The cells of each loop's variables.
     loops: FxHashMap<NodeId, Vec<Vec<usize>>>,
@@ -37,7 +39,7 @@ struct Lowering {
 
 /// The program, and for each counter whether it counts the steps in which its condition fails.
 pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<bool>), Error> {
-    let Blueprint { graph, fixed, stepped, is_shared, stored, counted, marked } = blueprint;
+    let Blueprint { graph, fixed, stepped, is_shared, stored, counted, marked, unmasked } = blueprint;
     let program = Program {
         frame_vectors: fixed + counted.len(),
         input_stride: stepped * if is_shared { 1 } else { width.lanes() },
@@ -47,7 +49,7 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
     };
     let (values, loops, table_starts) = Default::default();
     let mut lowering =
-        Lowering { graph, out: Builder::new(program, width), fixed, stepped, is_shared, values, loops, table_starts };
+        Lowering { graph, out: Builder::new(program, width), fixed, stepped, is_shared, unmasked, values, loops, table_starts };
     let mut outputs = Vec::new();
     for (kind, nodes) in [stored, counted, marked].into_iter().enumerate() {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
@@ -79,9 +81,7 @@ impl Lowering {
         for id in self.graph.needed_past(roots, |id| self.values.contains_key(&id) || self.loops.contains_key(&id)) {
             let ty = self.graph.ty(id);
             let value = match self.graph[id].clone() {
-                _ if matches!(ty, Type::I128 | Type::F64) => {
-                    return Err(Error::Blueprint("a lane cannot hold an i128 or an f64"));
-                }
+                _ if ty == Type::I128 => return Err(Error::Blueprint("a lane cannot hold an i128")),
                 // Expanding an op may have needed a later node.
                 _ if self.values.contains_key(&id) => continue,
                 Node::Const(value) if ty == Type::Bool => Lanes::Truth(self.out.truth(value.as_bool())),
@@ -99,7 +99,7 @@ impl Lowering {
                     self.repeat(id, &repeat)?;
                     continue;
                 }
-                Node::Exit(repeat, place) => self.read(ty, &self.loops[&repeat][place as usize].clone()),
+                Node::Exit(repeat, place) => self.read_variable(ty, &self.loops[&repeat][place as usize].clone()),
                 Node::Load(..) | Node::Provided(_) => {
                     return Err(Error::Blueprint("a routine has no memories or statements"));
                 }
@@ -183,16 +183,29 @@ impl Lowering {
         cells.iter().zip(words).for_each(|(&cell, word)| self.out.push(Statement::Write(cell, word)));
     }
 
-    /// Turns while any lane runs. A lane that has stopped keeps its values.
+    /// Like [`Lowering::read`], but the cells of a double hold it whole.
+    fn read_variable(&mut self, ty: Type, cells: &[usize]) -> Lanes {
+        match self.read(ty, cells) {
+            Lanes::Split(halves) if ty == Type::F64 => Lanes::Whole(halves),
+            value => value,
+        }
+    }
+
+    fn write_variable(&mut self, cells: &[usize], id: NodeId) {
+        let value = if self.graph.ty(id) == Type::F64 { Lanes::Split(self.whole(id)) } else { self.values[&id] };
+        self.write(cells, value);
+    }
+
+    /// Turns while any lane runs. A lane that has stopped keeps the values of the variables that are masked.
     fn repeat(&mut self, id: NodeId, repeat: &Loop) -> Result<(), Error> {
         let mut cells: Vec<Vec<_>> = Vec::new();
         for init in &repeat.init {
             cells.push((0..self.graph.ty(*init).words()).map(|_| self.out.new_cell()).collect());
-            self.write(&cells[cells.len() - 1], self.values[init]);
+            self.write_variable(&cells[cells.len() - 1], *init);
         }
         self.out.open_loop();
         for (place, &variable) in repeat.variables.iter().enumerate() {
-            let value = self.read(self.graph.ty(variable), &cells[place]);
+            let value = self.read_variable(self.graph.ty(variable), &cells[place]);
             self.values.insert(variable, value);
             if let (0, Lanes::Truth(running)) = (place, value) {
                 self.out.push(Statement::ExitUnless(running.mask));
@@ -202,10 +215,10 @@ impl Lowering {
             .next
             .iter()
             .zip(&repeat.variables)
-            .map(|(&next, &last)| self.graph.select(repeat.variables[0], next, last));
+            .map(|(&next, &last)| if self.unmasked.contains(&last) { next } else { self.graph.select(repeat.variables[0], next, last) });
         let next: Vec<_> = kept.collect();
         self.compute(&next)?;
-        cells.iter().zip(next).for_each(|(cells, next)| self.write(cells, self.values[&next]));
+        cells.iter().zip(next).for_each(|(cells, next)| self.write_variable(cells, next));
         self.out.close_loop();
         self.loops.insert(id, cells);
         Ok(())

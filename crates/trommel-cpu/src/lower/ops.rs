@@ -8,8 +8,7 @@ use crate::host::HostOp;
 use crate::program::{Binary, Shift, Statement, Unary};
 
 const SIGN: u32 = 1 << 31;
-/// The double 2^52, whose low bits are those of a whole number added to it.
-const DOUBLE_BASE: u64 = 0x4330 << 48;
+const DOUBLE_BASE: u64 = crate::expand::DOUBLE_BASE.to_bits();
 
 impl Lowering {
     pub(super) fn apply(&mut self, op: Op, [a, b, c]: [NodeId; 3], to: Type) -> Lanes {
@@ -19,6 +18,7 @@ impl Lowering {
                 let (yes, no) = (self.out.and(condition, yes), self.out.and(!condition, no));
                 Lanes::Truth(self.out.or(yes, no))
             }
+            (Op::Select, Lanes::Truth(condition), ..) if to == Type::F64 => self.select_doubles(condition, b, c),
             (Op::Select, Lanes::Truth(condition), yes, no) => {
                 let (yes, no) = (self.words(yes), self.words(no));
                 let words: Vec<_> =
@@ -36,6 +36,7 @@ impl Lowering {
                     is_negated: a.is_negated != b.is_negated,
                 },
             }),
+            _ if ty == Type::F64 => self.double(op, a, b),
             _ if ty.is_float() => self.float(op, a, b),
             (Op::Eq | Op::Lt | Op::Le, ..) => Lanes::Truth(self.compare(op, a, b)),
             (Op::Div, ..) => self.quotient(a, b),
@@ -48,7 +49,7 @@ impl Lowering {
         let (from, zero) = (self.graph.ty(a), self.out.word(0));
         match (from, to) {
             (Type::F32, Type::I32) => self.float_unary(Unary::FloatToSigned, a),
-            (Type::F32, _) => self.on_host(Op::Cast, a, a, to),
+            (Type::F32 | Type::F64, _) | (_, Type::F64) => self.on_host(Op::Cast, a, a, to),
             (_, Type::F32) => self.float_unary(Unary::SignedToFloat, a),
             _ if from.bits() == to.bits() => self.values[&a],
             (Type::I32, _) => {
@@ -203,7 +204,7 @@ impl Lowering {
         }
     }
 
-    fn on_host(&mut self, op: Op, a: NodeId, b: NodeId, to: Type) -> Lanes {
+    pub(super) fn on_host(&mut self, op: Op, a: NodeId, b: NodeId, to: Type) -> Lanes {
         let cells = [(); HostOp::CELLS].map(|()| self.out.new_cell());
         self.write(&cells[..2], self.values[&a]);
         self.write(&cells[2..], self.values[&b]);

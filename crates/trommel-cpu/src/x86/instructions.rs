@@ -17,6 +17,7 @@ const QUIETLY: u8 = 8;
 /// The instruction, and the byte that follows its operands.
 fn binary(op: Binary) -> (Codes, Option<u8>) {
     let float_comparison = (VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae);
+    let double_comparison = (VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae);
     let codes = match op {
         Binary::Add => (VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32),
         Binary::Sub => (VEX_Vpsubd_ymm_ymm_ymmm256, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32),
@@ -52,6 +53,10 @@ fn binary(op: Binary) -> (Codes, Option<u8>) {
         Binary::FloatAtMost => return (float_comparison, Some(2)),
         Binary::DoubleAdd => (VEX_Vaddpd_ymm_ymm_ymmm256, EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er),
         Binary::DoubleSub => (VEX_Vsubpd_ymm_ymm_ymmm256, EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er),
+        Binary::DoubleEqual => return (double_comparison, Some(0)),
+        Binary::DoubleLess => return (double_comparison, Some(1)),
+        Binary::DoubleAtMost => return (double_comparison, Some(2)),
+        Binary::DoubleMul => (VEX_Vmulpd_ymm_ymm_ymmm256, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er),
         Binary::DoubleDiv => (VEX_Vdivpd_ymm_ymm_ymmm256, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er),
     };
     (codes, None)
@@ -71,14 +76,19 @@ fn unary(op: Unary) -> (Codes, Option<u8>) {
     let round = |mode: u8| {
         ((VEX_Vroundps_ymm_ymmm256_imm8, EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae), Some(QUIETLY | mode))
     };
+    let round_double = |mode: u8| {
+        ((VEX_Vroundpd_ymm_ymmm256_imm8, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae), Some(QUIETLY | mode))
+    };
     match op {
         Unary::Round => round(0),
         Unary::Floor => round(1),
         Unary::Ceil => round(2),
         Unary::Trunc => round(3),
-        Unary::DoubleFloor => {
-            ((VEX_Vroundpd_ymm_ymmm256_imm8, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae), Some(QUIETLY | 1))
-        }
+        Unary::DoubleRound => round_double(0),
+        Unary::DoubleFloor => round_double(1),
+        Unary::DoubleCeil => round_double(2),
+        Unary::DoubleTrunc => round_double(3),
+        Unary::DoubleSqrt => ((VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er), None),
         Unary::Sqrt => ((VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er), None),
         Unary::SignedToFloat => ((VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er), None),
         Unary::FloatToSigned => ((VEX_Vcvttps2dq_ymm_ymmm256, EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae), None),
@@ -115,6 +125,14 @@ impl Allocator<'_> {
             }
             Instruction::Binary(Binary::Interleave, [even, odd]) if self.out.has_masks() => {
                 self.blend(result, ODD_LANES, odd, even)
+            }
+            Instruction::Binary(op @ (Binary::DoubleEqual | Binary::DoubleLess | Binary::DoubleAtMost), [a, b])
+                if self.out.has_masks() =>
+            {
+                let (a, b, mask) = (self.register(a).into(), self.operand(b), self.temporary(true).into());
+                let (codes, predicate) = binary(op);
+                self.out.vector(codes, &[mask, a, b, Operand::Byte(predicate.unwrap_or_default())]);
+                self.plain(((INVALID, EVEX_Vpmovm2q_zmm_kr), None), result, &[mask]);
             }
             Instruction::Binary(op, [a, b]) => {
                 // Only the last operand can be in memory.

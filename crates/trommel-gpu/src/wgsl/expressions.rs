@@ -10,6 +10,8 @@ pub(super) struct Dialect<'a> {
     pub graph: &'a Graph,
     /// Whether 64-bit integers are native. If not, each is a `vec2<u32>` with the low word first.
     pub int64: bool,
+    /// Whether doubles are. If not, each is such a pair, which holds its bits.
+    pub float64: bool,
 }
 
 fn is_wide(ty: Type) -> bool {
@@ -19,7 +21,8 @@ fn is_wide(ty: Type) -> bool {
 impl Dialect<'_> {
     pub fn type_name(self, ty: Type) -> Result<String, Error> {
         match ty {
-            Type::I128 | Type::F64 => Err(Error::HostOnlyType(ty)),
+            Type::I128 => Err(Error::HostOnlyType(ty)),
+            Type::F64 if !self.float64 => Ok("vec2<u32>".to_owned()),
             Type::I64 | Type::U64 if !self.int64 => Ok("vec2<u32>".to_owned()),
             _ => Ok(ty.to_string()),
         }
@@ -38,6 +41,8 @@ impl Dialect<'_> {
             Type::F32 if value.as_float().is_finite() => format!("f32({:?})", value.as_float()),
             // WGSL refuses an infinity or a NaN in a constant expression.
             Type::F32 => format!("from_bits({}u)", words[0]),
+            Type::F64 if self.float64 && value.as_float().is_normal() => format!("f64({:?})", value.as_float()),
+            Type::F64 => self.joined(ty, |word| format!("{}u", words[word])),
             Type::U64 if self.int64 => format!("{int}lu"),
             Type::I64 | Type::U64 if !self.int64 || int == i64::MIN.into() => {
                 self.joined(ty, |word| format!("{}u", words[word]))
@@ -52,7 +57,8 @@ impl Dialect<'_> {
             Type::Bool => format!("{} != 0u", word(0)),
             Type::U32 => word(0),
             Type::I64 | Type::U64 if self.int64 => format!("{ty}(u64({}) | (u64({}) << 32u))", word(0), word(1)),
-            Type::I64 | Type::U64 => format!("vec2({}, {})", word(0), word(1)),
+            Type::F64 if self.float64 => format!("from_long(u64({}) | (u64({}) << 32u))", word(0), word(1)),
+            Type::I64 | Type::U64 | Type::F64 => format!("vec2({}, {})", word(0), word(1)),
             _ => format!("bitcast<{ty}>({})", word(0)),
         }
     }
@@ -61,7 +67,43 @@ impl Dialect<'_> {
         self.graph.bounds(id).contains(Value::int(value))
     }
 
-    pub fn apply(self, op: Op, operands: [NodeId; 3], to: Type) -> String {
+    /// A 64-bit integer as a pair.
+    fn pair(self, a: &str) -> String {
+        if self.int64 { format!("vec2(u32(u64({a})), u32(u64({a}) >> 32u))") } else { a.to_owned() }
+    }
+
+    pub fn apply(self, op: Op, operands: [NodeId; 3], to: Type) -> Result<String, Error> {
+        let ty = self.graph.ty(operands[0]);
+        let is_elementary = matches!(op, Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2);
+        let plain = op.wgsl().filter(|_| !is_elementary || ty == Type::F32).ok_or(Error::HostOnlyOp(op, ty))?;
+        if self.float64 || op == Op::Select || ty != Type::F64 && to != Type::F64 {
+            return Ok(self.native(op, plain, operands, to));
+        }
+        let names: Vec<_> = operands[..op.arity()].iter().map(|&id| self.name(id)).collect();
+        Ok(match op {
+            Op::Cast | Op::Bitcast => self.emulated_conversion(op, &names[0], ty, to),
+            _ => format!("double_{}({})", format!("{op:?}").to_lowercase(), names.join(", ")),
+        })
+    }
+
+    /// A conversion from or to an emulated double.
+    fn emulated_conversion(self, op: Op, a: &str, from: Type, to: Type) -> String {
+        let pairs = Dialect { int64: false, ..self };
+        let halves = |pair: &str| self.joined(to, |word| format!("{pair}[{word}]"));
+        match (op, from, to) {
+            (Op::Bitcast, Type::U64, _) => self.pair(a),
+            (Op::Bitcast, ..) => halves(a),
+            (_, Type::F32, _) => format!("double_from_float({a})"),
+            (_, _, Type::F32) => format!("double_to_float({a})"),
+            (_, Type::F64, _) => halves(&format!("double_to_integer({a})")),
+            (_, Type::U64, _) => format!("double_from_unsigned({})", self.pair(a)),
+            (_, Type::I64, _) => format!("double_from_signed({})", self.pair(a)),
+            _ => format!("double_from_signed({})", pairs.wide_cast(a, from, Type::I64)),
+        }
+    }
+
+    /// An op without emulated doubles. `plain` is how the op table spells it.
+    fn native(self, op: Op, plain: &str, operands: [NodeId; 3], to: Type) -> String {
         let (ty, [a, mut b, c]) = (self.graph.ty(operands[0]), operands.map(|id| self.name(id)));
         if matches!(op, Op::Shl | Op::Shr) && self.graph.bounds(operands[1]).ends().1 >= ty.bits().into() {
             b = format!("({b} & {}u)", ty.bits() - 1);
@@ -75,8 +117,7 @@ impl Dialect<'_> {
             Op::Cast if is_wide(ty) || is_wide(to) => return self.wide_cast(&a, ty, to),
             // Drivers and naga miscount the bits of native 64-bit integers, so these work on halves too.
             Op::Popcount | Op::LeadingZeros | Op::TrailingZeros if is_wide(ty) => {
-                let pair = if is_pair { a } else { format!("vec2(u32(u64({a})), u32(u64({a}) >> 32u))") };
-                return format!("pair_{}({pair})", format!("{op:?}").to_lowercase());
+                return format!("pair_{}({})", format!("{op:?}").to_lowercase(), self.pair(&a));
             }
             Op::Add | Op::Sub | Op::Mul | Op::Shl if is_pair => {
                 &format!("pair_{}({{a}}, {{b}})", format!("{op:?}").to_lowercase())
@@ -94,7 +135,7 @@ impl Dialect<'_> {
                 "select({a} - {a} / {b} * {b}, {to}(0), {b} == {to}(0))"
             }
             Op::Rem if ty.is_signed() => "{a} - {a} / {b} * {b}",
-            _ => op.wgsl().unwrap_or("host_only()"),
+            _ => plain,
         };
         template.replace("{a}", &a).replace("{b}", &b).replace("{c}", &c).replace("{to}", &to.to_string())
     }

@@ -27,7 +27,7 @@ impl Shader {
     pub fn generate(kernel: &Verified, capabilities: Capabilities) -> Result<Shader, Error> {
         let mut writer = Writer {
             kernel,
-            dialect: Dialect { graph: &kernel.graph, int64: capabilities.int64 },
+            dialect: Dialect { graph: &kernel.graph, int64: capabilities.int64, float64: capabilities.float64 && capabilities.int64 },
             body: String::new(),
             depth: 1,
             in_scope: FxHashSet::default(),
@@ -63,8 +63,14 @@ fn frame(kernel: &Kernel, body: &str) -> String {
         });
     }
     lines.push(bind("var<storage, read> tables: array<u32>".to_owned()));
-    if body.contains("pair_") {
+    if body.contains("pair_") || body.contains("double_") {
         lines.push(format!("\n{}", include_str!("pairs.wgsl").trim_end()));
+    }
+    if body.contains("double_") {
+        lines.push(format!("\n{}", include_str!("doubles.wgsl").trim_end()));
+    }
+    if body.contains("from_long") {
+        lines.push("\nfn from_long(bits: u64) -> f64 { return bitcast<f64>(bits); }".to_owned());
     }
     if body.contains("from_bits") {
         lines.push("\nfn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }".to_owned());
@@ -125,7 +131,7 @@ impl Writer<'_> {
             dialect.type_name(graph.ty(id))?;
             match &graph[id] {
                 Node::Const(_) => {}
-                Node::Apply(op, operands) => self.define(id, dialect.apply(*op, *operands, graph.ty(id))),
+                Node::Apply(op, operands) => self.define(id, dialect.apply(*op, *operands, graph.ty(id))?),
                 Node::Lookup(table, index) => {
                     let (start, words) = (self.table_start(table), table.ty().words());
                     let index =

@@ -29,7 +29,8 @@ pub fn devices() -> Result<(), Failure> {
         let traits = [
             (adapter.is_software, "software"),
             (adapter.capabilities.int64, "64-bit integers"),
-            (adapter.capabilities.subgroups, "subgroups"),
+            (adapter.capabilities.float64, "doubles"),
+(adapter.capabilities.subgroups, "subgroups"),
         ];
         let traits: String = traits.iter().filter(|(has, _)| *has).flat_map(|(_, name)| [", ", name]).collect();
         writeln!(stdout(), "gpu: {} ({}{traits})", adapter.name, adapter.api)?;
