@@ -283,7 +283,9 @@ impl<'a, 'f> Writer<'a, 'f> {
     fn unary(&mut self, op: Unary, a: Val) -> Value {
         let ty = match op {
             Unary::SignedToFloat => I32X4,
-            Unary::DoubleSqrt | Unary::DoubleFloor | Unary::DoubleCeil | Unary::DoubleRound | Unary::DoubleTrunc => F64X2,
+            Unary::DoubleSqrt | Unary::DoubleFloor | Unary::DoubleCeil | Unary::DoubleRound | Unary::DoubleTrunc => {
+                F64X2
+            }
             _ => F32X4,
         };
         let a = self.get(a, ty);

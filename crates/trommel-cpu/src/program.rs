@@ -75,7 +75,7 @@ impl Binary {
         use Binary::*;
         matches!(self, Add | Mul | Add64 | Mul64 | MulEven | And | Or | Xor | Equal | FloatAdd | FloatMul | FloatEqual)
             || matches!(self, MinSigned | MaxSigned | MinUnsigned | MaxUnsigned | FloatMin | FloatMax)
- || matches!(self, DoubleAdd | DoubleMul)
+            || matches!(self, DoubleAdd | DoubleMul)
     }
 }
 

@@ -95,7 +95,8 @@ impl Gpu {
     /// Opens the best adapter. Its limits are always WebGPU's defaults.
     pub fn open(request: Request) -> Result<Gpu, Error> {
         let best = ranked_adapters().into_iter().next().ok_or(Error::NoAdapter)?;
-        let required_features = if request.baseline { Features::empty() } else { best.features() & Capabilities::FEATURES };
+        let required_features =
+            if request.baseline { Features::empty() } else { best.features() & Capabilities::FEATURES };
         let adapter = describe(best.get_info(), required_features);
         if adapter.is_software && request.hardware_only {
             return Err(Error::NoAdapter);

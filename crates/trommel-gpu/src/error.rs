@@ -26,6 +26,12 @@ pub enum Error {
     /// The device reported any other failure, such as a lack of memory.
     #[error("the GPU failed: {0}")]
     Device(String),
+    /// A stream cannot have the shape asked for.
+    #[error("{0}")]
+    Shape(&'static str),
+    /// The kernels of a feed appended more records than a log has items.
+    #[error("a kernel appended more records than its log holds")]
+    Overflow,
     /// A batch came back without its own stamp, so the device did not really run it.
     #[error("the GPU returned a batch stamped {found} in place of {expected}, so its results cannot be trusted")]
     WrongStamp {

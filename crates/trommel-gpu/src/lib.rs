@@ -1,16 +1,36 @@
 //! Trommel's device layer: WGSL from the IR, and an ordered stream of results.
 //!
-//! Open a [`Gpu`], turn a verified kernel into a [`Shader`], and run batches of it through a [`Stream`].
+//! Workgroups finish in any order, so what they append is jumbled. A [`Stream`] gives it back in batches that are
+//! whole, sorted and in their turn, while the device goes on working. It takes any wgpu work, on a [`Gpu`] that you
+//! [open](Gpu::open) or [bring](Gpu::adopt). Two drivers run one for you:
+//!
+//! - a [`Feed`], for items that take steps until they are done, with a kernel of your own;
+//! - a [`Dispatcher`], for batches of [`Shader`]s generated from the IR.
+//!
 //! This crate knows nothing of models.
+//!
+//! # A feed with a kernel of your own
+//!
+//! ```no_run
+#![doc = include_str!("../examples/own_kernel.rs")]
+//! ```
 
+mod cadence;
 mod device;
+mod dispatcher;
 mod error;
+mod feed;
 mod program;
-mod staging;
 mod stream;
 mod wgsl;
 
+pub use cadence::Cadence;
 pub use device::{Adapter, Capabilities, Gpu, Request, adapters};
+pub use dispatcher::{DispatchShape, Dispatcher};
 pub use error::Error;
-pub use stream::{Batch, Header, Stream, StreamShape, sort_records};
+pub use feed::Feed;
+pub use program::Program;
+pub use stream::{Batch, Header, Stream, StreamShape, Target, sort_records};
+/// The version of wgpu that this crate's types come from.
+pub use wgpu;
 pub use wgsl::Shader;

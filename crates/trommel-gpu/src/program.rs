@@ -1,4 +1,4 @@
-//! A shader, compiled for a device.
+//! Compiling, binding and dispatching a generated shader.
 
 use wgpu::{BufferUsages, ErrorFilter};
 
@@ -7,8 +7,9 @@ use crate::{Error, Gpu, Shader};
 /// The most workgroups in one row of a dispatch.
 const ROW: u32 = 1 << 15;
 
+/// A shader, compiled for a device.
 #[derive(Debug)]
-pub(crate) struct Program {
+pub struct Program {
     pipeline: wgpu::ComputePipeline,
     layout: wgpu::BindGroupLayout,
     tables: wgpu::Buffer,
@@ -17,6 +18,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
+    /// Compiles the shader, and uploads its tables.
     pub fn compile(gpu: &Gpu, shader: &Shader) -> Result<Program, Error> {
         let scopes = [ErrorFilter::Internal, ErrorFilter::Validation].map(|filter| gpu.device.push_error_scope(filter));
         let entry = |(binding, read_only)| wgpu::BindGroupLayoutEntry {
@@ -33,10 +35,11 @@ impl Program {
         let layout =
             gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
+        let module = module(gpu, shader);
         let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: Some(&gpu.device.create_pipeline_layout(&layouts)),
-            module: &module(gpu, shader),
+            module: &module,
             entry_point: Some("main"),
             compilation_options: wgpu::PipelineCompilationOptions {
                 zero_initialize_workgroup_memory: false,
@@ -47,7 +50,8 @@ impl Program {
         if let Some(cause) =
             scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).reduce(|first, _| first)
         {
-            return Err(Error::Shader(cause.to_string()));
+            let details = pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|it| it.message);
+return Err(Error::Shader([cause.to_string()].into_iter().chain(details).collect()));
         }
         let tables = gpu.buffer("tables", shader.tables.len(), BufferUsages::STORAGE | BufferUsages::COPY_DST);
         gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&shader.tables));

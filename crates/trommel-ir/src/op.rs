@@ -300,7 +300,9 @@ impl Op {
             (Signature::Count, &[a]) => takes(a) && to == Type::U32,
             (Signature::Choose, &[Type::Bool, a, b]) => b == a && to == a,
             (Signature::Convert, &[a]) if self == Op::Cast => to != Type::Bool && to != a,
-            (Signature::Convert, &[a]) => matches!((a.min(to), a.max(to)), (Type::U32, Type::F32) | (Type::U64, Type::F64)),
+            (Signature::Convert, &[a]) => {
+                matches!((a.min(to), a.max(to)), (Type::U32, Type::F32) | (Type::U64, Type::F64))
+            }
             (Signature::Decimal, &[Type::I128, Type::U32]) => to == Type::F64,
             _ => false,
         }

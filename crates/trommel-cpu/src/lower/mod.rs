@@ -48,8 +48,17 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
         ..Program::default()
     };
     let (values, loops, table_starts) = Default::default();
-    let mut lowering =
-        Lowering { graph, out: Builder::new(program, width), fixed, stepped, is_shared, unmasked, values, loops, table_starts };
+    let mut lowering = Lowering {
+        graph,
+        out: Builder::new(program, width),
+        fixed,
+        stepped,
+        is_shared,
+        unmasked,
+        values,
+        loops,
+        table_starts,
+    };
     let mut outputs = Vec::new();
     for (kind, nodes) in [stored, counted, marked].into_iter().enumerate() {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
@@ -211,11 +220,9 @@ impl Lowering {
                 self.out.push(Statement::ExitUnless(running.mask));
             }
         }
-        let kept = repeat
-            .next
-            .iter()
-            .zip(&repeat.variables)
-            .map(|(&next, &last)| if self.unmasked.contains(&last) { next } else { self.graph.select(repeat.variables[0], next, last) });
+        let kept = repeat.next.iter().zip(&repeat.variables).map(|(&next, &last)| {
+            if self.unmasked.contains(&last) { next } else { self.graph.select(repeat.variables[0], next, last) }
+        });
         let next: Vec<_> = kept.collect();
         self.compute(&next)?;
         cells.iter().zip(next).for_each(|(cells, next)| self.write_variable(cells, next));

@@ -27,7 +27,11 @@ impl Shader {
     pub fn generate(kernel: &Verified, capabilities: Capabilities) -> Result<Shader, Error> {
         let mut writer = Writer {
             kernel,
-            dialect: Dialect { graph: &kernel.graph, int64: capabilities.int64, float64: capabilities.float64 && capabilities.int64 },
+            dialect: Dialect {
+                graph: &kernel.graph,
+                int64: capabilities.int64,
+                float64: capabilities.float64 && capabilities.int64,
+            },
             body: String::new(),
             depth: 1,
             in_scope: FxHashSet::default(),
@@ -55,6 +59,9 @@ fn frame(kernel: &Kernel, body: &str) -> String {
     let (mut lines, mut bindings) = (Vec::new(), 0..);
     let mut bind =
         |declaration: String| format!("@group(0) @binding({}) {declaration};", bindings.next().unwrap_or_default());
+    if body.contains("f64") || body.contains("from_long") {
+        lines.push("enable wgpu_f64;".to_owned());
+    }
     for memory in &kernel.memories {
         lines.push(match memory.access {
             Access::ReadOnly => bind(format!("var<storage, read> {}: array<u32>", memory.name)),

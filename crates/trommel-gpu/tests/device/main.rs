@@ -1,11 +1,12 @@
 //! The generator and the stream on a real adapter. Without one the tests are skipped, or fail if `CI` is set.
 
 mod conformance;
-mod stream;
+mod dispatcher;
+mod feed;
 
 use std::io::Write;
 
-use trommel_gpu::{Error, Gpu, Header, Request, Shader, Stream, StreamShape};
+use trommel_gpu::{Capabilities, DispatchShape, Dispatcher, Error, Gpu, Header, Request, Shader};
 use trommel_ir::{Access, Builtin, KernelBuilder, MemoryId, NodeId};
 
 fn open(baseline: bool) -> Option<Gpu> {
@@ -25,6 +26,8 @@ struct Appender {
     output: MemoryId,
     /// The thread's number in the dispatch.
     thread: NodeId,
+    /// What to generate for, if not all that the device has.
+    capabilities: Option<Capabilities>,
 }
 
 impl Appender {
@@ -38,7 +41,7 @@ impl Appender {
             let stamp = kernel.load(work, first);
             kernel.write(output, place, &[stamp]);
         }
-        Appender { kernel, work, output, thread }
+        Appender { kernel, work, output, thread, capabilities: None }
     }
 
     /// The word of work at `offset + stride * thread`.
@@ -53,8 +56,8 @@ impl Appender {
         gpu: &Gpu,
         condition: NodeId,
         record: &[NodeId],
-        shape: StreamShape,
-    ) -> Result<Stream<usize>, Error> {
+        shape: DispatchShape,
+    ) -> Result<Dispatcher<usize>, Error> {
         let output = self.output;
         self.kernel.when(condition, |kernel| {
             let (count, one) = (kernel.word(Header::COUNT as u32), kernel.word(1));
@@ -68,11 +71,14 @@ impl Appender {
                 }
             });
         });
-        let shader = Shader::generate(&self.kernel.finish().verify().unwrap(), gpu.adapter().capabilities)?;
-        Stream::new(gpu, &[shader], shape)
+        let shader = Shader::generate(
+            &self.kernel.finish().verify().unwrap(),
+            self.capabilities.unwrap_or(gpu.adapter().capabilities),
+        )?;
+        Dispatcher::new(gpu, &[shader], shape)
     }
 }
 
-fn shape(record_words: usize, capacity: usize, staging_words: usize, work_words: usize) -> StreamShape {
-    StreamShape { record_words, capacity, staging_words, work_words, scratch_words: 0, cleared_words: 0 }
+fn shape(record_words: usize, capacity: usize, staging_words: usize, work_words: usize) -> DispatchShape {
+    DispatchShape { record_words, capacity, staging_words, work_words, scratch_words: 0, cleared_words: 0 }
 }

@@ -5,7 +5,7 @@ mod frame;
 mod tiled;
 mod work;
 
-use trommel_gpu::{Capabilities, Gpu, Shader, Stream, StreamShape};
+use trommel_gpu::{Capabilities, DispatchShape, Dispatcher, Gpu, Shader};
 use trommel_space::Problem;
 
 use crate::Error;
@@ -42,16 +42,16 @@ pub(crate) fn sweep<'a>(gpu: &Gpu, problem: &'a Problem, task: &Task) -> Result<
     let work_words = 1 + MOST_BOXES * work::box_words(&prepared.plan);
     let staging_words = STAGING_WORDS.min(capacity.div_ceil(4) * record_words);
     let mut shape =
-        StreamShape { record_words, capacity, staging_words, work_words, scratch_words: 0, cleared_words: 0 };
+        DispatchShape { record_words, capacity, staging_words, work_words, scratch_words: 0, cleared_words: 0 };
     if prepared.plan.sift.is_some() {
         (shape.scratch_words, shape.cleared_words) = (MOST_BOXES + MOST_SIFTED as usize, MOST_BOXES);
         prepared.most_outer = MOST_SIFTED;
     }
-    let stream = Stream::new(gpu, &generate(problem, &prepared, gpu.adapter().capabilities)?, shape)?;
+    let stream = Dispatcher::new(gpu, &generate(problem, &prepared, gpu.adapter().capabilities)?, shape)?;
     Ok(FilteredSweep::new(problem, task, prepared, GpuEngine(stream)))
 }
 
-pub(crate) struct GpuEngine(Stream<()>);
+pub(crate) struct GpuEngine(Dispatcher<()>);
 
 impl Engine for GpuEngine {
     fn has_room(&self) -> bool {
@@ -64,12 +64,12 @@ impl Engine for GpuEngine {
     }
 
     fn receive(&mut self) -> Result<Option<Outcome>, Error> {
-        let Some(trommel_gpu::Batch { header, records, overflowed, .. }) = self.0.receive()? else {
+        let Some(trommel_gpu::Batch { headers, records, overflowed, .. }) = self.0.receive()? else {
             return Ok(None);
         };
         if overflowed {
             self.0.discard()?;
         }
-        Ok(Some(Outcome { records, overflowed, counted: header.pair(COUNTED), sifted: header.pair(EVALUATED) }))
+        Ok(Some(Outcome { records, overflowed, counted: headers[0].pair(COUNTED), sifted: headers[0].pair(EVALUATED) }))
     }
 }

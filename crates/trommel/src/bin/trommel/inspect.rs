@@ -30,7 +30,7 @@ pub fn devices() -> Result<(), Failure> {
             (adapter.is_software, "software"),
             (adapter.capabilities.int64, "64-bit integers"),
             (adapter.capabilities.float64, "doubles"),
-(adapter.capabilities.subgroups, "subgroups"),
+            (adapter.capabilities.subgroups, "subgroups"),
         ];
         let traits: String = traits.iter().filter(|(has, _)| *has).flat_map(|(_, name)| [", ", name]).collect();
         writeln!(stdout(), "gpu: {} ({}{traits})", adapter.name, adapter.api)?;

@@ -1,4 +1,4 @@
-use trommel_gpu::{Error, Gpu, Stream};
+use trommel_gpu::{Dispatcher, Error, Gpu};
 use trommel_ir::{Op, Type};
 
 use crate::{Appender, open, shape};
@@ -10,7 +10,7 @@ fn counting(
     stamps: bool,
     capacity: usize,
     staging_words: usize,
-) -> Result<Stream<usize>, Error> {
+) -> Result<Dispatcher<usize>, Error> {
     let mut appender = Appender::new(threads, stamps);
     let (count, thread) = (appender.load(0, 0), appender.thread);
     let (wanted, scrambled) =
@@ -79,8 +79,12 @@ fn a_shader_that_does_not_compile_is_an_error() {
     assert!(matches!(counting(&gpu, 100_000, true, 10, 20), Err(Error::Shader(_))));
     let mut appender = Appender::new(1, true);
     let double = appender.kernel.cast(appender.thread, Type::F64);
-    let small = appender.kernel.with_float(Op::Lt, double, 5.0);
-    assert_eq!(appender.into_stream(&gpu, small, &[], shape(1, 1, 1, 1)).unwrap_err(), Error::HostOnlyType(Type::F64));
+    let sine = appender.kernel.unary(Op::Sin, double);
+    let small = appender.kernel.with_float(Op::Lt, sine, 0.5);
+    assert_eq!(
+        appender.into_stream(&gpu, small, &[], shape(1, 1, 1, 1)).unwrap_err(),
+        Error::HostOnlyOp(Op::Sin, Type::F64)
+    );
 }
 
 #[test]
