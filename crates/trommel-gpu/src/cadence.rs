@@ -33,11 +33,16 @@ impl Cadence {
         self.steps.clone()
     }
 
+    /// How many steps a batch should take now.
+    pub fn length(&self, is_hurried: bool) -> u32 {
+        let (length, seconds) = self.timed;
+        let affordable = if is_hurried { HURRIED_TARGET } else { TARGET }.as_secs_f64() / seconds;
+        (affordable.min(FASTEST_GROWTH * length) as u32).clamp(*self.lengths.start(), *self.lengths.end())
+    }
+
     /// The steps of the next batch, unless all have been taken. They differ only in their low 32 bits.
     pub fn next(&mut self, is_hurried: bool) -> Option<Range<u64>> {
-        let ((length, seconds), start) = (self.timed, self.steps.start);
-        let affordable = if is_hurried { HURRIED_TARGET } else { TARGET }.as_secs_f64() / seconds;
-        let length = (affordable.min(FASTEST_GROWTH * length) as u32).clamp(*self.lengths.start(), *self.lengths.end());
+        let (length, start) = (self.length(is_hurried), self.steps.start);
         let room = (1 << 32) - start % (1 << 32);
         self.steps.start = start.saturating_add(room.min(length.into())).min(self.steps.end);
         Some(start..self.steps.start).filter(|steps| !steps.is_empty())

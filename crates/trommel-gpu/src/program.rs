@@ -51,7 +51,7 @@ impl Program {
             scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).reduce(|first, _| first)
         {
             let details = pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|it| it.message);
-return Err(Error::Shader([cause.to_string()].into_iter().chain(details).collect()));
+            return Err(Error::Shader([cause.to_string()].into_iter().chain(details).collect()));
         }
         let tables = gpu.buffer("tables", shader.tables.len(), BufferUsages::STORAGE | BufferUsages::COPY_DST);
         gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&shader.tables));

@@ -75,6 +75,7 @@ impl Graph {
     fn simplify_float(&mut self, op: Op, a: NodeId, b: NodeId) -> Option<NodeId> {
         match (op, &self[a]) {
             (Op::Mul | Op::Div, _) if self.value(b) == Some(Value::float(1.0)) => Some(a),
+            (Op::Add, _) if self.value(b) == Some(Value::float(-0.0)) => Some(a),
             (Op::Neg, &Node::Apply(Op::Neg, [inner, ..])) => Some(inner),
             (Op::Abs, _) if self.bounds(a).float_ends().0 > 0.0 => Some(a),
             (Op::Eq, _) if a == b && !self.bounds(a).may_be_nan() => Some(self.bool(true)),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use trommel_space::Problem;
+use trommel_space::{FIRST_VARIABLE_INPUT, Problem};
 
 use crate::diagnostic::{Complaint, Source};
 use crate::report::Layout;
@@ -66,6 +66,11 @@ impl Model {
         &self.problem
     }
 
+    /// Whether the model has a `state`, and so is one to iterate and not to search.
+    pub fn iterates(&self) -> bool {
+        self.problem.dynamics.is_some()
+    }
+
     /// What is legal but may not be meant.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
@@ -91,12 +96,17 @@ impl Model {
         &self.layout.shows
     }
 
+    /// Whether the score, a pick or a shown value is one number or bool.
+    pub fn is_number(&self, field: &Field) -> bool {
+        !field.is_array() && field.of(&self.layout.items)[0].kind.is_number()
+    }
+
     /// Prepares to compute the fields of candidates.
     pub fn reporter(&self) -> Reporter<'_> {
         Reporter::new(&self.problem, &self.layout, &self.layout.items, &self.layout.stuck)
     }
 
-    /// Each `let` and `require`, in order, without matrices and long arrays.
+    /// Each `let`, `state` and `require`, in order, without matrices and long arrays.
     pub fn steps(&self) -> &[Field] {
         &self.layout.steps
     }
@@ -114,6 +124,15 @@ impl Model {
         let shown = self.shows().iter().flat_map(|field| {
             field.of(&self.layout.items).iter().map(|item| (format!("show {}", field.name()), item.node))
         });
-        trommel_ir::listing(&self.problem.graph, &requirements.chain(objective).chain(shown).collect::<Vec<_>>())
+        let moves = self.problem.dynamics.iter().flat_map(|dynamics| {
+            let variables = (FIRST_VARIABLE_INPUT..).zip(&dynamics.variables);
+            let ends = variables
+                .flat_map(|(input, it)| [(format!("start {input}"), it.start), (format!("next {input}"), it.next)]);
+            ends.chain([("until".to_owned(), dynamics.is_done)])
+        });
+        trommel_ir::listing(
+            &self.problem.graph,
+            &requirements.chain(objective).chain(moves).chain(shown).collect::<Vec<_>>(),
+        )
     }
 }

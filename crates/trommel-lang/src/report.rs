@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use trommel_ir::{Interpreter, NodeId, Value};
-use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
+use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 
 use crate::compile::{Kind, Scalar};
 use crate::naming::Items;
@@ -92,6 +92,8 @@ pub struct Reporter<'a> {
     items: &'a [Scalar],
     stuck: usize,
     interpreter: Interpreter,
+    /// Computes the start of each of so many variables.
+    starter: (Interpreter, usize),
     inputs: Vec<Value>,
 }
 
@@ -99,7 +101,9 @@ impl<'a> Reporter<'a> {
     pub(crate) fn new(problem: &Problem, layout: &'a Layout, items: &'a [Scalar], stuck: &[NodeId]) -> Self {
         let outputs: Vec<_> =
             items.iter().flat_map(|item| [item.node, item.fault]).chain(stuck.iter().copied()).collect();
+        let starts: Vec<_> = problem.dynamics.iter().flat_map(|it| &it.variables).map(|it| it.start).collect();
         Reporter {
+            starter: (Interpreter::new(&problem.graph, &starts), starts.len()),
             layout,
             items,
             stuck: stuck.len(),
@@ -108,9 +112,24 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// The items of every field of the candidate at these positions.
+    /// The items of every field of the candidate at these positions. If it has a state, that is at its start.
     pub fn report(&mut self, positions: &[u64]) -> Result<Vec<Datum<'a>>, Overrun> {
-        load_inputs(&mut self.inputs, LOOP_BUDGET, positions);
+        let (starter, variables) = &mut self.starter;
+        if *variables > 0 {
+            load_inputs(&mut self.inputs, LOOP_BUDGET, positions);
+            starter.run(&self.inputs);
+        }
+        let state: Vec<_> = (0..*variables).map(|place| starter.output(place)).collect();
+        self.report_in(positions, &state)
+    }
+
+    /// The same with these values of its variables.
+    pub fn report_in(&mut self, positions: &[u64], state: &[Value]) -> Result<Vec<Datum<'a>>, Overrun> {
+        let first = if state.is_empty() { 1 + positions.len() } else { FIRST_VARIABLE_INPUT as usize };
+        self.inputs.resize(first + state.len(), Value::default());
+        self.inputs[0] = Value::int(LOOP_BUDGET.into());
+        self.inputs[1..].iter_mut().zip(positions).for_each(|(input, &position)| *input = Value::int(position.into()));
+        self.inputs[first..].copy_from_slice(state);
         self.interpreter.run(&self.inputs);
         let items = self.items.len();
         let stuck = (0..self.stuck).map(|place| self.interpreter.output(2 * items + place).as_int());

@@ -12,7 +12,7 @@ use crate::sweep::{Sweep, Task};
 use crate::{Backend, Error, Goal, Progress, Settings, cpu, gpu};
 
 /// About what it takes to open a GPU and compile for it.
-const OPENING: Duration = Duration::from_millis(700);
+pub(crate) const OPENING: Duration = Duration::from_millis(700);
 /// How long the CPU and a GPU run before their rates are believed.
 const CPU_TRIAL: Duration = Duration::from_millis(80);
 const GPU_TRIAL: Duration = Duration::from_millis(1500);

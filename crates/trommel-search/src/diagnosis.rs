@@ -93,7 +93,7 @@ impl Search<'_> {
     }
 
     fn first_requirements(&self, count: usize) -> Problem {
-        let mut problem = Problem { objective: None, ..self.problem.clone() };
+        let mut problem = Problem { objective: None, dynamics: None, ..self.problem.clone() };
         problem.requirements.truncate(count);
         problem.stuck = problem.graph.word(0);
         problem

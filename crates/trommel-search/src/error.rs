@@ -24,6 +24,20 @@ pub enum Error {
         /// The size of the space.
         size: u128,
     },
+    /// A problem with dynamics was given to a search.
+    #[error("this model has a `state`, so it is one for `iterate`")]
+    HasState,
+    /// A problem without dynamics was given to an iteration.
+    #[error("this model has no `state`, so it is one for `search`")]
+    NoState,
+    /// Too many candidates meet the requirements of an iteration.
+    #[error(
+        "at most {most} candidates of this model can iterate at once, and more would start; take a range of them at a time"
+    )]
+    Population {
+        /// The limit, which is lower for a large state.
+        most: u128,
+    },
     /// A loop of the model ran out of turns. This is the whole message, with the loop's place.
     #[error("{0}")]
     Overrun(String),

@@ -2,6 +2,7 @@
 //!
 //! A back end sweeps the candidates of a [`Problem`](trommel_space::Problem) with a fast filter that may pass too much
 //! but never too little. The reference interpreter then judges the survivors, so every back end gives the same answer.
+//! An [`Iteration`] instead runs candidates until they are done.
 //! This crate knows nothing of syntax or output formats; `docs/architecture.md` describes the parts.
 
 mod choice;
@@ -11,6 +12,7 @@ mod error;
 mod filter;
 mod filtered;
 mod gpu;
+mod iterate;
 mod judge;
 mod pace;
 mod plan;
@@ -21,10 +23,12 @@ mod scout;
 mod search;
 mod settings;
 mod sweep;
+mod threads;
 
 pub use choice::Processor;
 pub use diagnosis::Obstacle;
 pub use error::Error;
+pub use iterate::{Iteration, Standing, Wave};
 pub use judge::is_result;
 pub use search::{Progress, Results, Search, shaders};
-pub use settings::{Backend, Goal, Settings, Tuning};
+pub use settings::{Backend, Goal, Precision, Settings, Tuning};

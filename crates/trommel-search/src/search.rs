@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use trommel_cpu::Width;
 use trommel_space::Problem;
 
@@ -12,7 +11,8 @@ use crate::prune::Tree;
 use crate::ranking::Ranking;
 use crate::scout::scout;
 use crate::sweep::{Sweep, Swept, Task};
-use crate::{Backend, Error, Goal, Processor, Settings, gpu};
+use crate::threads::Threads;
+use crate::{Backend, Error, Goal, Processor, Settings, gpu, iterate};
 
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub struct Search<'a> {
     pub(crate) task: Task,
     pub(crate) settings: Settings,
     pub(crate) processor: Processor,
-    pool: Option<ThreadPool>,
+    threads: Threads,
     /// While `auto` is still choosing.
     trial: Option<Trial>,
     /// A GPU that `auto` has opened to take over if branch and bound runs out of time.
@@ -73,16 +73,12 @@ pub struct Search<'a> {
     failure: Option<Error>,
 }
 
-/// Runs some work on the threads of a search.
-fn within<T: Send>(pool: Option<&ThreadPool>, work: impl FnOnce() -> T + Send) -> T {
-    match pool {
-        Some(pool) => pool.install(work),
-        None => work(),
-    }
-}
-
-/// The WGSL with which a GPU would run a search: the sift of outer choices if there is one, then the sweep.
+/// The WGSL with which a GPU would run a problem: the sift of outer choices if there is one and then the sweep, or
+/// else the steps of an iteration.
 pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Error> {
+    if let Some(dynamics) = &problem.dynamics {
+        return Ok(vec![iterate::shader(problem, dynamics, settings)?]);
+    }
     if problem.space.size() == 0 || problem.space.slots().is_empty() {
         return Ok(Vec::new());
     }
@@ -94,6 +90,11 @@ pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
+        if problem.dynamics.is_some() { Err(Error::HasState) } else { Search::of_requirements(problem, settings) }
+    }
+
+    /// A search that takes no notice of any dynamics.
+    pub(crate) fn of_requirements(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
         let task = Task::new(problem, settings)?;
         let candidates = task.numbers.end - task.numbers.start;
         let all_are = |truth| problem.requirements.iter().map(move |it| problem.graph.is(it.holds, truth));
@@ -108,15 +109,14 @@ impl<'a> Search<'a> {
         if keeps_none || counts_all {
             (progress.covered, progress.results) = (candidates, if keeps_none { 0 } else { candidates });
         }
-        let pool = settings.threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
-        let pool = pool.transpose().map_err(|cause| Error::Threads(cause.to_string()))?;
-        let processor = Processor::first(settings, within(pool.as_ref(), rayon::current_num_threads))?;
+        let threads = Threads::new(settings)?;
+        let processor = Processor::first(settings, threads.count())?;
         let (trial, settings) = (matches!(settings.backend, Backend::Auto).then(Trial::default), settings.clone());
         let mut search = Search {
             problem,
             settings,
             task,
-            pool,
+            threads,
             processor,
             trial,
             standby: None,
@@ -134,7 +134,7 @@ impl<'a> Search<'a> {
     fn start(&mut self) -> Result<(), Error> {
         let (problem, task, width) = (self.problem, &self.task, self.settings.width.unwrap_or(Width::widest()));
         let branches = task.prunes && !matches!(self.processor, Processor::Reference) && !self.patience().is_zero();
-        match if branches { within(self.pool.as_ref(), || Tree::new(problem, task, width))? } else { None } {
+        match if branches { self.threads.run(|| Tree::new(problem, task, width))? } else { None } {
             Some(tree) => self.phase = Phase::Branching(Box::new(tree), Duration::ZERO),
             None => self.start_sweep()?,
         }
@@ -146,8 +146,7 @@ impl<'a> Search<'a> {
         let Search { problem, task, processor, ranking, .. } = self;
         let scouted = ranking.as_mut().filter(|_| !matches!(processor, Processor::Reference));
         let scouting = || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking));
-        self.phase =
-            Phase::Sweeping(within(self.pool.as_ref(), || rayon::join(|| processor.sweep(problem, task), scouting).0)?);
+        self.phase = Phase::Sweeping(self.threads.run(|| rayon::join(|| processor.sweep(problem, task), scouting).0)?);
         self.progress = Progress { candidates: self.progress.candidates, ..Progress::default() };
         Ok(())
     }
@@ -178,15 +177,15 @@ impl<'a> Search<'a> {
             }
             self.start_sweep()?;
         }
-        let (began, pool, ranking) = (Instant::now(), self.pool.as_ref(), self.ranking.as_mut());
+        let (began, threads, ranking) = (Instant::now(), &self.threads, self.ranking.as_mut());
         match &mut self.phase {
             Phase::Branching(tree, spent) => {
-                let swept = within(pool, || tree.advance(ranking, patience - *spent));
+                let swept = threads.run(|| tree.advance(ranking, patience - *spent));
                 *spent += began.elapsed();
                 Ok(Some(swept))
             }
             Phase::Sweeping(sweep) => {
-                within(pool, || sweep.advance(ranking.and_then(|ranking| ranking.bar()))).map(Some)
+                threads.run(|| sweep.advance(ranking.and_then(|ranking| ranking.bar()))).map(Some)
             }
             Phase::Ended => Ok(None),
         }
@@ -202,9 +201,7 @@ impl<'a> Search<'a> {
         let processor = match next {
             Move::Stay => return,
             Move::TryGpu => Processor::hardware_gpu(&self.settings),
-            Move::ReturnToCpu => {
-                Processor::first(&self.settings, within(self.pool.as_ref(), rayon::current_num_threads)).ok()
-            }
+            Move::ReturnToCpu => Processor::first(&self.settings, self.threads.count()).ok(),
             Move::Settle => None,
         };
         let rest = Task {
@@ -212,9 +209,7 @@ impl<'a> Search<'a> {
             ..self.task.clone()
         };
         let problem = self.problem;
-        let sweep = processor
-            .as_ref()
-            .and_then(|processor| within(self.pool.as_ref(), || processor.sweep(problem, &rest)).ok());
+        let sweep = processor.as_ref().and_then(|processor| self.threads.run(|| processor.sweep(problem, &rest)).ok());
         self.trial.take_if(|_| next != Move::TryGpu || sweep.is_none());
         if let Some((processor, sweep)) = processor.zip(sweep) {
             (self.processor, self.phase) = (processor, Phase::Sweeping(sweep));

@@ -34,11 +34,21 @@ pub enum Backend {
     Reference,
 }
 
+/// The reals of an iteration's steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Precision {
+    /// IEEE singles. Back ends may fuse operations, and so round differently.
+    Single,
+    /// IEEE doubles, emulated on a GPU that has none.
+    #[default]
+    Double,
+}
+
 /// Limits that change how a search runs and never its answer. They serve tests and measurements.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Tuning {
-    /// The most candidates in a batch. A small number also makes pruning go deeper.
+    /// The most candidates in a batch, or in a binding of an iteration. A small number also makes pruning go deeper.
     pub most_candidates: u128,
     /// The most survivors that a batch has room for.
     pub most_records: usize,
@@ -46,15 +56,26 @@ pub struct Tuning {
     pub plan: usize,
     /// Whether branch and bound runs to the end wherever it can run, even if a sweep would be faster.
     pub always_branches: bool,
+    /// The most steps in a batch of an iteration.
+    pub most_steps: u32,
+    /// The size of an iteration's staging buffers, if not a hundredth of what its results can take.
+    pub staging_bytes: Option<usize>,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Tuning { most_candidates: u128::MAX, most_records: usize::MAX, plan: 0, always_branches: false }
+        Tuning {
+            most_candidates: u128::MAX,
+            most_records: usize::MAX,
+            plan: 0,
+            always_branches: false,
+            most_steps: u32::MAX,
+            staging_bytes: None,
+        }
     }
 }
 
-/// How to search. Start from the default and chain the methods.
+/// How to search or iterate. Start from the default and chain the methods.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub(crate) goal: Option<Goal>,
@@ -64,6 +85,8 @@ pub struct Settings {
     pub(crate) is_plain: bool,
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) width: Option<Width>,
+    pub(crate) max_steps: Option<u64>,
+    pub(crate) precision: Precision,
     pub(crate) tuning: Tuning,
 }
 
@@ -101,6 +124,16 @@ impl Settings {
     /// The size of the CPU's vectors. The default is the widest that it has.
     pub fn width(self, width: Width) -> Self {
         Settings { width: Some(width), ..self }
+    }
+
+    /// The most steps that a candidate of an iteration takes. By default there is no limit.
+    pub fn max_steps(self, max_steps: u64) -> Self {
+        Settings { max_steps: Some(max_steps), ..self }
+    }
+
+    /// The reals of an iteration's steps.
+    pub fn precision(self, precision: Precision) -> Self {
+        Settings { precision, ..self }
     }
 
     /// Limits for tests and measurements.

@@ -15,10 +15,12 @@
 //! # Ok::<(), trommel_space::TooLarge>(())
 //! ```
 
+mod dynamics;
 mod pick;
 mod problem;
 mod space;
 
+pub use dynamics::{Dynamics, FIRST_VARIABLE_INPUT, MOST_VARIABLES, Variable};
 pub use pick::{Arrangement, Pick, binomial};
 pub use problem::{
     BUDGET_INPUT, LOOP_BUDGET, Nearness, Objective, Problem, Requirement, budget_input, load_inputs, slot_input,

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type, Value};
 
-use crate::Space;
+use crate::{Dynamics, Space};
 
 /// The turns that the loops of one statement may take for one candidate.
 pub const LOOP_BUDGET: u32 = 1 << 27;
@@ -56,11 +56,13 @@ pub struct Problem {
     pub requirements: Vec<Requirement>,
     /// What makes a result better.
     pub objective: Option<Objective>,
-    /// A `U32`: zero, or one more than the place in `overruns` of a loop that the requirements or the score need
-    /// and that ran out of turns.
+    /// A `U32`: zero, or one more than the place in `overruns` of a loop that the requirements, the score or the
+    /// starting state need and that ran out of turns.
     pub stuck: NodeId,
     /// For each loop, the message to give if it runs out of turns.
     pub overruns: Vec<String>,
+    /// How the candidates move, if the problem is one to iterate.
+    pub dynamics: Option<Dynamics>,
 }
 
 impl Problem {

@@ -7,6 +7,7 @@ use trommel_lang::{Datum, Field, Model};
 pub struct Found<'a> {
     pub(crate) model: &'a Model,
     pub(crate) number: u128,
+    pub(crate) step: Option<u64>,
     pub(crate) report: Vec<Datum<'a>>,
 }
 
@@ -14,6 +15,11 @@ impl<'a> Found<'a> {
     /// Its number in the space.
     pub fn number(&self) -> u128 {
         self.number
+    }
+
+    /// The steps that it took, if it comes from an [`Iteration`](crate::Iteration).
+    pub fn step(&self) -> Option<u64> {
+        self.step
     }
 
     /// Its score, if the model has an objective.

@@ -1,7 +1,7 @@
 //! Trommel tries everything and keeps the few: write a rule once, and get the exact best results, or every survivor in
 //! order, from any GPU or the CPU's vector units.
 //!
-//! Compile a [`Model`], start a [`Search`], and read its results.
+//! Compile a [`Model`], start a [`Search`], and read its results. A model with a `state` runs as an [`Iteration`].
 //!
 //! ```
 //! use trommel::{Datum, Goal, Model, Overrides, Search, Settings};
@@ -33,12 +33,16 @@
 
 mod explain;
 mod found;
+mod iterate;
 mod search;
 
 pub use explain::Explanation;
 pub use found::Found;
+pub use iterate::Iteration;
 pub use search::{Search, Step, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};
 pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Request, adapters};
 pub use trommel_lang::{Datum, Diagnostic, Field, Model, Overrides};
-pub use trommel_search::{Backend, Error, Goal, Obstacle, Processor, Progress, Settings, Tuning};
+pub use trommel_search::{
+    Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Standing, Tuning, Wave,
+};

@@ -26,7 +26,7 @@ pub struct Search<'a> {
     has_failed: bool,
 }
 
-/// The WGSL with which a GPU would search a model, one shader after another.
+/// The WGSL with which a GPU would search or iterate a model, one shader after another.
 pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error> {
     trommel_search::shaders(model.problem(), settings)
 }
@@ -65,7 +65,7 @@ impl<'a> Search<'a> {
         let overrun = |Overrun(place)| Error::overrun(self.model.problem(), place);
         let report = self.reporter.report(positions).map_err(overrun)?;
         self.taken += 1;
-        Ok(Step::Found(Found { model: self.model, number, report }))
+        Ok(Step::Found(Found { model: self.model, number, step: None, report }))
     }
 
     /// Runs to the end, and drops the results that have not been read.

@@ -30,6 +30,7 @@ pub(super) fn check_overrides(declarations: &[Declaration<'_>], overrides: &Over
 impl<'a> Compiler<'a> {
     pub(super) fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
         self.flow = Flow::start(&mut self.graph);
+        self.motion.enter(declaration);
         let (name, value) = match declaration {
             Declaration::Param(declared, default) => (declared.name, self.param(*declared, default)?),
             Declaration::Table(name, path) => (*name, self.table(*name, path)?),
@@ -50,6 +51,11 @@ impl<'a> Compiler<'a> {
             Declaration::Require(expr) => {
                 let (condition, what) =
                     (self.evaluate_condition(expr)?, format!("require {}", self.source.quote(expr.span)));
+                if !self.variables_behind(&[condition.node, condition.fault, self.flow.stuck]).is_empty() {
+                    let complaint =
+                        self.complaint("a `require` is tested at the start, but this changes with the steps");
+                    return Err(complaint.help("a `let` after the `step` follows the state; move it before"));
+                }
                 let requirement = self.requirement(condition, &what);
                 self.explain(what, &Val::Scalar(condition));
                 let nearness = self.nearness(expr);
@@ -58,6 +64,13 @@ impl<'a> Compiler<'a> {
             }
             Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
             Declaration::Show(shown) => return shown.iter().try_for_each(|(name, value)| self.show(*name, value)),
+            Declaration::State(declared, value) => {
+                return self
+                    .state(*declared, value)
+                    .and_then(|state| self.define(declared.name, Meaning::State(state)));
+            }
+            Declaration::Step(span, body) => return self.step(*span, body),
+            Declaration::Until(condition) => return self.until(condition),
         };
         self.define(name, Meaning::Value(value, self.flow.stuck))
     }
@@ -177,6 +190,6 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn twice(second: Span, what: &str, first: Span) -> Complaint {
+pub(super) fn twice(second: Span, what: &str, first: Span) -> Complaint {
     Complaint::at(second, format!("{what} twice")).label(first, "first here")
 }

@@ -112,6 +112,7 @@ impl<'a> Compiler<'a> {
                 self.flow.stuck = self.graph.binary(Op::Max, self.flow.stuck, stuck);
                 Ok(value)
             }
+            Some(Meaning::State(state)) => Ok(self.motion.seen(state)),
             Some(Meaning::Function(_)) => {
                 Err(self.complaint(format!("`{name}` is a function")).help(format!("call it: `{name}(...)`")))
             }

@@ -97,6 +97,7 @@ impl<'a> Compiler<'a> {
             let value = self.evaluate(argument)?;
             frame.bind(parameter.name.text, self.annotated(value, parameter.ty)?, false);
         }
+        self.publish_state();
         let caller = std::mem::replace(&mut self.frame, frame);
         let result = self.function_body(function);
         self.frame = caller;
@@ -162,10 +163,16 @@ impl<'a> Compiler<'a> {
                 self.frame.left.node = self.graph.bool(true);
                 Ok(())
             }
+            Statement::Return(value) if self.frame.depth == 0 => {
+                Err(Complaint::at(value.span, "a `step` returns nothing").help("assign the value to a `state`"))
+            }
             Statement::Return(value) => self.give_back(value),
             Statement::Expr(expr) => match &*expr.form {
                 Form::If { condition, yes, no } => self.branch(condition, yes, no.as_ref(), ends_function),
                 _ if ends_function => self.give_back(expr),
+                _ if self.frame.depth == 0 => {
+                    Err(Complaint::at(expr.span, "this value is not used").help("assign it to a `state`"))
+                }
                 _ => Err(Complaint::at(expr.span, "this value is not used")
                     .help("to give it back, write `return` before it")),
             },
@@ -207,8 +214,9 @@ impl<'a> Compiler<'a> {
         value: &Expr<'a>,
     ) -> Result<()> {
         let Some(local) = self.frame.local(name.text).filter(|&local| self.frame.locals[local].mutable) else {
-            let complaint = Complaint::at(name.span, format!("`{}` is not a `var` of this function", name.text));
-            return Err(complaint.help(format!("declare it with `var {} = ...`", name.text)));
+            let (word, place) = if self.frame.depth == 0 { ("state", "model") } else { ("var", "function") };
+            let complaint = Complaint::at(name.span, format!("`{}` is not a `{word}` of this {place}", name.text));
+            return Err(complaint.help(format!("declare it with `{word} {} = ...`", name.text)));
         };
         let before = self.frame.locals[local].value.clone();
         let index = index.map(|index| self.evaluate(index)).transpose()?;
@@ -220,7 +228,7 @@ impl<'a> Compiler<'a> {
         if matches!(old, Val::Scalar(_)) {
             self.scalar(&new)?;
         }
-        let keep_type = |complaint: Complaint| complaint.label(name.span, "a `var` keeps its first type");
+        let keep_type = |complaint: Complaint| complaint.label(name.span, "this keeps its first type");
         let mut after = self.zip(&old, &new, |this, old, new| this.coerce(new, old.kind).map_err(keep_type))?;
         if let Some(index) = index {
             after = self.replaced(&before, self.scalar(&index)?, self.scalar(&after)?)?;

@@ -38,7 +38,7 @@ impl Compiler<'_> {
         let (a, b) =
             if too_wide { (self.recast(a, Kind::Whole), self.recast(b, Kind::Whole)) } else { self.unified(a, b)? };
         Ok(match op {
-            _ if a.kind != Kind::Real => self.graph.binary(op, a.node, b.node),
+            _ if a.kind != Kind::Real || self.motion.is_plain => self.graph.binary(op, a.node, b.node),
             Op::Lt => self.graph.binary(Op::LtNear, a.node, b.node),
             Op::Le => self.graph.binary(Op::LeNear, a.node, b.node),
             _ => {

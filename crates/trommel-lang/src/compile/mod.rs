@@ -13,6 +13,7 @@ mod functions;
 mod logic;
 mod loops;
 mod math;
+mod motion;
 mod picks;
 mod ranges;
 mod tables;
@@ -38,6 +39,8 @@ enum Meaning<'a> {
     /// A value, and the loop that ran out of turns while computing it.
     Value(Val, NodeId),
     Function(&'a Function<'a>),
+    /// The state with this number.
+    State(usize),
 }
 
 #[derive(Clone)]
@@ -83,6 +86,7 @@ struct Compiler<'a> {
     frame: Frame<'a>,
     flow: Flow,
     loops: loops::Loops,
+    motion: motion::Motion<'a>,
     /// The place that a complaint about an operation points at.
     at: Span,
     work: u128,
@@ -118,6 +122,7 @@ pub(crate) fn compile<'a>(
         frame: Frame::new(never),
         flow,
         loops: loops::Loops::default(),
+        motion: motion::Motion::default(),
         at: Span::default(),
         work: 0,
         warnings: Vec::new(),
@@ -129,10 +134,11 @@ pub(crate) fn compile<'a>(
             Complaint::general(format!("{} picks nothing", source.name)).help("add a line such as `pick x from 0..10`")
         );
     }
+    let dynamics = compiler.dynamics()?;
     let Compiler { space, graph, requirements, objective, stuck, loops, layout, warnings, files, .. } = compiler;
     let objective = objective.map(|(objective, _)| objective);
     Ok(Model {
-        problem: Problem { space, graph, requirements, objective, stuck, overruns: loops.overruns },
+        problem: Problem { space, graph, requirements, objective, stuck, overruns: loops.overruns, dynamics },
         layout,
         warnings,
         files,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use trommel_ir::{Bounds, Interpreter, Node, Table, Type, Value};
-use trommel_space::{LOOP_BUDGET, MOST_SLOTS};
+use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
 use trommel_table::{Column, Numbers};
 
 use super::Compiler;
@@ -160,8 +160,8 @@ impl<'a> Compiler<'a> {
         let rows = rows.ok_or_else(|| {
             self.complaint("`where` filters the rows of a table").help("use `[x for x in ... if ...]`")
         })?;
-        // The row is an input of its own, with a number that no slot and no other `where` has.
-        let number = MOST_SLOTS + 1 + self.graph.size();
+        // The row is an input of its own, with a number that no slot, no variable and no other `where` has.
+        let number = FIRST_VARIABLE_INPUT as usize + MOST_VARIABLES + self.graph.size();
         let place = self.graph.input(number as u32, Type::U32, Bounds::int(0, rows.length().max(2) as i128 - 1));
         let row = self.item_at(&rows, place);
         let outer =

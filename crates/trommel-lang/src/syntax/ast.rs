@@ -30,6 +30,9 @@ pub(crate) enum Declaration<'a> {
     Require(Expr<'a>),
     Objective { maximize: bool, score: Expr<'a> },
     Show(Vec<(Option<Name<'a>>, Expr<'a>)>),
+    State(Declared<'a>, Expr<'a>),
+    Step(Span, Block<'a>),
+    Until(Expr<'a>),
 }
 
 #[derive(Debug)]
@@ -50,7 +53,7 @@ pub(crate) struct Function<'a> {
 
 pub(crate) type Block<'a> = Vec<Statement<'a>>;
 
-/// A statement in a function.
+/// A statement in a function or a step.
 #[derive(Debug)]
 pub(crate) enum Statement<'a> {
     Let { declared: Declared<'a>, mutable: bool, value: Expr<'a> },

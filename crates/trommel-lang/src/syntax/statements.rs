@@ -8,8 +8,10 @@ use super::expressions::assigning_operator;
 use super::tokens::{Class, Token};
 use crate::diagnostic::{Complaint, Result};
 
-const DECLARATIONS: [&str; 10] =
-    ["param", "table", "matrix", "pick", "let", "fn", "require", "maximize", "minimize", "show"];
+const DECLARATIONS: [&str; 13] = [
+    "param", "table", "matrix", "pick", "let", "fn", "require", "maximize", "minimize", "show", "state", "step",
+    "until",
+];
 
 impl<'a> Cursor<'a> {
     pub fn model(&mut self) -> Result<Vec<Declaration<'a>>> {
@@ -50,6 +52,9 @@ impl<'a> Cursor<'a> {
                 Declaration::Objective { maximize: first.text == "maximize", score: self.expression()? }
             }
             "show" => Declaration::Show(self.shown()?),
+            "state" => Declaration::State(self.declared()?, self.assigned()?),
+            "step" => Declaration::Step(first.span, self.block()?),
+            "until" => Declaration::Until(self.expression()?),
             _ => return Err(self.not_a_declaration(first)),
         })
     }
@@ -57,7 +62,7 @@ impl<'a> Cursor<'a> {
     fn not_a_declaration(&self, first: Token<'_>) -> Complaint {
         let complaint = Complaint::at(first.span, format!("a statement cannot start with `{}`", first.text));
         match first.text {
-            "keys" | "distinct" | "state" | "step" | "until" => {
+            "keys" | "distinct" => {
                 Complaint::at(first.span, format!("`{}` is not supported by this version of Trommel", first.text))
             }
             "var" | "for" | "while" | "if" | "return" => complaint.help("it belongs inside a function"),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
-use trommel::{Backend, Goal, Model, Overrides, Settings, Width};
+use trommel::{Backend, Goal, Model, Overrides, Precision, Settings, Width};
 
 use crate::failure::{Failure, note};
 
@@ -15,6 +15,8 @@ use crate::failure::{Failure, note};
 pub enum Command {
     /// Find the best results of a model, all of them, or their number
     Search(SearchArguments),
+    /// Run the candidates of a model step by step, and report them in the order in which they finish
+    Iterate(IterateArguments),
     /// Show every let, each require and the score of one candidate
     Explain(ExplainArguments),
     /// Validate a model and print the size of its space
@@ -48,6 +50,12 @@ pub struct GoalArguments {
     /// Only the number of results
     #[arg(long, group = "goal")]
     count: bool,
+    #[command(flatten)]
+    scope: ScopeArguments,
+}
+
+#[derive(Args)]
+struct ScopeArguments {
     /// Only the candidates numbered from A up to, but not including, B
     #[arg(long, value_name = "A..B", value_parser = range)]
     range: Option<Range<u128>>,
@@ -65,7 +73,41 @@ pub struct SearchArguments {
     /// Sweep the whole space, without ruling out parts of it by their bounds
     #[arg(long)]
     no_prune: bool,
-    /// What runs the search
+    #[command(flatten)]
+    pub run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct IterateArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// Give up on a candidate after this many steps [default: go on until all have finished]
+    #[arg(long, value_name = "N", value_parser = count)]
+    max_steps: Option<u64>,
+    /// The reals of `step` and `until`
+    #[arg(long, value_enum, default_value_t)]
+    precision: PrecisionName,
+    /// Draw the candidates of two picks, rows and then columns; rows of text then need --format or --output
+    #[arg(long, value_name = "FILE.png", conflicts_with = "count")]
+    pub image: Option<PathBuf>,
+    /// The shown value that colours the image [default: step]
+    #[arg(long, visible_alias = "colour", value_name = "NAME", requires = "image")]
+    pub color: Option<String>,
+    /// Only the first K to finish
+    #[arg(long, value_name = "K", conflicts_with = "count")]
+    top: Option<usize>,
+    /// Only the number that finish
+    #[arg(long)]
+    count: bool,
+    #[command(flatten)]
+    scope: ScopeArguments,
+    #[command(flatten)]
+    pub run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    /// What does the work
     #[arg(long, value_enum, default_value_t)]
     backend: BackendName,
     /// How many threads the CPU uses [default: one for each core]
@@ -74,9 +116,9 @@ pub struct SearchArguments {
     /// The bits of the CPU's vectors: 128, 256 or 512 [default: the most that it has]
     #[arg(long, value_name = "BITS", value_parser = width, env = "TROMMEL_VECTOR_WIDTH")]
     vector_width: Option<Width>,
-    /// How to write the results
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
+    /// How to write the results [default: table]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
     /// Write the results to a file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -105,7 +147,10 @@ pub struct EmitArguments {
     #[arg(value_enum, default_value_t)]
     pub code: Code,
     #[command(flatten)]
-    pub goal: GoalArguments,
+    goal: GoalArguments,
+    /// The reals of `step` and `until`
+    #[arg(long, value_enum, default_value_t)]
+    precision: PrecisionName,
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -122,6 +167,24 @@ enum BackendName {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
+enum PrecisionName {
+    /// 32 bits: faster, above all on a GPU
+    Single,
+    /// 64 bits
+    #[default]
+    Double,
+}
+
+impl From<PrecisionName> for Precision {
+    fn from(name: PrecisionName) -> Self {
+        match name {
+            PrecisionName::Single => Precision::Single,
+            PrecisionName::Double => Precision::Double,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Format {
     /// Aligned columns, for people
     #[default]
@@ -134,7 +197,7 @@ pub enum Format {
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 pub enum Code {
-    /// The shaders of a search
+    /// The shaders that a GPU would run
     #[default]
     Wgsl,
     /// The model as the interpreter runs it
@@ -144,6 +207,10 @@ pub enum Code {
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it needs an `=` between the name and the value")?;
     Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    text.replace('_', "").parse().map_err(|_| "it must be a whole number below 2^64")
 }
 
 fn threads(text: &str) -> Result<NonZero<usize>, String> {
@@ -183,27 +250,52 @@ impl ModelArguments {
     }
 }
 
-impl GoalArguments {
-    pub fn settings(&self) -> Settings {
-        let goal = self.top.map(Goal::Top).or(self.all.then_some(Goal::All)).or(self.count.then_some(Goal::Count));
+impl ScopeArguments {
+    fn settings(&self, goal: Option<Goal>) -> Settings {
         let settings = goal.into_iter().fold(Settings::default().baseline(self.baseline), Settings::goal);
         self.range.clone().into_iter().fold(settings, Settings::range)
     }
 }
 
-impl SearchArguments {
+impl GoalArguments {
+    fn settings(&self) -> Settings {
+        self.scope
+            .settings(self.top.map(Goal::Top).or(self.all.then_some(Goal::All)).or(self.count.then_some(Goal::Count)))
+    }
+}
+
+impl RunArguments {
     /// Whether the choice of back end is left to Trommel.
     pub fn is_automatic(&self) -> bool {
         matches!(self.backend, BackendName::Auto)
     }
 
-    pub fn settings(&self) -> Settings {
-        let settings = self.threads.into_iter().fold(self.goal.settings().prune(!self.no_prune), Settings::threads);
+    fn apply(&self, settings: Settings) -> Settings {
+        let settings = self.threads.into_iter().fold(settings, Settings::threads);
         self.vector_width.into_iter().fold(settings, Settings::width).backend(match self.backend {
             BackendName::Auto => Backend::Auto,
             BackendName::Gpu => Backend::Gpu,
             BackendName::Cpu => Backend::Cpu,
             BackendName::Reference => Backend::Reference,
         })
+    }
+}
+
+impl SearchArguments {
+    pub fn settings(&self) -> Settings {
+        self.run.apply(self.goal.settings().prune(!self.no_prune))
+    }
+}
+
+impl IterateArguments {
+    pub fn settings(&self) -> Settings {
+        let settings = self.scope.settings(self.top.map(Goal::Top).or(self.count.then_some(Goal::Count)));
+        self.run.apply(self.max_steps.into_iter().fold(settings, Settings::max_steps).precision(self.precision.into()))
+    }
+}
+
+impl EmitArguments {
+    pub fn settings(&self) -> Settings {
+        self.goal.settings().precision(self.precision.into())
     }
 }

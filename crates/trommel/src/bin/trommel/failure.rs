@@ -13,7 +13,12 @@ pub enum Failure {
     Run(String),
     /// The reader has all that it wants.
     ClosedPipe,
+    /// The user has stopped the run, and has been told how far it came.
+    Interrupted,
 }
+
+/// The exit status after Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
 
 /// Writes a line to standard error, which may be closed.
 pub fn note(message: impl Display) {
@@ -26,6 +31,7 @@ impl Failure {
             Failure::BadInput(message) => (message, 2),
             Failure::Run(message) => (message, 1),
             Failure::ClosedPipe => return ExitCode::SUCCESS,
+            Failure::Interrupted => return ExitCode::from(INTERRUPTED),
         };
         note(message);
         ExitCode::from(status)
@@ -41,9 +47,12 @@ impl From<Diagnostic> for Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
-            Error::Range { .. } | Error::Number { .. } | Error::Cpu(CpuError::Width(_)) => {
-                Failure::BadInput(format!("error: {error}"))
-            }
+            Error::Range { .. }
+            | Error::HasState
+            | Error::NoState
+            | Error::Population { .. }
+            | Error::Number { .. }
+            | Error::Cpu(CpuError::Width(_)) => Failure::BadInput(format!("error: {error}")),
             Error::Overrun(message) => Failure::Run(message),
             _ => Failure::Run(format!("error: {error}")),
         }

@@ -14,8 +14,9 @@ pub fn emit(arguments: &EmitArguments) -> Result<(), Failure> {
     let model = arguments.model.load()?;
     let code = match arguments.code {
         Code::Ir => model.listing(),
-        Code::Wgsl => trommel::shaders(&model, &arguments.goal.settings())?
-            .join("\n// The next shader is a module of its own.\n\n"),
+        Code::Wgsl => {
+            trommel::shaders(&model, &arguments.settings())?.join("\n// The next shader is a module of its own.\n\n")
+        }
     };
     Ok(stdout().write_all(code.as_bytes())?)
 }

@@ -4,8 +4,10 @@ mod arguments;
 mod explain;
 mod failure;
 mod inspect;
+mod iterate;
 mod meter;
 mod output;
+mod picture;
 mod search;
 
 use std::process::ExitCode;
@@ -17,6 +19,7 @@ use arguments::Command;
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Search(arguments) => search::run(&arguments),
+        Command::Iterate(arguments) => iterate::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(model) => inspect::check(&model),
         Command::Emit(arguments) => inspect::emit(&arguments),

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-use trommel::{Processor, Progress};
+use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
+use trommel::{Processor, Progress, Standing};
 
 const STEPS: u64 = 10_000;
 /// A shorter search shows no bar.
@@ -20,8 +20,23 @@ impl Meter {
         Meter { bar: ProgressBar::new(STEPS).with_style(style), began: Instant::now() }
     }
 
+    fn is_quiet(&self) -> bool {
+        self.bar.is_hidden() || self.began.elapsed() < QUIET_START
+    }
+
+    pub fn show_standing(&self, standing: Standing, processor: &Processor) {
+        if self.is_quiet() {
+            return;
+        }
+        let (steps, running) = (HumanCount(standing.steps), HumanCount(standing.running() as u64));
+        self.bar.set_message(format!("step {steps}, {running} running on the {}", processor.backend()));
+        self.bar.set_position(
+            ((standing.finished + standing.dropped) * u128::from(STEPS) / standing.started.max(1)) as u64,
+        );
+    }
+
     pub fn show(&self, progress: Progress, processor: &Processor) {
-        if self.bar.is_hidden() || self.began.elapsed() < QUIET_START || progress.covered == 0 {
+        if self.is_quiet() || progress.covered == 0 {
             return;
         }
         let rate = progress.covered as f64 / self.began.elapsed().as_secs_f64();

@@ -1,31 +1,22 @@
 //! The `search` command.
 
-use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::Write;
 use std::time::Instant;
 
-use trommel::{Goal, Model, Search, Step};
+use trommel::{Goal, Search, Step};
 
 use crate::arguments::SearchArguments;
 use crate::failure::{Failure, note};
-use crate::meter::Meter;
-use crate::output;
-
-/// Output is written when this many bytes are ready, and whenever the search goes back to work.
-const BLOCK: usize = 1 << 16;
+use crate::output::{Sink, create};
 
 pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
     let began = Instant::now();
     let model = arguments.model.load()?;
     let mut search = Search::new(&model, &arguments.settings())?;
-    let summary = arguments.summary.as_deref().map(|path| create(path, &model)).transpose()?;
-    let mut sink: Box<dyn Write> = match &arguments.output {
-        Some(path) => Box::new(create(path, &model)?),
-        None => Box::new(io::stdout().lock()),
-    };
+    let summary = arguments.run.summary.as_deref().map(|path| create(path, &model)).transpose()?;
+    let sink = Sink::open(&model, &arguments.run)?;
     let startup = began.elapsed();
-    let outcome = write_results(&mut search, &model, arguments, &mut sink);
+    let outcome = write_results(&mut search, sink);
     let progress = search.progress();
     if let Some(mut file) = summary {
         let summary = serde_json::json!({
@@ -47,58 +38,27 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
             search.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string())
         ));
     }
-    if outcome.is_ok() && arguments.is_automatic() {
+    if outcome.is_ok() && arguments.run.is_automatic() {
         let processor = search.processor();
         note(format!("searched in {:.2?} on the {} ({processor})", began.elapsed(), processor.backend()));
     }
     outcome
 }
 
-/// Opens a file for output, unless the model was read from it.
-fn create(path: &Path, model: &Model) -> Result<File, Failure> {
-    let refuse =
-        |cause: &dyn std::fmt::Display| Failure::BadInput(format!("error: cannot write {}: {cause}", path.display()));
-    if path
-        .canonicalize()
-        .is_ok_and(|target| model.files().iter().any(|file| file.canonicalize().is_ok_and(|it| it == target)))
-    {
-        return Err(refuse(&"it is an input of this search"));
-    }
-    File::create(path).map_err(|cause| refuse(&cause))
-}
-
-fn write_results(
-    search: &mut Search<'_>,
-    model: &Model,
-    arguments: &SearchArguments,
-    sink: &mut dyn Write,
-) -> Result<(), Failure> {
-    let (meter, mut printer, mut text) = (Meter::new(), output::printer(arguments.format, model), Vec::new());
-    let mut flush = |text: &mut Vec<u8>| {
-        let written =
-            if text.is_empty() { Ok(()) } else { meter.suspended(|| sink.write_all(text).and_then(|()| sink.flush())) };
-        text.clear();
-        written
-    };
+fn write_results(search: &mut Search<'_>, mut sink: Sink<'_>) -> Result<(), Failure> {
     loop {
-        let step = search.step();
-        if let Ok(Step::Found(found)) = &step {
-            printer.print(found, &mut text);
-            if text.len() >= BLOCK {
-                flush(&mut text)?;
+        match search.step() {
+            Ok(Step::Found(found)) => sink.print(&found)?,
+            Ok(Step::Worked) => {
+                sink.pause()?;
+                sink.meter.show(search.progress(), search.processor());
             }
-            continue;
+            Ok(Step::Finished) if search.goal() == Goal::Count => return Ok(sink.count(search.progress().results)?),
+            Ok(Step::Finished) => return Ok(sink.finish()?),
+            Err(error) => {
+                sink.finish()?;
+                return Err(error.into());
+            }
         }
-        match step {
-            Ok(Step::Finished) if search.goal() == Goal::Count => writeln!(text, "{}", search.progress().results)?,
-            Ok(Step::Finished) => printer.finish(&mut text),
-            Err(_) => printer.finish(&mut text),
-            _ => printer.pause(&mut text),
-        }
-        flush(&mut text)?;
-        if let Step::Finished = step? {
-            return Ok(());
-        }
-        meter.show(search.progress(), search.processor());
     }
 }

@@ -1,6 +1,16 @@
 //! What the table and the CSV format share.
 
-use trommel::{Datum, Field, Model};
+use trommel::{Datum, Field, Found, Model};
+
+/// The headings of the columns before the fields.
+pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
+    model.iterates().then_some("step").into_iter().chain(["number"]).map(str::to_owned)
+}
+
+/// A result's cells in those columns.
+pub fn leading(found: &Found<'_>) -> impl Iterator<Item = String> {
+    found.step().map(|step| step.to_string()).into_iter().chain([found.number().to_string()])
+}
 
 /// The fields after the number, in the order of their columns.
 pub fn fields(model: &Model) -> impl Iterator<Item = &Field> {

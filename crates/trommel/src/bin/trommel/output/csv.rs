@@ -27,14 +27,14 @@ impl<'a> Csv<'a> {
         Csv { model, has_header: false, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
     }
 
-    fn push(&mut self, first: String, rest: impl Iterator<Item = String>) {
-        self.rows.write_record([first].into_iter().chain(rest)).expect("rows of one length fit in memory");
+    fn push(&mut self, cells: impl Iterator<Item = String>) {
+        self.rows.write_record(cells).expect("rows of one length fit in memory");
         self.held += 1;
     }
 
     fn begin(&mut self) {
         if !std::mem::replace(&mut self.has_header, true) {
-            self.push("number".to_owned(), cells::fields(self.model).flat_map(headings));
+            self.push(cells::leading_names(self.model).chain(cells::fields(self.model).flat_map(headings)));
         }
     }
 }
@@ -44,8 +44,8 @@ impl Printer for Csv<'_> {
         self.begin();
         let items = cells::fields(self.model).flat_map(|field| found.items(field));
         self.push(
-            found.number().to_string(),
-            items.map(|&item| cells::own_text(item).map_or_else(|| cells::plain(item), as_text)),
+            cells::leading(found)
+                .chain(items.map(|&item| cells::own_text(item).map_or_else(|| cells::plain(item), as_text))),
         );
         if self.held == 1024 {
             self.pause(text);

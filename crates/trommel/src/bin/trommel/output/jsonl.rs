@@ -46,7 +46,13 @@ fn datum(datum: Datum<'_>, text: &mut Vec<u8>) {
 
 impl Printer for JsonLines<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
-        text.extend(b"{\"number\": ");
+        text.push(b'{');
+        if let Some(step) = found.step() {
+            ["\"step\": ", itoa::Buffer::new().format(step), ", "]
+                .into_iter()
+                .for_each(|part| text.extend(part.as_bytes()));
+        }
+        text.extend(b"\"number\": ");
         quoted(found.number(), text);
         for (before, field) in &self.fields {
             text.extend(before.as_bytes());

@@ -3,15 +3,17 @@
 mod cells;
 mod csv;
 mod jsonl;
+mod sink;
 mod table;
 
 use trommel::{Found, Model};
 
 use crate::arguments::Format;
+pub use sink::{Sink, create};
 pub use table::{cell, printable};
 
 /// Appends results to a buffer.
-pub trait Printer {
+trait Printer {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>);
 
     /// Gives out what it has held back, because more may be long in coming.
@@ -23,7 +25,7 @@ pub trait Printer {
     }
 }
 
-pub fn printer(format: Format, model: &Model) -> Box<dyn Printer + '_> {
+fn printer(format: Format, model: &Model) -> Box<dyn Printer + '_> {
     match format {
         Format::Table => Box::new(table::Table::new(model)),
         Format::Csv => Box::new(csv::Csv::new(model)),

@@ -45,12 +45,16 @@ impl Printer for Table<'_> {
         let fields = || cells::fields(self.model);
         if self.columns.is_empty() {
             let is_number = |field| matches!(found.items(field), &[only] if cells::own_text(only).is_none());
-            self.columns = [true].into_iter().chain(fields().map(is_number)).map(|is_number| (0, is_number)).collect();
+            self.columns = cells::leading(found)
+                .map(|_| true)
+                .chain(fields().map(is_number))
+                .map(|is_number| (0, is_number))
+                .collect();
             self.rows
-                .push(["number".to_owned()].into_iter().chain(fields().map(|field| printable(field.name()))).collect());
+                .push(cells::leading_names(self.model).chain(fields().map(|field| printable(field.name()))).collect());
         }
         let joined = |field| found.items(field).iter().map(|&item| cell(item)).collect::<Vec<_>>().join(", ");
-        self.rows.push([found.number().to_string()].into_iter().chain(fields().map(joined)).collect());
+        self.rows.push(cells::leading(found).chain(fields().map(joined)).collect());
         if self.rows.len() == PAGE {
             self.finish(text);
         }

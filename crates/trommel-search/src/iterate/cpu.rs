@@ -1,0 +1,168 @@
+//! Iteration on the CPU's vector units. Rows lie in parts, each of which one thread runs and compacts in place.
+
+use std::ops::Range;
+use std::time::Instant;
+
+use rayon::prelude::*;
+use trommel_cpu::{Routine, Runner, Width};
+use trommel_gpu::{Cadence, sort_records};
+use trommel_ir::Type;
+
+use super::blueprint::Blueprint;
+use super::burst::{ABSENT, Burst};
+use super::roster::Roster;
+use super::{Stage, lengths};
+use crate::{Error, Tuning};
+
+const BUDGET: u32 = 1 << 20;
+/// A batch has at least this many operations for a row, which outweigh moving the row in and out of the vectors.
+const LEAST_OPERATIONS: usize = 2048;
+const LARGEST_PART: usize = 4096;
+const PARTS_PER_THREAD: usize = 16;
+
+pub(super) struct CpuEngine {
+    routine: Routine,
+    /// The rows that the routine runs side by side, in several vectors so that it need not wait for each result.
+    group: usize,
+    row_words: usize,
+    /// The words that the routine stores for a row: its steps, its id and its variables.
+    stored: usize,
+    /// Those of them that follow the step in a record.
+    recorded: Vec<usize>,
+    parts: Vec<Vec<u32>>,
+    is_fresh: bool,
+    cadence: Cadence,
+}
+
+impl CpuEngine {
+    pub fn new(
+        blueprint: &Blueprint,
+        roster: &Roster,
+        steps: Range<u64>,
+        width: Width,
+        tuning: Tuning,
+    ) -> Result<Self, Error> {
+        let (operations, loops) = blueprint.weight();
+        let vectors = if blueprint.uses(|ty| ty.bits() == 64) { 2 } else { 4 }.min(1 + 96 / operations);
+        let mut native =
+            trommel_cpu::Blueprint { fixed: 2, stepped: vectors * blueprint.row_words, ..Default::default() };
+        let graph = &mut native.graph;
+        let [count, is_fresh] = [0, 1].map(|number| graph.word_input(number));
+        let row = |vector| {
+            (0..blueprint.row_words).map(|word| graph.word_input((2 + word * vectors + vector) as u32)).collect()
+        };
+        let (rows, unrolled) = ((0..vectors).map(row).collect::<Vec<_>>(), (96 / operations).clamp(1, 8) as u32);
+        let (is_fresh, fence) = (graph.join_words(Type::Bool, &[is_fresh]), graph.float(Type::F64, -0.0));
+        let (outcomes, unmasked) =
+            Burst { blueprint, unrolled, budget: BUDGET, steps: count, is_fresh, fence }.build(graph, &rows);
+        let (mut words, mut firsts) = (Vec::new(), Vec::new());
+        for outcome in outcomes {
+            let own = words.push_mut(vec![outcome.taken, outcome.id]);
+            firsts.clear();
+            for variable in outcome.variables {
+                firsts.push(own.len());
+                own.extend(graph.to_words(variable));
+            }
+        }
+        let fields = blueprint.record.fields.iter().flat_map(|&(own, _, ty, _)| firsts[own]..firsts[own] + ty.words());
+        let (stored, recorded) = (words[0].len(), [1].into_iter().chain(fields).collect());
+        (native.stored, native.unmasked) =
+            ((0..stored).flat_map(|word| words.iter().map(move |own| own[word])).collect(), unmasked);
+        let least = if loops == 0 { (LEAST_OPERATIONS / operations).min(256) } else { 1 };
+        let mut engine = CpuEngine {
+            routine: Routine::compile(native, width)?,
+            group: vectors * width.lanes(),
+            row_words: blueprint.row_words,
+            stored,
+            recorded,
+            parts: Vec::new(),
+            is_fresh: true,
+            cadence: Cadence::new(steps, lengths(least, usize::MAX, tuning)),
+        };
+        let (population, length) = (roster.size() as usize, engine.part_length(roster.size() as usize));
+        let part = |first: usize| {
+            let mut rows = vec![0; length.min(population - first) * blueprint.row_words];
+            blueprint.seed(roster, first as u32, &mut rows);
+            rows
+        };
+        engine.parts = (0..population).into_par_iter().step_by(length).map(part).collect();
+        Ok(engine)
+    }
+
+    fn part_length(&self, population: usize) -> usize {
+        (population / (PARTS_PER_THREAD * rayon::current_num_threads()))
+            .clamp(1, LARGEST_PART)
+            .next_multiple_of(self.group)
+    }
+
+    pub fn population(&self) -> usize {
+        self.parts.iter().map(Vec::len).sum::<usize>() / self.row_words
+    }
+
+    /// The rows that are running, and the steps that they have still to take.
+    pub fn export(&self) -> (Vec<u32>, Range<u64>) {
+        (self.parts.concat(), self.cadence.remaining())
+    }
+
+    /// Runs a batch, unless there is nothing more to do.
+    pub fn next(&mut self) -> Option<Stage> {
+        let (began, mut parts) = (Instant::now(), std::mem::take(&mut self.parts));
+        let steps = self.cadence.next(false).filter(|_| !parts.is_empty())?;
+        let scratch = || (self.routine.runner(), Vec::new(), Vec::new());
+        let run = |(runner, input, output): &mut (_, _, _), part: &mut _| self.run(part, &steps, runner, input, output);
+        let mut records = parts.par_iter_mut().with_max_len(1).map_init(scratch, run).collect::<Vec<_>>().concat();
+        self.cadence.learn(steps.end - steps.start, began.elapsed());
+        (self.parts, self.is_fresh) = (parts, false);
+        self.regroup();
+        let width = 1 + self.recorded.len();
+        sort_records(&mut records, width);
+        Some(Stage { steps, stopped: records.len() / width, records })
+    }
+
+    /// Cuts the rows into new parts, if they are few or the parts have thinned out.
+    fn regroup(&mut self) {
+        let (population, words) = (self.population(), self.part_length(self.population()) * self.row_words);
+        if population < 1 << 16 || self.parts.len() * words > 2 * population * self.row_words {
+            self.parts = self.parts.concat().par_chunks(words).map(<[_]>::to_vec).collect();
+        }
+    }
+
+    /// Keeps the rows of a part that still run, and returns the records of the others.
+    fn run(
+        &self,
+        part: &mut Vec<u32>,
+        steps: &Range<u64>,
+        runner: &mut Runner<'_>,
+        input: &mut Vec<u32>,
+        output: &mut Vec<u32>,
+    ) -> Vec<u32> {
+        let CpuEngine { group, row_words, stored, .. } = *self;
+        let (rows, count) = (part.len() / row_words, (steps.end - steps.start) as u32);
+        input.resize(rows.next_multiple_of(group) * row_words, 0);
+        output.resize(rows.next_multiple_of(group) * stored, 0);
+        for (rows, vectors) in part.chunks(group * row_words).zip(input.chunks_mut(group * row_words)) {
+            vectors[..group].fill(ABSENT);
+            for (word, vector) in vectors.chunks_mut(group).enumerate() {
+                vector.iter_mut().zip(rows.chunks(row_words)).for_each(|(lane, row)| *lane = row[word]);
+            }
+        }
+        runner.fix(&[count, self.is_fresh.into()]);
+        runner.run(rows.div_ceil(group), input, output);
+        let (mut records, mut kept) = (Vec::new(), 0);
+        let lanes = output.chunks(group * stored).flat_map(|vectors| (0..group).map(move |lane| &vectors[lane..]));
+        for (row, words) in lanes.take(rows).enumerate() {
+            if words[0] < count {
+                records.push(steps.start as u32 + words[0]);
+                records.extend(self.recorded.iter().map(|word| words[word * group]));
+                continue;
+            }
+            for word in 0..row_words {
+                part[kept + word] =
+                    if word + 1 < stored { words[(word + 1) * group] } else { part[row * row_words + word] };
+            }
+            kept += row_words;
+        }
+        part.truncate(kept);
+        records
+    }
+}

@@ -1,0 +1,229 @@
+//! Iteration: candidates take steps until they are done, and are reported in the order in which they finish.
+
+mod blueprint;
+mod burst;
+mod cpu;
+mod gpu;
+mod host;
+mod roster;
+mod rule;
+mod run;
+mod wave;
+
+use std::ops::{Range, RangeInclusive};
+use std::time::{Duration, Instant};
+
+use trommel_ir::Type;
+use trommel_space::{Dynamics, Problem};
+
+use crate::choice::OPENING;
+use crate::sweep::Task;
+use crate::threads::Threads;
+use crate::{Backend, Error, Goal, Precision, Processor, Search, Settings, Tuning};
+use blueprint::Blueprint;
+use roster::Roster;
+use run::{Release, Run};
+pub use wave::Wave;
+
+/// The most candidates that can run at once, and the most words that their rows can have together.
+const MOST_CANDIDATES: u128 = 1 << 28;
+const MOST_WORDS: u128 = 1 << 31;
+
+/// What an engine did in a batch.
+#[derive(Default)]
+struct Stage {
+    steps: Range<u64>,
+    /// Those of the candidates that stopped, sorted, and how many did.
+    records: Vec<u32>,
+    stopped: usize,
+}
+
+/// The numbers of steps that a batch may have.
+fn lengths(least: usize, most: usize, tuning: Tuning) -> RangeInclusive<u32> {
+    let most = most.min(tuning.most_steps as usize).max(1);
+    least.clamp(1, most) as u32..=most as u32
+}
+
+/// How far an iteration has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// The candidates in the range.
+    pub candidates: u128,
+    /// Those known to meet the requirements.
+    pub started: u128,
+    /// Those of them that have finished.
+    pub finished: u128,
+    /// Those that were dropped, because a fault reached their test.
+    pub dropped: u128,
+    /// Every candidate that finishes in fewer steps than this has been given out or counted.
+    pub steps: u64,
+}
+
+impl Standing {
+    /// The candidates that have started and not stopped.
+    pub fn running(&self) -> u128 {
+        self.started - self.finished - self.dropped
+    }
+}
+
+enum Phase<'a> {
+    /// A search lists the candidates that meet the requirements.
+    Listing(Box<(Search<'a>, Blueprint)>, Vec<u128>),
+    Running(Box<Run>),
+    Ended,
+}
+
+/// An iteration under way. A GPU works some batches ahead of the caller; otherwise it runs only when asked for more.
+pub struct Iteration<'a> {
+    problem: &'a Problem,
+    settings: Settings,
+    goal: Goal,
+    threads: Threads,
+    processor: Processor,
+    /// The time that the CPU has worked, while `auto` may still move to a GPU.
+    trial: Option<Duration>,
+    phase: Phase<'a>,
+    standing: Standing,
+    failure: Option<Error>,
+}
+
+/// The blueprint, and the numbers of the candidates that start unless only a search can tell.
+fn prepare(problem: &Problem, dynamics: &Dynamics, settings: &Settings) -> Result<(Blueprint, Task, bool), Error> {
+    let task = Task::new(problem, settings)?;
+    let all_start = problem.graph.is(problem.stuck, false)
+        && problem.requirements.iter().all(|it| problem.graph.is(it.holds, true));
+    let real = if settings.precision == Precision::Single { Type::F32 } else { Type::F64 };
+    Ok((Blueprint::new(problem, dynamics, real, all_start.then_some(&task.numbers)), task, all_start))
+}
+
+/// The WGSL with which a GPU would iterate.
+pub(crate) fn shader(problem: &Problem, dynamics: &Dynamics, settings: &Settings) -> Result<String, Error> {
+    Ok(gpu::shader(&prepare(problem, dynamics, settings)?.0, settings.capabilities(), false)?.source().to_owned())
+}
+
+fn check_population(blueprint: &Blueprint, population: u128) -> Result<(), Error> {
+    let most = MOST_CANDIDATES.min(MOST_WORDS / blueprint.row_words as u128);
+    if population > most { Err(Error::Population { most }) } else { Ok(()) }
+}
+
+impl<'a> Iteration<'a> {
+    /// Opens the back end and compiles for it.
+    pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
+        let (blueprint, task, all_start) =
+            prepare(problem, problem.dynamics.as_ref().ok_or(Error::NoState)?, settings)?;
+        let candidates = task.numbers.end - task.numbers.start;
+        check_population(&blueprint, if all_start { candidates } else { 0 })?;
+        let threads = Threads::new(settings)?;
+        let mut iteration = Iteration {
+            problem,
+            settings: settings.clone(),
+            goal: task.goal,
+            processor: Processor::first(settings, threads.count())?,
+            threads,
+            trial: matches!(settings.backend, Backend::Auto).then_some(Duration::ZERO),
+            phase: Phase::Ended,
+            standing: Standing { candidates, ..Standing::default() },
+            failure: None,
+        };
+        if all_start {
+            iteration.start(blueprint, Roster::Run(task.numbers))?;
+        } else {
+            let search = Search::of_requirements(problem, &iteration.listing_settings().goal(Goal::All))?;
+            iteration.phase = Phase::Listing(Box::new((search, blueprint)), Vec::new());
+        }
+        Ok(iteration)
+    }
+
+    fn listing_settings(&self) -> Settings {
+        match &self.processor {
+            Processor::Gpu(gpu) => self.settings.clone().backend(Backend::Device(gpu.clone())),
+            _ => self.settings.clone(),
+        }
+    }
+
+    fn start(&mut self, blueprint: Blueprint, roster: Roster) -> Result<(), Error> {
+        let (last_step, only_counts) = (self.settings.max_steps.unwrap_or(u64::MAX), self.goal == Goal::Count);
+        self.standing.started = roster.size();
+        if roster.size() > 0 && self.goal != Goal::Top(0) {
+            let start = || Run::new(blueprint, roster, last_step, &self.processor, only_counts, self.settings.tuning);
+            self.phase = Phase::Running(Box::new(self.threads.run(start)?));
+        }
+        Ok(())
+    }
+
+    /// The results that are wanted: all, the first so many, or only their number.
+    pub fn goal(&self) -> Goal {
+        self.goal
+    }
+
+    /// What is running the iteration. Under [`Backend::Auto`] it can change.
+    pub fn processor(&self) -> &Processor {
+        &self.processor
+    }
+
+    /// How far the iteration has come.
+    pub fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    /// If no candidate has started, the first requirement that none gets past. Finding it can take a few seconds.
+    pub fn obstacle(&self) -> Option<crate::Obstacle> {
+        Search::of_requirements(self.problem, &self.listing_settings().goal(Goal::Top(0))).ok()?.obstacle()
+    }
+
+    /// Works for some tens of milliseconds, and returns the candidates that have finished since the last call, or
+    /// none at the end. After an error, every call returns it again.
+    pub fn advance(&mut self) -> Result<Option<Wave>, Error> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        match std::mem::replace(&mut self.phase, Phase::Ended) {
+            Phase::Listing(listing, numbers) => self.list(listing, numbers).map(|()| Some(Wave::default())),
+            Phase::Running(run) => self.run(run),
+            Phase::Ended => Ok(None),
+        }
+        .inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn list(&mut self, mut listing: Box<(Search<'a>, Blueprint)>, mut numbers: Vec<u128>) -> Result<(), Error> {
+        let Some(results) = listing.0.advance()? else { return self.start(listing.1, Roster::Listed(numbers)) };
+        self.standing.started += results.numbers().len() as u128;
+        check_population(&listing.1, self.standing.started)?;
+        numbers.extend(results.numbers());
+        self.phase = Phase::Listing(listing, numbers);
+        Ok(())
+    }
+
+    fn run(&mut self, mut run: Box<Run>) -> Result<Option<Wave>, Error> {
+        let began = Instant::now();
+        let Some(Release { mut wave, finished, dropped, overrun }) = self.threads.run(|| run.advance())? else {
+            return Ok(None);
+        };
+        let wanted =
+            if let Goal::Top(wanted) = self.goal { wanted - self.standing.finished as usize } else { usize::MAX };
+        wave.records.truncate(if self.goal == Goal::Count { 0 } else { finished.min(wanted) * wave.format.words });
+        self.standing.finished += finished.min(wanted) as u128;
+        self.standing.dropped += dropped as u128;
+        self.standing.steps = wave.steps.end;
+        if finished < wanted {
+            self.failure = overrun.map(|place| Error::overrun(self.problem, place));
+            self.consider_gpu(&mut run, began.elapsed());
+            self.phase = if self.standing.running() == 0 { Phase::Ended } else { Phase::Running(run) };
+        }
+        Ok(Some(wave))
+    }
+
+    /// Moves to a hardware GPU, if `auto` expects the rest to outlast opening one.
+    fn consider_gpu(&mut self, run: &mut Run, took: Duration) {
+        let Some(worked) = &mut self.trial else { return };
+        *worked += took;
+        // The candidates may all finish long before the last step, so the time so far limits the forecast.
+        if run.work_for_gpu().is_some_and(|rest| rest.min(8 * *worked) > OPENING.mul_f64(1.5)) {
+            self.trial = None;
+            if let Some(Processor::Gpu(gpu)) = Processor::hardware_gpu(&self.settings)
+                && run.move_to(&gpu)
+            {
+                self.processor = Processor::Gpu(gpu);
+            }
+        }
+    }
+}

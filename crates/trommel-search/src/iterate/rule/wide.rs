@@ -1,0 +1,78 @@
+//! Decimals and untyped integers, which have 128 bits on the host, in 64. A value that does not fit is in doubt.
+
+use trommel_ir::{Bounds, NodeId, Op, Type};
+
+use super::{Lowered, Lowering};
+
+pub(super) fn carrier(bounds: Bounds) -> Type {
+    if Type::U64.holds(bounds.ends()) && !Type::I64.holds(bounds.ends()) { Type::U64 } else { Type::I64 }
+}
+
+impl Lowering<'_> {
+    /// A node in a type that is meant to hold it.
+    pub(super) fn get_as(&mut self, id: NodeId, ty: Type) -> Lowered {
+        let Lowered { node, mut doubt } = self.get(id);
+        if self.out.ty(node) != ty && !ty.holds(self.source.bounds(id).ends()) {
+            let signed = self.out.cast(node, Type::I64);
+            let changes = self.out.with_int(Op::Lt, signed, 0);
+            doubt = self.out.or(doubt, changes);
+        }
+        Lowered { node: self.out.cast(node, ty), doubt }
+    }
+
+    /// An op that takes or gives an `I128`.
+    pub(super) fn apply_wide(&mut self, id: NodeId, op: Op, operands: &[NodeId]) -> Lowered {
+        let (a, to) = (operands[0], self.carrier(id));
+        let (node, doubt) = match op {
+            Op::Cast if self.source.ty(a).is_float() => self.truncated(a),
+            Op::Cast if self.source.ty(id) == Type::I128 => return self.get_as(a, to),
+            Op::Cast => (self.get(a).node, self.get(a).doubt),
+            Op::Unscale => {
+                let (digits, scale) = (self.get(a), self.source.bounds(operands[1]).ends().0);
+                let (whole, unit) = (self.out.cast(digits.node, to), to.round(libm::exp10(scale as f64)));
+                let is_too_fine = self.out.bool(unit.is_infinite());
+                (self.out.with_float(Op::Div, whole, unit), self.out.or(digits.doubt, is_too_fine))
+            }
+            _ => self.arithmetic(id, op, operands),
+        };
+        Lowered { node: self.out.cast(node, to), doubt }
+    }
+
+    fn truncated(&mut self, a: NodeId) -> (NodeId, NodeId) {
+        let (Lowered { node, doubt }, ty) = (self.get(a), if self.real == Type::F64 { Type::I64 } else { Type::I32 });
+        let size = self.out.unary(Op::Abs, node);
+        let fits = self.out.with_float(Op::Lt, size, -ty.limits().0 as f64);
+        let is_sure = self.out.and_not(fits, doubt);
+        (self.out.cast(node, ty), self.out.not(is_sure))
+    }
+
+    fn arithmetic(&mut self, id: NodeId, op: Op, operands: &[NodeId]) -> (NodeId, NodeId) {
+        let is_shift = matches!(op, Op::Shl | Op::Shr);
+        let wide = operands.iter().chain([&id]).filter(|&&id| self.source.ty(id) == Type::I128);
+        let all = wide.map(|&id| self.source.bounds(id)).reduce(Bounds::union).filter(|_| !is_shift);
+        let ty = all.map_or(Type::I64, carrier);
+        let a = self.get_as(operands[0], ty);
+        let mut b = if is_shift { self.get(operands[1]) } else { self.get_as(operands[operands.len() - 1], ty) };
+        if is_shift {
+            b.node = self.out.with_int(Op::Min, b.node, 63);
+        }
+        let may_overflow = self.source.ty(id) == Type::I128 && !ty.holds(self.source.bounds(id).ends());
+        let factor = self.out.value(b.node).map(|factor| factor.as_int().abs().max(1));
+        // The sizes below which the operands cannot make the result overflow.
+        let limits = match (op, factor) {
+            _ if !may_overflow => [None; 2],
+            (Op::Mul, Some(factor)) => [Some(i128::from(i64::MAX) / factor), None],
+            (Op::Mul, None) => [Some(1 << 31); 2],
+            (Op::Add | Op::Sub | Op::Abs | Op::Div, _) => [Some(1 << 62); 2],
+            (Op::Shl, _) => [Some(0), None],
+            _ => [None; 2],
+        };
+        let mut doubt = self.doubt_of(&[a, b]);
+        for (node, limit) in [a.node, b.node].into_iter().zip(limits).filter_map(|(node, limit)| Some((node, limit?))) {
+            let (is_low, is_below) = (self.out.with_int(Op::Le, node, -limit), self.out.with_int(Op::Lt, node, limit));
+            let is_high = self.out.not(is_below);
+            doubt = self.out.any(&[doubt, is_low, is_high]);
+        }
+        (if op.arity() == 1 { self.out.unary(op, a.node) } else { self.out.binary(op, a.node, b.node) }, doubt)
+    }
+}

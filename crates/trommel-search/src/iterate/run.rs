@@ -1,0 +1,156 @@
+//! Candidates on their way: an engine's batches, joined with the host's strays and released in step order.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use trommel_gpu::{Cadence, Gpu, sort_records};
+use trommel_ir::Type;
+
+use super::blueprint::Blueprint;
+use super::cpu::CpuEngine;
+use super::gpu::{GpuEngine, Rows};
+use super::host::Host;
+use super::roster::Roster;
+use super::wave::{Wave, step_of};
+use super::{Stage, lengths};
+use crate::{Error, Processor, Tuning};
+
+/// With fewer candidates than this, most of a GPU would stand idle.
+const FEWEST_FOR_GPU: usize = 4096;
+
+enum Engine {
+    Cpu(Box<CpuEngine>),
+    Gpu(GpuEngine),
+    /// The host has all the candidates that are left.
+    None,
+}
+
+/// What has happened in a stretch of steps.
+pub(super) struct Release {
+    pub wave: Wave,
+    /// The candidates that finished, which are counted even if the wave does not hold them, and those that were dropped.
+    pub finished: usize,
+    pub dropped: usize,
+    /// The place of the loop that ran out of turns in the step after the wave's.
+    pub overrun: Option<usize>,
+}
+
+pub(super) struct Run {
+    blueprint: Blueprint,
+    roster: Arc<Roster>,
+    engine: Engine,
+    host: Host,
+    /// The steps that have not been released.
+    steps: Range<u64>,
+    /// What the engine has done beyond those that have.
+    held: Stage,
+    /// The steps that the host takes at a time, and the time of a step in the engine's last batch.
+    host_length: Cadence,
+    step_time: Duration,
+    only_counts: bool,
+    tuning: Tuning,
+}
+
+impl Run {
+    /// Starts at least one candidate. If it `only_counts`, waves may lack their records.
+    pub fn new(
+        blueprint: Blueprint,
+        roster: Roster,
+        last_step: u64,
+        processor: &Processor,
+        only_counts: bool,
+        tuning: Tuning,
+    ) -> Result<Run, Error> {
+        let (steps, mut host) = (0..last_step.saturating_add(1), Host::new(&blueprint, last_step));
+        let only_counts = only_counts && !blueprint.may_stray;
+        let engine = match processor {
+            Processor::Cpu { width, .. } => {
+                Engine::Cpu(Box::new(CpuEngine::new(&blueprint, &roster, steps.clone(), *width, tuning)?))
+            }
+            Processor::Gpu(gpu) => {
+                Engine::Gpu(GpuEngine::new(gpu, &blueprint, &Rows::Fresh(&roster), steps.clone(), only_counts, tuning)?)
+            }
+            Processor::Reference => {
+                host.adopt_all(&blueprint, &roster);
+                Engine::None
+            }
+        };
+        let (roster, host_length) = (Arc::new(roster), Cadence::new(steps.clone(), lengths(1, usize::MAX, tuning)));
+        let (held, step_time) = Default::default();
+        Ok(Run { blueprint, roster, engine, host, steps, held, host_length, step_time, only_counts, tuning })
+    }
+
+    /// The most time that the CPU needs for the steps left, if it has enough candidates to share with a GPU.
+    pub fn work_for_gpu(&self) -> Option<Duration> {
+        let seconds = self.step_time.as_secs_f64() * (self.steps.end - self.held.steps.end) as f64;
+        let is_many = matches!(&self.engine, Engine::Cpu(cpu) if cpu.population() >= FEWEST_FOR_GPU);
+        is_many.then(|| Duration::from_secs_f64(seconds.min(1e9)))
+    }
+
+    /// Hands the CPU's candidates to a GPU, unless that fails or would have to emulate doubles.
+    pub fn move_to(&mut self, gpu: &Gpu) -> bool {
+        let Engine::Cpu(cpu) = &self.engine else { return false };
+        if !gpu.adapter().capabilities.float64 && self.blueprint.uses(|ty| ty == Type::F64) {
+            return false;
+        }
+        let (rows, steps) = cpu.export();
+        let moved = GpuEngine::new(gpu, &self.blueprint, &Rows::Running(&rows), steps, self.only_counts, self.tuning);
+        moved.map(|engine| self.engine = Engine::Gpu(engine)).is_ok()
+    }
+
+    /// Gets the engine's next batch, and hands its strays to the host.
+    fn fetch(&mut self) -> Result<(), Error> {
+        let began = Instant::now();
+        let stage = match &mut self.engine {
+            Engine::Cpu(cpu) => cpu.next(),
+            Engine::Gpu(gpu) => gpu.next()?,
+            Engine::None => None,
+        };
+        let Some(mut stage) = stage else {
+            // The low words of the steps of a stage must not wrap.
+            let end = self.steps.end.min((self.steps.start | u64::from(u32::MAX)).saturating_add(1));
+            (self.engine, self.held) = (Engine::None, Stage { steps: self.steps.start..end, ..Stage::default() });
+            return Ok(());
+        };
+        self.step_time = began.elapsed().div_f64((stage.steps.end - stage.steps.start) as f64);
+        if self.blueprint.may_stray {
+            stage.stopped -= self.host.adopt(&self.blueprint, &self.roster, &stage.steps, &mut stage.records);
+        }
+        self.held = stage;
+        Ok(())
+    }
+
+    /// Takes the next stretch of steps, unless all have been taken or no candidate is left.
+    pub fn advance(&mut self) -> Result<Option<Release>, Error> {
+        if self.held.steps.is_empty() {
+            self.fetch()?;
+        }
+        if self.steps.is_empty() || matches!(self.engine, Engine::None) && self.host.is_idle() {
+            return Ok(None);
+        }
+        let (Stage { steps, records, stopped }, dropped, overrun) =
+            if self.host.is_idle() { (std::mem::take(&mut self.held), 0, None) } else { self.join_strays() };
+        self.steps.start = steps.end;
+        let wave = Wave { steps, records, format: self.blueprint.record.clone(), roster: self.roster.clone() };
+        Ok(Some(Release { wave, finished: stopped, dropped, overrun }))
+    }
+
+    /// Runs the strays through as many of the held steps as take a moment, and splits those steps off.
+    fn join_strays(&mut self) -> (Stage, usize, Option<usize>) {
+        let (began, width, start) = (Instant::now(), self.blueprint.record.words, self.held.steps.start);
+        let mut steps = start..self.held.steps.end.min(start.saturating_add(self.host_length.length(false).into()));
+        let mut records = Vec::new();
+        let (dropped, overrun) = self.host.run(&self.blueprint, steps.end, &mut records);
+        self.host_length.learn(steps.end - start, began.elapsed());
+        steps.end = overrun.map_or(steps.end, |overrun| overrun.step);
+        let is_due = |record: &&[u32]| step_of(&steps, record) < steps.end;
+        let due = self.held.records.chunks(width).take_while(is_due).count();
+        records.extend(self.held.records.drain(..due * width));
+        sort_records(&mut records, width);
+        records.truncate(records.chunks(width).take_while(is_due).count() * width);
+        (self.held.steps.start, self.held.stopped) = (steps.end, self.held.stopped - due);
+        let dropped = dropped.into_iter().filter(|step| steps.contains(step)).count();
+        (Stage { steps, stopped: records.len() / width, records }, dropped, overrun.map(|overrun| overrun.place))
+    }
+}

@@ -1,0 +1,143 @@
+//! The `iterate` command.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::HumanCount;
+use signal_hook::consts::SIGINT;
+use trommel::{Goal, Iteration, Standing, Wave};
+
+use crate::arguments::IterateArguments;
+use crate::failure::{Failure, INTERRUPTED, note};
+use crate::output::{Sink, create};
+use crate::picture::Picture;
+
+/// Whatever takes the candidates as they finish.
+struct Reader<'a> {
+    sink: Sink<'a>,
+    prints: bool,
+    picture: Option<Picture<'a>>,
+    is_interrupted: Arc<AtomicBool>,
+    /// When the first came, and how many have been taken.
+    first: Option<Instant>,
+    taken: u128,
+}
+
+pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
+    let began = Instant::now();
+    let model = arguments.model.load()?;
+    let picture = arguments.image.as_ref().map(|_| Picture::new(&model, arguments.color.as_deref())).transpose()?;
+    let mut iteration = Iteration::new(&model, &arguments.settings())?;
+    let [summary, image] =
+        [&arguments.run.summary, &arguments.image].map(|path| path.as_deref().map(|it| create(it, &model)));
+    let (summary, image, sink) = (summary.transpose()?, image.transpose()?, Sink::open(&model, &arguments.run)?);
+    let prints = image.is_none() || arguments.run.format.is_some() || arguments.run.output.is_some();
+    let mut reader = Reader { sink, prints, picture, is_interrupted: watch_interrupts()?, first: None, taken: 0 };
+    let started = Instant::now();
+    let outcome = reader.read_all(&mut iteration);
+    let (ended, standing, counts) = (Instant::now(), iteration.standing(), iteration.goal() == Goal::Count);
+    let Reader { sink, picture, first, taken, .. } = reader;
+    let closed = match (sink, &outcome) {
+        (sink, Ok(())) if counts => sink.count(standing.finished),
+        (sink, _) if prints && !counts => sink.finish(),
+        _ => Ok(()),
+    };
+    let painted = picture.zip(image).map_or(Ok(()), |(picture, file)| picture.save(file));
+    let outcome = outcome.and(closed.and(painted).map_err(Failure::from));
+    if let Some(mut file) = summary {
+        let seconds = |from: Instant, to: Instant| (to - from).as_secs_f64();
+        let summary = serde_json::json!({
+            "complete": outcome.is_ok(),
+            "candidates": standing.candidates.to_string(),
+            "evaluated": standing.started.to_string(),
+            "results": if counts { standing.finished } else { taken }.to_string(),
+            "unfinished": standing.running().to_string(),
+            "dropped": standing.dropped.to_string(),
+            "steps": standing.steps.saturating_sub(1).to_string(),
+            "backend": iteration.processor().backend(),
+            "device": iteration.processor().to_string(),
+            "seconds": {
+                "startup": seconds(began, started),
+                "search": seconds(started, ended),
+                "first_result": first.map(|first| seconds(started, first)),
+            },
+        });
+        writeln!(file, "{summary}")?;
+    }
+    match &outcome {
+        Ok(()) if standing.started == 0 && iteration.goal() != Goal::Top(0) => {
+            note(format!(
+                "no results: {}",
+                iteration.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string())
+            ));
+        }
+        Ok(()) | Err(Failure::Interrupted) => note(account(&iteration, standing, outcome.is_err(), began.elapsed())),
+        _ => {}
+    }
+    outcome
+}
+
+/// A flag that the first Ctrl-C raises. A second ends the process at once.
+fn watch_interrupts() -> std::io::Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), flag.clone())?;
+    signal_hook::flag::register(SIGINT, flag.clone())?;
+    Ok(flag)
+}
+
+/// What became of the candidates, in a sentence.
+fn account(iteration: &Iteration<'_>, standing: Standing, is_interrupted: bool, took: Duration) -> String {
+    let [finished, running, dropped] =
+        [standing.finished, standing.running(), standing.dropped].map(|it| HumanCount(it as u64));
+    let mut parts = vec![format!("{}{finished} finished", if is_interrupted { "interrupted: " } else { "" })];
+    let steps = HumanCount(standing.steps.saturating_sub(1));
+    parts.extend(match iteration.goal() {
+        _ if running.0 == 0 => None,
+        Goal::Top(wanted) if standing.finished == wanted as u128 => Some(format!("{running} were not waited for")),
+        _ => Some(format!("{running} never finished within {steps} steps")),
+    });
+    parts.extend((dropped.0 > 0).then(|| format!("{dropped} dropped by a fault in `until`")));
+    format!(
+        "{}, in {took:.2?} on the {} ({})",
+        parts.join(", "),
+        iteration.processor().backend(),
+        iteration.processor()
+    )
+}
+
+impl<'a> Reader<'a> {
+    fn check_interrupt(&self) -> Result<(), Failure> {
+        if self.is_interrupted.load(Ordering::Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
+    }
+
+    fn read_all(&mut self, iteration: &mut Iteration<'a>) -> Result<(), Failure> {
+        while let Some(wave) = iteration.next_wave()? {
+            self.first = self.first.or((iteration.standing().finished > 0).then(Instant::now));
+            self.read(iteration, &wave)?;
+            self.sink.pause()?;
+            self.sink.meter.show_standing(iteration.standing(), iteration.processor());
+            self.check_interrupt()?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, iteration: &mut Iteration<'a>, wave: &Wave) -> Result<(), Failure> {
+        let needs_values = self.picture.as_mut().is_some_and(|picture| !picture.paint_steps(wave));
+        if !self.prints && !needs_values {
+            self.taken += wave.len() as u128;
+            return Ok(());
+        }
+        for place in 0..wave.len() {
+            let Some(found) = iteration.found(wave, place)? else { break };
+            self.picture.iter_mut().for_each(|picture| picture.paint_shown(&found));
+            if self.prints {
+                self.sink.print(&found)?;
+            }
+            self.taken += 1;
+            self.check_interrupt()?;
+        }
+        Ok(())
+    }
+}

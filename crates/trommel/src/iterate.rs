@@ -1,0 +1,107 @@
+//! Iterating a model.
+
+use trommel_lang::{Overrun, Reporter};
+
+use crate::{Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave};
+
+/// Runs the candidates of a model with a `state` until they are done. It is an iterator over them, by step and then by
+/// number.
+///
+/// ```
+/// use trommel::{Datum, Iteration, Model, Overrides, Settings};
+///
+/// let model = Model::from_text(
+///     "pick rate from [0.02, 0.07, 0.0]
+///      state savings = 100.0
+///      step { savings *= 1 + rate }
+///      until savings >= 200",
+///     &Overrides::default(),
+/// )?;
+/// let mut iteration = Iteration::new(&model, &Settings::default().max_steps(100))?;
+/// let first = iteration.next().expect("one doubles")?;
+/// assert_eq!((first.step(), first.pick("rate")), (Some(11), Some(&[Datum::Real(0.07)][..])));
+/// assert_eq!(iteration.by_ref().count(), 1);
+/// assert_eq!(iteration.standing().running(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Iteration<'a> {
+    model: &'a Model,
+    engine: trommel_search::Iteration<'a>,
+    reporter: Reporter<'a>,
+    /// The wave that the iterator is in, and how much of it has been taken.
+    wave: Wave,
+    taken: usize,
+    has_failed: bool,
+}
+
+impl<'a> Iteration<'a> {
+    /// Opens the back end and compiles for it.
+    pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
+        let engine = trommel_search::Iteration::new(model.problem(), settings)?;
+        Ok(Iteration { model, engine, reporter: model.reporter(), wave: Wave::default(), taken: 0, has_failed: false })
+    }
+
+    /// Works for some tens of milliseconds, and returns the candidates that have finished meanwhile, or none at the
+    /// end. Use this in place of the iterator to show progress, to stop a long run, or if steps and numbers are all
+    /// that you need: it is many times faster, because it computes no picks or shown values.
+    pub fn next_wave(&mut self) -> Result<Option<Wave>, Error> {
+        self.engine.advance()
+    }
+
+    /// The candidate at this place in one of the iteration's waves, with its picks and shown values.
+    pub fn found(&mut self, wave: &Wave, place: usize) -> Result<Option<Found<'a>>, Error> {
+        found(self.model, &mut self.reporter, wave, place)
+    }
+
+    /// The results that are wanted: all, the first so many, or only their number.
+    pub fn goal(&self) -> Goal {
+        self.engine.goal()
+    }
+
+    /// How far the iteration has come.
+    pub fn standing(&self) -> Standing {
+        self.engine.standing()
+    }
+
+    /// What is running the iteration. Under [`Backend::Auto`](crate::Backend::Auto) it can change.
+    pub fn processor(&self) -> &Processor {
+        self.engine.processor()
+    }
+
+    /// If no candidate has started, the first requirement that none gets past. Finding it can take a few seconds.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.engine.obstacle()
+    }
+
+    fn next_found(&mut self) -> Result<Option<Found<'a>>, Error> {
+        while self.taken == self.wave.len() {
+            let Some(wave) = self.next_wave()? else { return Ok(None) };
+            (self.wave, self.taken) = (wave, 0);
+        }
+        self.taken += 1;
+        found(self.model, &mut self.reporter, &self.wave, self.taken - 1)
+    }
+}
+
+fn found<'a>(
+    model: &'a Model,
+    reporter: &mut Reporter<'a>,
+    wave: &Wave,
+    place: usize,
+) -> Result<Option<Found<'a>>, Error> {
+    let (Some((step, number, state)), problem) = (wave.get(place), model.problem()) else { return Ok(None) };
+    let report = reporter.report_in(&problem.space.positions(number), &state);
+    let report = report.map_err(|Overrun(place)| Error::overrun(problem, place))?;
+    Ok(Some(Found { model, number, step: Some(step), report }))
+}
+
+impl<'a> Iterator for Iteration<'a> {
+    type Item = Result<Found<'a>, Error>;
+
+    /// The next candidate to finish. An error is the last item.
+    fn next(&mut self) -> Option<Self::Item> {
+        let next = if self.has_failed { None } else { self.next_found().transpose() };
+        self.has_failed |= matches!(next, Some(Err(_)));
+        next
+    }
+}
