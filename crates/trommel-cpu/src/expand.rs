@@ -15,7 +15,7 @@ pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type
     Some(match op {
         Op::Exp if ty == Type::F32 => exponential(graph, a),
         Op::Log if ty == Type::F32 => logarithm(graph, a),
-        Op::Min | Op::Max if ty == Type::F64 => graph.float_extreme(op, a, b),
+        Op::Min | Op::Max if ty == Type::F64 => graph.float_extreme(op, a, [b; 2]),
         Op::Cast if ty == Type::F64 && to.is_int() => from_double(graph, a, to),
         Op::Cast if to == Type::F64 && !ty.is_float() => to_double(graph, a),
         _ if ty.is_float() => return None,

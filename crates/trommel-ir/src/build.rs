@@ -98,10 +98,11 @@ impl Graph {
         conditions.iter().fold(self.bool(false), |any, &condition| self.or(any, condition))
     }
 
-    /// [`Op::Min`] or [`Op::Max`] of floats, in a form whose NaNs spread on every back end.
-    pub fn float_extreme(&mut self, op: Op, a: NodeId, b: NodeId) -> NodeId {
+    /// [`Op::Min`] or [`Op::Max`] of floats, in a form whose NaNs spread on every back end. It tells a NaN by
+    /// comparing two nodes that both hold the second operand.
+    pub fn float_extreme(&mut self, op: Op, a: NodeId, [b, twin]: [NodeId; 2]) -> NodeId {
         let wins = if op == Op::Min { self.binary(Op::Lt, b, a) } else { self.binary(Op::Lt, a, b) };
-        let is_number = self.binary(Op::Eq, b, b);
+        let is_number = self.binary(Op::Eq, b, twin);
         let stays = self.and_not(is_number, wins);
         self.select(stays, a, b)
     }

@@ -29,19 +29,20 @@ pub(super) struct CpuEngine {
     stored: usize,
     /// Those of them that follow the step in a record.
     recorded: Vec<usize>,
-    parts: Vec<Vec<u32>>,
-    is_fresh: bool,
+    /// By rising id, once the rows have started.
+    parts: Option<Vec<Vec<u32>>>,
     cadence: Cadence,
 }
 
+/// One thread's memory.
+struct Scratch<'a> {
+    runner: Runner<'a>,
+    input: Vec<u32>,
+    output: Vec<u32>,
+}
+
 impl CpuEngine {
-    pub fn new(
-        blueprint: &Blueprint,
-        roster: &Roster,
-        steps: Range<u64>,
-        width: Width,
-        tuning: Tuning,
-    ) -> Result<Self, Error> {
+    pub fn new(blueprint: &Blueprint, steps: Range<u64>, width: Width, tuning: Tuning) -> Result<Self, Error> {
         let (operations, loops) = blueprint.weight();
         let vectors = if blueprint.uses(|ty| ty.bits() == 64) { 2 } else { 4 }.min(1 + 96 / operations);
         let mut native =
@@ -69,24 +70,15 @@ impl CpuEngine {
         (native.stored, native.unmasked) =
             ((0..stored).flat_map(|word| words.iter().map(move |own| own[word])).collect(), unmasked);
         let least = if loops == 0 { (LEAST_OPERATIONS / operations).min(256) } else { 1 };
-        let mut engine = CpuEngine {
+        Ok(CpuEngine {
             routine: Routine::compile(native, width)?,
             group: vectors * width.lanes(),
             row_words: blueprint.row_words,
             stored,
             recorded,
-            parts: Vec::new(),
-            is_fresh: true,
+            parts: None,
             cadence: Cadence::new(steps, lengths(least, usize::MAX, tuning)),
-        };
-        let (population, length) = (roster.size() as usize, engine.part_length(roster.size() as usize));
-        let part = |first: usize| {
-            let mut rows = vec![0; length.min(population - first) * blueprint.row_words];
-            blueprint.seed(roster, first as u32, &mut rows);
-            rows
-        };
-        engine.parts = (0..population).into_par_iter().step_by(length).map(part).collect();
-        Ok(engine)
+        })
     }
 
     fn part_length(&self, population: usize) -> usize {
@@ -95,47 +87,63 @@ impl CpuEngine {
             .next_multiple_of(self.group)
     }
 
+    /// The rows that have started and still run.
     pub fn population(&self) -> usize {
-        self.parts.iter().map(Vec::len).sum::<usize>() / self.row_words
+        self.parts.iter().flatten().map(Vec::len).sum::<usize>() / self.row_words
     }
 
-    /// The rows that are running, and the steps that they have still to take.
+    /// Those rows, and the steps that they have still to take.
     pub fn export(&self) -> (Vec<u32>, Range<u64>) {
-        (self.parts.concat(), self.cadence.remaining())
+        (self.parts.as_deref().unwrap_or_default().concat(), self.cadence.remaining())
     }
 
     /// Runs a batch, unless there is nothing more to do.
-    pub fn next(&mut self) -> Option<Stage> {
-        let (began, mut parts) = (Instant::now(), std::mem::take(&mut self.parts));
-        let steps = self.cadence.next(false).filter(|_| !parts.is_empty())?;
-        let scratch = || (self.routine.runner(), Vec::new(), Vec::new());
-        let run = |(runner, input, output): &mut (_, _, _), part: &mut _| self.run(part, &steps, runner, input, output);
-        let mut records = parts.par_iter_mut().with_max_len(1).map_init(scratch, run).collect::<Vec<_>>().concat();
+    pub fn next(&mut self, blueprint: &Blueprint, roster: &Roster) -> Option<Stage> {
+        let (began, parts) = (Instant::now(), self.parts.take());
+        let steps = self.cadence.next(false).filter(|_| parts.as_ref().is_none_or(|parts| !parts.is_empty()))?;
+        let (is_fresh, population) = (parts.is_none(), roster.size() as usize);
+        let scratch = || Scratch { runner: self.routine.runner(), input: Vec::new(), output: Vec::new() };
+        let run = |scratch: &mut Scratch<'_>, mut part: Vec<u32>| {
+            scratch.runner.fix(&[(steps.end - steps.start) as u32, is_fresh.into()]);
+            let records = self.run(&mut part, &steps, scratch);
+            (if is_fresh { part.to_vec() } else { part }, records)
+        };
+        // A new part is made just before it runs, so that rows which stop at once never take up memory together.
+        let length = self.part_length(population);
+        let seeded = |first: usize| {
+            let mut rows = vec![0; length.min(population - first) * self.row_words];
+            blueprint.seed(roster, first as u32, &mut rows);
+            rows
+        };
+        let (parts, records): (Vec<_>, Vec<_>) = match parts {
+            Some(parts) => parts.into_par_iter().with_max_len(4).map_init(scratch, run).unzip(),
+            None => (0..population)
+                .into_par_iter()
+                .step_by(length)
+                .with_max_len(4)
+                .map(seeded)
+                .map_init(scratch, run)
+                .unzip(),
+        };
         self.cadence.learn(steps.end - steps.start, began.elapsed());
-        (self.parts, self.is_fresh) = (parts, false);
-        self.regroup();
-        let width = 1 + self.recorded.len();
-        sort_records(&mut records, width);
-        Some(Stage { steps, stopped: records.len() / width, records })
+        self.parts = Some(self.regrouped(parts));
+        let records = merged(&records, 1 + self.recorded.len(), &steps);
+        Some(Stage { steps, stopped: records.len() / (1 + self.recorded.len()), records })
     }
 
     /// Cuts the rows into new parts, if they are few or the parts have thinned out.
-    fn regroup(&mut self) {
-        let (population, words) = (self.population(), self.part_length(self.population()) * self.row_words);
-        if population < 1 << 16 || self.parts.len() * words > 2 * population * self.row_words {
-            self.parts = self.parts.concat().par_chunks(words).map(<[_]>::to_vec).collect();
+    fn regrouped(&self, parts: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
+        let population = parts.iter().map(Vec::len).sum::<usize>() / self.row_words;
+        let length = self.part_length(population);
+        if population >= 1 << 16 && parts.len() * length <= 16 * population {
+            return parts;
         }
+        parts.concat().par_chunks(length * self.row_words).map(<[_]>::to_vec).collect()
     }
 
     /// Keeps the rows of a part that still run, and returns the records of the others.
-    fn run(
-        &self,
-        part: &mut Vec<u32>,
-        steps: &Range<u64>,
-        runner: &mut Runner<'_>,
-        input: &mut Vec<u32>,
-        output: &mut Vec<u32>,
-    ) -> Vec<u32> {
+    fn run(&self, part: &mut Vec<u32>, steps: &Range<u64>, scratch: &mut Scratch<'_>) -> Vec<u32> {
+        let Scratch { runner, input, output } = scratch;
         let CpuEngine { group, row_words, stored, .. } = *self;
         let (rows, count) = (part.len() / row_words, (steps.end - steps.start) as u32);
         input.resize(rows.next_multiple_of(group) * row_words, 0);
@@ -146,7 +154,6 @@ impl CpuEngine {
                 vector.iter_mut().zip(rows.chunks(row_words)).for_each(|(lane, row)| *lane = row[word]);
             }
         }
-        runner.fix(&[count, self.is_fresh.into()]);
         runner.run(rows.div_ceil(group), input, output);
         let (mut records, mut kept) = (Vec::new(), 0);
         let lanes = output.chunks(group * stored).flat_map(|vectors| (0..group).map(move |lane| &vectors[lane..]));
@@ -165,4 +172,24 @@ impl CpuEngine {
         part.truncate(kept);
         records
     }
+}
+
+/// Joins lists of records that follow one another by id, and sorts them by step.
+fn merged(lists: &[Vec<u32>], width: usize, steps: &Range<u64>) -> Vec<u32> {
+    let (words, length) = (lists.iter().map(Vec::len).sum(), (steps.end - steps.start) as usize);
+    if length > words {
+        let mut records = lists.concat();
+        sort_records(&mut records, width);
+        return records;
+    }
+    let (mut places, mut sorted) = (vec![0; length], vec![0; words]);
+    let records =
+        || lists.iter().flat_map(|list| list.chunks_exact(width)).map(|it| ((it[0] - steps.start as u32) as usize, it));
+    records().for_each(|(step, _)| places[step] += width);
+    places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
+    for (step, record) in records() {
+        sorted[places[step]..].iter_mut().zip(record).for_each(|(to, &word)| *to = word);
+        places[step] += width;
+    }
+    sorted
 }

@@ -66,7 +66,7 @@ impl Run {
         let only_counts = only_counts && !blueprint.may_stray;
         let engine = match processor {
             Processor::Cpu { width, .. } => {
-                Engine::Cpu(Box::new(CpuEngine::new(&blueprint, &roster, steps.clone(), *width, tuning)?))
+                Engine::Cpu(Box::new(CpuEngine::new(&blueprint, steps.clone(), *width, tuning)?))
             }
             Processor::Gpu(gpu) => {
                 Engine::Gpu(GpuEngine::new(gpu, &blueprint, &Rows::Fresh(&roster), steps.clone(), only_counts, tuning)?)
@@ -103,7 +103,7 @@ impl Run {
     fn fetch(&mut self) -> Result<(), Error> {
         let began = Instant::now();
         let stage = match &mut self.engine {
-            Engine::Cpu(cpu) => cpu.next(),
+            Engine::Cpu(cpu) => cpu.next(&self.blueprint, &self.roster),
             Engine::Gpu(gpu) => gpu.next()?,
             Engine::None => None,
         };

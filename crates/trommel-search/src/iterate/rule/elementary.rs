@@ -18,7 +18,10 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
     let mut reals = Reals { graph, ty, fence, doubt };
     let node = match op {
         Op::Mul => reals.mul(a, b),
-        Op::Min | Op::Max => reals.graph.float_extreme(op, a, b),
+        Op::Min | Op::Max => {
+            let twin = reals.fenced(b);
+            reals.graph.float_extreme(op, a, [b, twin])
+        }
         Op::Modulo => reals.modulo(a, b),
         Op::Exp => reals.exp(a),
         Op::Log => reals.log(a),
@@ -28,6 +31,11 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
         _ => reals.graph.apply(op, ty, &[a, b][..op.arity()]),
     };
     (node, reals.doubt)
+}
+
+/// The same value. If it is a double, a driver cannot see where it came from.
+pub(super) fn fenced(graph: &mut Graph, fence: NodeId, a: NodeId) -> NodeId {
+    if graph.ty(a) == Type::F64 && graph.value(a).is_none() { graph.binary(Op::Add, a, fence) } else { a }
 }
 
 /// A number with only its first significant bits.
@@ -65,8 +73,11 @@ impl Reals<'_> {
 
     fn mul(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let product = self.graph.binary(Op::Mul, a, b);
-        let is_fenced = self.ty == Type::F64 && self.graph.value(product).is_none();
-        if is_fenced { self.graph.binary(Op::Add, product, self.fence) } else { product }
+        self.fenced(product)
+    }
+
+    fn fenced(&mut self, a: NodeId) -> NodeId {
+        fenced(self.graph, self.fence, a)
     }
 
     /// `a * factor + addend`
@@ -207,7 +218,8 @@ impl Reals<'_> {
         let (is_steep, is_diagonal) =
             (self.graph.binary(Op::Lt, width, height), self.graph.binary(Op::Eq, width, height));
         let (short, long) = (self.graph.select(is_steep, width, height), self.graph.select(is_steep, height, width));
-        let (slope, is_origin) = (self.graph.binary(Op::Div, short, long), self.graph.with_float(Op::Eq, long, 0.0));
+        let (slope, reach) = (self.graph.binary(Op::Div, short, long), self.graph.binary(Op::Add, short, long));
+        let is_origin = self.graph.with_float(Op::Eq, reach, 0.0);
         let slope = self.replaced_if(slope, is_diagonal, 1.0);
         let slope = self.replaced_if(slope, is_origin, 0.0);
         let [below, above] = [Op::Sub, Op::Add].map(|op| self.graph.with_float(op, slope, 1.0));

@@ -226,7 +226,11 @@ impl Lowering<'_> {
             return self.apply_wide(id, op, operands);
         }
         let values = self.get_all(operands);
-        let (nodes, doubt) = (values.iter().map(|value| value.node).collect::<Vec<_>>(), self.doubt_of(&values));
+        let (mut nodes, doubt) = (values.iter().map(|value| value.node).collect::<Vec<_>>(), self.doubt_of(&values));
+        // Drivers take `x - x` for zero and `x == x` for true, even if `x` is a NaN.
+        if self.is_for_lanes && nodes.get(1) == Some(&nodes[0]) && !matches!(op, Op::Add | Op::Mul) {
+            nodes[1] = elementary::fenced(&mut self.out, self.fence, nodes[1]);
+        }
         let (node, own_doubt) = match op {
             Op::LtNear => (self.out.binary(Op::Lt, nodes[0], nodes[1]), self.never),
             Op::LeNear => (self.out.binary(Op::Le, nodes[0], nodes[1]), self.never),

@@ -17,7 +17,7 @@ const MISSING: [u8; 3] = [0; 3];
 const SAMPLES: usize = 1 << 18;
 const MOST_KNOTS: usize = 1024;
 
-/// Places values by their rank, so that no outlier or range flattens the picture.
+/// Spreads the colours over the values that a picture has, so that no outlier flattens it.
 pub struct Palette {
     /// Rising values, and where each lies from 0 to 1.
     knots: Vec<(f64, f64)>,
@@ -32,17 +32,21 @@ impl Palette {
             sample = (0..SAMPLES).map(|place| sample[place * stride % sample.len()]).collect();
         }
         sample.sort_unstable_by(f64::total_cmp);
-        // A value's share grows only with the root of its area, so that a wide plain leaves colours for the detail.
-        let (mut knots, mut reached) = (Vec::new(), 0.0);
-        for same in sample.chunk_by(|a, b| a == b) {
-            let share = (same.len() as f64).sqrt();
-            knots.push((same[0], reached + share / 2.0));
-            reached += share;
+        let levels: Vec<_> = sample.chunk_by(|a, b| a == b).map(|same| (same[0], same.len() as f64)).collect();
+        let mut gaps: Vec<_> = sample.windows(2).map(|pair| pair[1] - pair[0]).filter(|&gap| gap > 0.0).collect();
+        gaps.sort_unstable_by(f64::total_cmp);
+        let widest = gaps.get(gaps.len().saturating_sub(1 + sample.len() / 50)).copied().unwrap_or(1.0);
+        // A stretch of values gets colours by the root of its area times its width, so that a wide plain leaves some
+        // for the detail. The gaps among the sparsest few count as less than they are.
+        let mut knots: Vec<_> = levels.first().map(|level| (level.0, 0.0)).into_iter().collect();
+        for pair in levels.windows(2) {
+            let width = ((pair[1].0 - pair[0].0) / widest).min(1.0);
+            knots.push((pair[1].0, knots[knots.len() - 1].1 + (width * pair[0].1.midpoint(pair[1].1)).sqrt()));
         }
-        let (first, last) = (knots.first().map_or(0.0, |knot| knot.1), knots.last().copied());
+        let last = knots.last().copied();
         let mut knots: Vec<_> = knots.iter().copied().step_by(knots.len() / MOST_KNOTS + 1).chain(last).collect();
-        let span = last.map_or(0.0, |knot| knot.1 - first);
-        knots.iter_mut().for_each(|knot| knot.1 = if span > 0.0 { (knot.1 - first) / span } else { 0.5 });
+        let span = last.map_or(0.0, |knot| knot.1);
+        knots.iter_mut().for_each(|knot| knot.1 = if span > 0.0 { knot.1 / span } else { 0.5 });
         Palette { knots }
     }
 
@@ -74,8 +78,10 @@ mod tests {
 
     #[test]
     fn higher_is_lighter_whatever_the_spread() {
-        let values = [f64::NAN, -1e300, 1.0, 1.0 + 1e-12, 2.0, 1e300];
-        let light: Vec<u32> = Palette::fitting(&values)
+        let close = |step: u32| 1.0 + f64::from(step) * 1e-12;
+        let all: Vec<_> = (0..1000).map(close).chain([-1e300, 1e300]).collect();
+        let values = [f64::NAN, -1e300, close(300), close(600), 1e300];
+        let light: Vec<u32> = Palette::fitting(&all)
             .color_all(&values)
             .iter()
             .map(|it| it.iter().map(|&it| u32::from(it)).sum())

@@ -1,8 +1,10 @@
-//! Searches through the library and the command. GPU tests are skipped without an adapter, or fail if `CI` is set.
+//! Models, run through the library and the command. GPU tests are skipped without an adapter, or fail if `CI` is set.
 
 mod agreement;
 mod answers;
 mod command;
+mod iterate_command;
+mod iteration;
 mod pruning;
 mod random_model;
 

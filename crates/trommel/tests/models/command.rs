@@ -26,14 +26,14 @@ fn folder() -> TempDir {
     folder
 }
 
-fn command(folder: &Path, words: &str) -> Command {
+pub fn command(folder: &Path, words: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_trommel"));
     command.args(words.split(' ')).current_dir(folder);
     command
 }
 
 /// The exit status, standard output and standard error.
-fn run(folder: &Path, words: &str) -> (i32, String, String) {
+pub fn run(folder: &Path, words: &str) -> (i32, String, String) {
     let output = command(folder, words).output().unwrap();
     (
         output.status.code().unwrap(),
@@ -106,7 +106,7 @@ fn bad_input_is_exit_two_with_its_cause_and_loses_nothing() {
         ("search m.trm --range 9..10 -o old.csv", "past the 3 candidates"),
         ("search m.trm --range 2..1", "backwards"),
         ("search m.trm --all --count", "cannot be used with"),
-        ("search m.trm -o tools.csv", "an input of this search"),
+        ("search m.trm -o tools.csv", "an input of this run"),
         ("search m.trm -o nowhere/out.csv", "nowhere/out.csv"),
         ("search m.trm --threads 0", "from 1 to 1024"),
         ("search m.trm --vector-width 64", "128, 256 or 512"),
@@ -178,7 +178,8 @@ fn every_example_has_results_without_a_gpu() {
         examples.read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     assert!(models.contains(&"relics.trm".to_owned()));
     for model in models.iter().filter(|name| name.ends_with(".trm")) {
-        let output = command(&examples, &format!("search {model} --top 1"))
+        let iterates = std::fs::read_to_string(examples.join(model)).unwrap().contains("\nuntil ");
+        let output = command(&examples, &format!("{} {model} --top 1", if iterates { "iterate" } else { "search" }))
             .env("WGPU_ADAPTER_NAME", "no such adapter")
             .output()
             .unwrap();
