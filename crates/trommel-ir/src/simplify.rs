@@ -33,6 +33,12 @@ impl Graph {
         let simpler = match op {
             Op::Select => self.simplify_select(ids),
             Op::Cast => self.simplify_cast(ids[0], to),
+            Op::Bitcast
+                if let Node::Apply(Op::Bitcast, [inner, ..]) = self[ids[0]]
+                    && to.bits() == 64 =>
+            {
+                Some(inner)
+            }
             _ if ty.is_float() => self.simplify_float(op, ids[0], ids[1]),
             _ => self.simplify_int(op, ids[0], ids[1]),
         };

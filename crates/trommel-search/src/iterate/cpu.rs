@@ -53,7 +53,7 @@ impl CpuEngine {
             (0..blueprint.row_words).map(|word| graph.word_input((2 + word * vectors + vector) as u32)).collect()
         };
         let (rows, unrolled) = ((0..vectors).map(row).collect::<Vec<_>>(), (96 / operations).clamp(1, 8) as u32);
-        let (is_fresh, fence) = (graph.join_words(Type::Bool, &[is_fresh]), graph.float(Type::F64, -0.0));
+        let (is_fresh, fence) = (graph.join_words(Type::Bool, &[is_fresh]), graph.word(0));
         let (outcomes, unmasked) =
             Burst { blueprint, unrolled, budget: BUDGET, steps: count, is_fresh, fence }.build(graph, &rows);
         let (mut words, mut firsts) = (Vec::new(), Vec::new());

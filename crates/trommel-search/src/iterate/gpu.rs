@@ -66,10 +66,10 @@ pub(super) fn shader(blueprint: &Blueprint, capabilities: Capabilities, is_softw
         let (is_fresh, fresh_id) =
             (kernel.join_words(Type::Bool, &[is_fresh]), kernel.binary(Op::Add, first_id, thread));
         row[0] = kernel.select(is_fresh, fresh_id, row[0]);
-        let (zero, sign) = (if capabilities.float64 { zero } else { kernel.word(0) }, kernel.word(1 << 31));
+
         let is_emulated = !capabilities.float64 && blueprint.uses(|ty| ty == Type::F64);
         let unrolled = if is_emulated { 1 } else { (384 / blueprint.weight().0).clamp(1, 32) as u32 };
-        let (budget, fence) = (turn_limits(is_software).0, kernel.join_words(Type::F64, &[zero, sign]));
+        let (budget, fence) = (turn_limits(is_software).0, if capabilities.float64 { zero } else { kernel.word(0) });
         let burst = Burst { blueprint, unrolled, budget, steps, is_fresh, fence };
         let outcome = burst.build(kernel, std::slice::from_ref(&row)).0.remove(0);
         let words: Vec<_> = outcome.variables.iter().map(|&variable| kernel.to_words(variable)).collect();
@@ -180,9 +180,8 @@ impl GpuEngine {
             gpu.check().map(|()| Shard { population: population as u32, log: log.clone(), pens })
         };
         let mut shards = parts.into_iter().zip(stream.logs()).map(shard).collect::<Result<Vec<_>, _>>()?;
-        let ((operations, loops), (budget, turns)) = (blueprint.weight(), turn_limits(adapter.is_software));
-        let least = if loops == 0 { 64 / operations } else { 1 };
-        let cadence = Cadence::new(steps, lengths(least, turns / (1 + loops * budget as usize), tuning));
+        let ((_, loops), (budget, turns)) = (blueprint.weight(), turn_limits(adapter.is_software));
+        let cadence = Cadence::new(steps, lengths(1, turns / (1 + loops * budget as usize), tuning));
         let feed = Feed::start(stream, cadence, move |encoder, headers| {
             shards.iter_mut().zip(headers).for_each(|(shard, header)| shard.encode(encoder, &program, header));
         });

@@ -15,9 +15,10 @@ const EXPONENT_BITS: u32 = 10;
 /// An op from reals to a real, and whether it is in doubt. An op with one operand is given it twice.
 pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: NodeId) -> (NodeId, NodeId) {
     let (ty, doubt) = (graph.ty(a), graph.bool(false));
+
     let mut reals = Reals { graph, ty, fence, doubt };
     let node = match op {
-        Op::Mul => reals.mul(a, b),
+        Op::Add | Op::Sub | Op::Mul | Op::Div => reals.rounded(op, a, b),
         Op::Min | Op::Max => {
             let twin = reals.fenced(b);
             reals.graph.float_extreme(op, a, [b, twin])
@@ -33,9 +34,14 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
     (node, reals.doubt)
 }
 
-/// The same value. If it is a double, a driver cannot see where it came from.
+/// The same value. If it is a double, a driver cannot see what it is or where it came from.
 pub(super) fn fenced(graph: &mut Graph, fence: NodeId, a: NodeId) -> NodeId {
-    if graph.ty(a) == Type::F64 && graph.value(a).is_none() { graph.binary(Op::Add, a, fence) } else { a }
+    if graph.ty(a) != Type::F64 {
+        return a;
+    }
+    let (bits, zero) = (graph.bits_of(a), graph.cast(fence, Type::U64));
+    let bits = graph.binary(Op::Xor, bits, zero);
+    graph.float_of(bits)
 }
 
 /// A number with only its first significant bits.
@@ -71,9 +77,19 @@ impl Reals<'_> {
         self.graph.float(self.ty, value)
     }
 
+    /// An op that a driver can neither fuse with another nor regroup.
+    fn rounded(&mut self, op: Op, a: NodeId, b: NodeId) -> NodeId {
+        // Drivers take a product with zero for zero, and multiply where they should divide by a constant.
+        let [a, b] = [a, b].map(|id| match self.graph.value(id) {
+            Some(value) if op == Op::Div || op == Op::Mul && value.as_float() == 0.0 => self.fenced(id),
+            _ => id,
+        });
+        let result = self.graph.binary(op, a, b);
+        self.fenced(result)
+    }
+
     fn mul(&mut self, a: NodeId, b: NodeId) -> NodeId {
-        let product = self.graph.binary(Op::Mul, a, b);
-        self.fenced(product)
+        self.rounded(Op::Mul, a, b)
     }
 
     fn fenced(&mut self, a: NodeId) -> NodeId {
@@ -84,7 +100,7 @@ impl Reals<'_> {
     fn scale_and_add(&mut self, a: NodeId, factor: f64, addend: NodeId) -> NodeId {
         let factor = self.number(factor);
         let product = self.mul(a, factor);
-        self.graph.binary(Op::Add, product, addend)
+        self.rounded(Op::Add, product, addend)
     }
 
     fn negated_if(&mut self, a: NodeId, negate: NodeId) -> NodeId {
@@ -123,7 +139,7 @@ impl Reals<'_> {
         }
         let scale = self.mul(first, x);
         let rest = self.mul(sum, scale);
-        self.graph.binary(Op::Add, first, rest)
+        self.rounded(Op::Add, first, rest)
     }
 
     /// The nearest whole number of times that the sum of `parts` goes into `a`, and what is left. Parts with few
@@ -149,7 +165,7 @@ impl Reals<'_> {
         let series = self.series(one, rest, self.by_type(8, 14), |place| 1.0 / factorial(place));
         // Each half of the scaling is a normal number, even where the result overflows or is subnormal.
         let half = self.graph.with_int(Op::Shr, doublings, 1);
-        [half, self.graph.binary(Op::Sub, doublings, half)].into_iter().fold(series, |scaled, exponent| {
+        [half, self.rounded(Op::Sub, doublings, half)].into_iter().fold(series, |scaled, exponent| {
             let (one, step) = (self.graph.bits_of(one), 1 << self.fraction_bits());
             let exponent = self.graph.cast(exponent, self.graph.ty(one));
             let bits = self.graph.scale_and_add(exponent, step, one);
@@ -165,17 +181,17 @@ impl Reals<'_> {
         let raised = self.graph.with_float(Op::Mul, a, 2_f64.powi(64));
         let (normal, lowest) = (self.graph.select(is_tiny, raised, a), self.number(FRAC_1_SQRT_2));
         let [bits, lowest] = [normal, lowest].map(|float| self.graph.bits_of(float));
-        let centred = self.graph.binary(Op::Sub, bits, lowest);
+        let centred = self.rounded(Op::Sub, bits, lowest);
         let (field, centred) =
             (self.graph.with_int(Op::And, centred, -1 << fraction), self.graph.cast(centred, signed));
         let (exponent, mantissa) =
-            (self.graph.with_int(Op::Shr, centred, fraction), self.graph.binary(Op::Sub, bits, field));
+            (self.graph.with_int(Op::Shr, centred, fraction), self.rounded(Op::Sub, bits, field));
         let (exponent, mantissa) = (self.graph.cast(exponent, self.ty), self.graph.float_of(mantissa));
         let lowered = self.graph.with_float(Op::Sub, exponent, 64.0);
         let exponent = self.graph.select(is_tiny, lowered, exponent);
         let [below, above] = [Op::Sub, Op::Add].map(|op| self.graph.with_float(op, mantissa, 1.0));
-        let ratio = self.graph.binary(Op::Div, below, above);
-        let (twice, square) = (self.graph.binary(Op::Add, ratio, ratio), self.mul(ratio, ratio));
+        let ratio = self.rounded(Op::Div, below, above);
+        let (twice, square) = (self.rounded(Op::Add, ratio, ratio), self.mul(ratio, ratio));
         let series = self.series(twice, square, self.by_type(5, 11), |place| 1.0 / (2 * place + 1) as f64);
         let sum = self.ln_2_parts().into_iter().rfold(series, |sum, part| self.scale_and_add(exponent, part, sum));
         let (is_finite, is_zero) =
@@ -208,7 +224,7 @@ impl Reals<'_> {
         match op {
             Op::Sin => sine,
             Op::Cos => cosine,
-            _ => self.graph.binary(Op::Div, sine, cosine),
+            _ => self.rounded(Op::Div, sine, cosine),
         }
     }
 
@@ -218,12 +234,12 @@ impl Reals<'_> {
         let (is_steep, is_diagonal) =
             (self.graph.binary(Op::Lt, width, height), self.graph.binary(Op::Eq, width, height));
         let (short, long) = (self.graph.select(is_steep, width, height), self.graph.select(is_steep, height, width));
-        let (slope, reach) = (self.graph.binary(Op::Div, short, long), self.graph.binary(Op::Add, short, long));
+        let (slope, reach) = (self.rounded(Op::Div, short, long), self.rounded(Op::Add, short, long));
         let is_origin = self.graph.with_float(Op::Eq, reach, 0.0);
         let slope = self.replaced_if(slope, is_diagonal, 1.0);
         let slope = self.replaced_if(slope, is_origin, 0.0);
         let [below, above] = [Op::Sub, Op::Add].map(|op| self.graph.with_float(op, slope, 1.0));
-        let (turned, is_far) = (self.graph.binary(Op::Div, below, above), self.exceeds(slope, SQRT_2 - 1.0));
+        let (turned, is_far) = (self.rounded(Op::Div, below, above), self.exceeds(slope, SQRT_2 - 1.0));
         let slope = self.graph.select(is_far, turned, slope);
         let square = self.mul(slope, slope);
         let mut angle =
@@ -257,7 +273,7 @@ impl Reals<'_> {
             (product, square) = (self.graph.select(is_set, raised, product), self.mul(square, square));
         }
         let (is_negative, inverse) =
-            (self.graph.with_float(Op::Lt, exponent, 0.0), self.graph.binary(Op::Div, one, product));
+            (self.graph.with_float(Op::Lt, exponent, 0.0), self.rounded(Op::Div, one, product));
         let (multiplied, logarithm) = (self.graph.select(is_negative, inverse, product), self.log(base));
         let scaled = self.mul(logarithm, exponent);
         let general = self.exp(scaled);
@@ -268,18 +284,18 @@ impl Reals<'_> {
     /// The divisor is cut in two, so that both products and the remainder are exact. A large quotient is in doubt.
     fn modulo(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let (cut, [size, divisor]) = (self.fraction_bits() / 2 + 1, [a, b].map(|it| self.graph.unary(Op::Abs, it)));
-        let (ratio, bits) = (self.graph.binary(Op::Div, size, divisor), self.graph.bits_of(divisor));
+        let (ratio, bits) = (self.rounded(Op::Div, size, divisor), self.graph.bits_of(divisor));
         let (times, high) = (self.graph.unary(Op::Floor, ratio), self.graph.with_int(Op::And, bits, -1 << cut));
         let high = self.graph.float_of(high);
-        let rest = [high, self.graph.binary(Op::Sub, divisor, high)].into_iter().fold(size, |rest, part| {
+        let rest = [high, self.rounded(Op::Sub, divisor, high)].into_iter().fold(size, |rest, part| {
             let product = self.mul(times, part);
-            self.graph.binary(Op::Sub, rest, product)
+            self.rounded(Op::Sub, rest, product)
         });
-        let (is_over, restored) = (self.graph.with_float(Op::Lt, rest, 0.0), self.graph.binary(Op::Add, rest, divisor));
+        let (is_over, restored) = (self.graph.with_float(Op::Lt, rest, 0.0), self.rounded(Op::Add, rest, divisor));
         let rest = self.graph.select(is_over, restored, rest);
         let ([a_negative, b_negative], is_some) = ([a, b].map(|it| self.has_sign(it)), self.exceeds(rest, 0.0));
         let (differ, mirrored) =
-            (self.graph.binary(Op::Xor, a_negative, b_negative), self.graph.binary(Op::Sub, divisor, rest));
+            (self.graph.binary(Op::Xor, a_negative, b_negative), self.rounded(Op::Sub, divisor, rest));
         let wraps = self.graph.and(differ, is_some);
         let rest = self.graph.select(wraps, mirrored, rest);
         let (is_large, is_endless) =
@@ -304,8 +320,7 @@ mod tests {
         for (ty, epsilon, least) in [(Type::F32, f32::EPSILON.into(), 1e-37), (Type::F64, f64::EPSILON, 1e-307)] {
             for (op, units) in ops.into_iter().chain([(Op::Modulo, 0.0), (Op::Pow, 1500.0)]) {
                 let mut graph = Graph::default();
-                let ([a, b], fence) =
-                    ([0, 1].map(|it| graph.input(it, ty, Bounds::of_type(ty))), graph.float(Type::F64, -0.0));
+                let ([a, b], fence) = ([0, 1].map(|it| graph.input(it, ty, Bounds::of_type(ty))), graph.word(0));
                 let (result, doubt) = apply(&mut graph, fence, op, a, b);
                 let (mut interpreter, mut sure) = (Interpreter::new(&graph, &[result, doubt]), 0);
                 for _ in 0..20_000 {

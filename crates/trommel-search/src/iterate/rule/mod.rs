@@ -22,7 +22,7 @@ pub(super) struct Rule {
     pub graph: Graph,
     /// Its inputs are the variables, then these two, then the givens.
     pub budget: NodeId,
-    /// An `F64` that must be -0. Adding it to a product keeps a driver that cannot see that from fusing.
+    /// A `U32` that must be zero. Mixed into the bits of a double, it hides them from a driver that cannot know that.
     pub fence: NodeId,
     pub givens: Vec<NodeId>,
     /// The nodes of the source that give the variables their start, and the givens their value.
@@ -49,7 +49,7 @@ impl Rule {
         }
         let (mut out, count) = (Graph::default(), variables.len() as u32);
         let (never, budget) = (out.bool(false), out.word_input(count));
-        let fence = out.input(count + 1, Type::F64, Bounds::of_type(Type::F64));
+        let fence = out.word_input(count + 1);
         let (values, exits, givens) = Default::default();
         let mut lowering = Lowering {
             source,
