@@ -92,12 +92,14 @@ fn pump(
 ) -> Result<(), Error> {
     let (gpu, logs, mut lengths) = (stream.gpu().clone(), stream.logs().to_vec(), VecDeque::new());
     let ticket = gpu.buffer("ticket", Feed::FREE - Header::STAMP, BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+    let mut is_starved = false;
     while !sorter.is_closed() {
         let headers = stream.headers().to_vec();
         let mut counts = headers.iter().zip(&stream.shape().capacities);
         let is_full = counts.all(|(header, &capacity)| header.word(Header::COUNT) as usize >= capacity);
         while !is_full && stream.has_room() {
-            let Some(steps) = cadence.next(stream.has_backlog()) else { break };
+            // Short batches would not speed up readbacks that wait for the host, and would leave the device idle.
+            let Some(steps) = cadence.next(stream.has_backlog() && !is_starved) else { break };
             let (first, length) = (steps.start as u32, *lengths.push_back_mut(steps.end - steps.start) as u32);
             stream.submit(steps, Target::Appended, |encoder, stamp| {
                 gpu.queue.write_buffer(&ticket, 0, bytemuck::cast_slice(&[stamp, first, length]));
@@ -109,10 +111,9 @@ fn pump(
         if stream.is_idle() {
             break;
         }
-        match stream.read_next()?.and_then(|timing| Some((timing, lengths.pop_front()?))) {
-            Some((timing, length)) if timing.was_watched => cadence.learn(length, timing.at_most),
-            Some((timing, length)) => cadence.learn_bound(length, timing.at_most),
-            None => {}
+        if let Some((timing, length)) = stream.read_next()?.and_then(|timing| Some((timing, lengths.pop_front()?))) {
+            is_starved = !timing.was_watched;
+            if is_starved { cadence.learn_bound(length, timing.at_most) } else { cadence.learn(length, timing.at_most) }
         }
         while let Some(batch) = stream.take_whole() {
             if batch.overflowed {
