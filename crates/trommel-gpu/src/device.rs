@@ -1,11 +1,13 @@
 //! Finding and opening adapters, and noticing when one fails.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use memmap2::MmapRaw;
 use pollster::block_on;
 use wgpu::{DeviceType, Features};
 
-use crate::Error;
+use crate::{Error, host_pages};
 
 /// The optional features that shaders may use. The default is WebGPU's baseline: none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,7 +24,8 @@ impl Capabilities {
     /// Every feature.
     pub const ALL: Capabilities = Capabilities { int64: true, float64: true, subgroups: true };
 
-    const FEATURES: Features = Features::SHADER_INT64.union(Features::SHADER_F64).union(Features::SUBGROUP);
+    const FEATURES: Features =
+        Features::SHADER_INT64.union(Features::SHADER_F64).union(Features::SUBGROUP).union(Features::TIMESTAMP_QUERY);
 }
 
 /// An adapter, as its driver describes it.
@@ -106,8 +109,9 @@ impl Gpu {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
+        let plain = || block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()));
         let (device, queue) =
-            block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()))?;
+            if request.baseline { None } else { host_pages::open(&best, &descriptor) }.map_or_else(plain, Ok)?;
         let failure = Arc::new(OnceLock::new());
         let (lost, failed) = (failure.clone(), failure.clone());
         device.set_device_lost_callback(move |reason, message| {
@@ -154,6 +158,28 @@ impl Gpu {
     /// The device's own account of a failure, or else `cause`.
     pub(crate) fn explain(&self, cause: impl ToString) -> Error {
         self.check().err().unwrap_or_else(|| Error::Device(cause.to_string()))
+    }
+
+    /// A storage buffer that is these bytes of a mapping, with no copy, if the device shares the host's memory and its
+    /// driver can import them. It keeps the mapping alive.
+    ///
+    /// # Safety
+    /// No shader may write to the buffer while the host has a reference into the mapping.
+    #[expect(unsafe_code, reason = "a shader could otherwise change memory that Rust takes to be constant")]
+    pub unsafe fn share_pages(&self, mapping: &Arc<MmapRaw>, bytes: Range<usize>) -> Option<wgpu::Buffer> {
+        host_pages::share(&self.device, mapping, bytes)
+    }
+
+    /// Binds whole buffers, numbered from 0.
+    pub fn bind<'a>(
+        &self,
+        layout: &wgpu::BindGroupLayout,
+        buffers: impl IntoIterator<Item = &'a wgpu::Buffer>,
+    ) -> wgpu::BindGroup {
+        let entry =
+            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
+        let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
+        self.device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries: &entries })
     }
 
     /// A buffer of at least one word, which starts as zeros.

@@ -20,7 +20,11 @@ mod device;
 mod dispatcher;
 mod error;
 mod feed;
+#[cfg_attr(not(any(target_os = "linux", windows)), path = "no_host_pages.rs")]
+mod host_pages;
 mod program;
+mod readback;
+mod stopwatch;
 mod stream;
 mod wgsl;
 
@@ -30,6 +34,8 @@ pub use dispatcher::{DispatchShape, Dispatcher};
 pub use error::Error;
 pub use feed::Feed;
 pub use program::Program;
+pub use readback::Readback;
+pub use stopwatch::Stopwatch;
 pub use stream::{Batch, Header, Stream, StreamShape, Target, sort_records};
 /// The version of wgpu that this crate's types come from.
 pub use wgpu;

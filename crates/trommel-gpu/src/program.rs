@@ -11,17 +11,22 @@ const ROW: u32 = 1 << 15;
 #[derive(Debug)]
 pub struct Program {
     pipeline: wgpu::ComputePipeline,
-    layout: wgpu::BindGroupLayout,
     tables: wgpu::Buffer,
     /// The number of memories that the host binds.
     memories: usize,
 }
 
-impl Program {
-    /// Compiles the shader, and uploads its tables.
-    pub fn compile(gpu: &Gpu, shader: &Shader) -> Result<Program, Error> {
-        let scopes = [ErrorFilter::Internal, ErrorFilter::Validation].map(|filter| gpu.device.push_error_scope(filter));
-        let entry = |(binding, read_only)| wgpu::BindGroupLayoutEntry {
+impl Gpu {
+    /// Makes a module, and a compute pipeline from its `main`, whose workgroup memory starts with any contents. Its
+    /// bindings are storage buffers, of which `read_only` says whether each is only read.
+    pub fn compile(
+        &self,
+        module: impl FnOnce(&wgpu::Device) -> wgpu::ShaderModule,
+        read_only: &[bool],
+    ) -> Result<wgpu::ComputePipeline, Error> {
+        let scopes =
+            [ErrorFilter::Internal, ErrorFilter::Validation].map(|filter| self.device.push_error_scope(filter));
+        let entry = |(binding, &read_only)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
             ty: wgpu::BindingType::Buffer {
@@ -31,14 +36,14 @@ impl Program {
             },
             count: None,
         };
-        let entries: Vec<_> = (0..).zip(shader.read_only.iter().copied().chain([true])).map(entry).collect();
+        let entries: Vec<_> = (0..).zip(read_only).map(entry).collect();
         let layout =
-            gpu.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
-        let module = module(gpu, shader);
-        let pipeline = gpu.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        let module = module(&self.device);
+        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
-            layout: Some(&gpu.device.create_pipeline_layout(&layouts)),
+            layout: Some(&self.device.create_pipeline_layout(&layouts)),
             module: &module,
             entry_point: Some("main"),
             compilation_options: wgpu::PipelineCompilationOptions {
@@ -53,22 +58,23 @@ impl Program {
             let details = pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|it| it.message);
             return Err(Error::Shader([cause.to_string()].into_iter().chain(details).collect()));
         }
+        Ok(pipeline)
+    }
+}
+
+impl Program {
+    /// Compiles the shader, and uploads its tables.
+    pub fn compile(gpu: &Gpu, shader: &Shader) -> Result<Program, Error> {
+        let pipeline = gpu.compile(|device| module(device, shader), &[&shader.read_only[..], &[true]].concat())?;
         let tables = gpu.buffer("tables", shader.tables.len(), BufferUsages::STORAGE | BufferUsages::COPY_DST);
         gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&shader.tables));
-        gpu.check().map(|()| Program { pipeline, layout, tables, memories: shader.read_only.len() })
+        gpu.check().map(|()| Program { pipeline, tables, memories: shader.read_only.len() })
     }
 
     /// Binds the first of `buffers`, as many as the kernel has memories.
     pub fn bind(&self, gpu: &Gpu, buffers: &[&wgpu::Buffer]) -> wgpu::BindGroup {
         let buffers = buffers.iter().copied().take(self.memories).chain([&self.tables]);
-        let entry =
-            |(binding, buffer)| wgpu::BindGroupEntry { binding, resource: wgpu::Buffer::as_entire_binding(buffer) };
-        let entries: Vec<_> = (0..).zip(buffers).map(entry).collect();
-        gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
-            label: None,
-            layout: &self.layout,
-            entries: &entries,
-        })
+        gpu.bind(&self.pipeline.get_bind_group_layout(0), buffers)
     }
 
     /// Runs at least `workgroups`: past one row, the count is rounded up to a rectangle.
@@ -83,7 +89,7 @@ impl Program {
 
 /// Leaves out wgpu's own index and loop checks, which cost up to a tenth of a sweep.
 #[expect(unsafe_code, reason = "wgpu has no safe way to leave its checks out")]
-fn module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
+fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
     let descriptor =
         wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(shader.source().into()) };
     let checks = wgpu::ShaderRuntimeChecks {
@@ -93,5 +99,5 @@ fn module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
     };
     // SAFETY: only the generator makes a `Shader`, from a verified kernel. It clamps every index that the bounds do
     // not prove to be in range. The kernels that Trommel builds count every loop to a limit.
-    unsafe { gpu.device.create_shader_module_trusted(descriptor, checks) }
+    unsafe { device.create_shader_module_trusted(descriptor, checks) }
 }

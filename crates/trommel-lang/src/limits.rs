@@ -13,6 +13,9 @@ pub(crate) const LOOP_DEPTH: usize = 32;
 /// Expressions and array items visited while functions and comprehensions are unrolled.
 pub(crate) const UNROLLING: u128 = 2_000_000;
 
+/// Keys in all of a model's key files. Their tables fit the smallest binding that a GPU may have.
+pub(crate) const KEYS: usize = 10_000_000;
+
 /// Runs a step of a recursion on a stack that grows as needed.
 pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(128 << 10, 2 << 20, step)

@@ -64,7 +64,7 @@ impl Search<'_> {
         let problem = self.first_requirements(count);
         let (mut judge, mut random) = (Judge::new(&problem, false), fastrand::Rng::with_seed(0));
         let mut sample = || judge.glance(&problem.space.positions(random.u128(self.task.numbers.clone())));
-        if (0..SAMPLES).any(|_| matches!(sample(), Verdict::Kept(_))) {
+        if (0..SAMPLES).any(|_| matches!(sample(), Verdict::Kept(..))) {
             return Some(true);
         }
         self.top_result(&problem, deadline).map(|number| number.is_some())
@@ -93,7 +93,7 @@ impl Search<'_> {
     }
 
     fn first_requirements(&self, count: usize) -> Problem {
-        let mut problem = Problem { objective: None, dynamics: None, ..self.problem.clone() };
+        let mut problem = Problem { objective: None, distinct: None, dynamics: None, ..self.problem.clone() };
         problem.requirements.truncate(count);
         problem.stuck = problem.graph.word(0);
         problem

@@ -38,6 +38,14 @@ pub enum Error {
         /// The limit, which is lower for a large state.
         most: u128,
     },
+    /// `distinct` met more keys than it can remember.
+    #[error(
+        "`distinct` met more than its limit of {most} different keys; search a range at a time, or rank the results"
+    )]
+    TooManyKeys {
+        /// The limit.
+        most: usize,
+    },
     /// A loop of the model ran out of turns. This is the whole message, with the loop's place.
     #[error("{0}")]
     Overrun(String),

@@ -64,8 +64,7 @@ pub(crate) struct Prepared {
 impl Prepared {
     pub fn new(problem: &Problem, task: &Task, machine: Machine) -> Prepared {
         let subject = Subject::new(problem, task.is_ranked, machine.turns);
-        let mut plans =
-            Plan::ranked(&subject, machine, task.goal == Goal::Count, task.numbers.end - task.numbers.start);
+        let mut plans = Plan::ranked(&subject, machine, task.only_counts, task.numbers.end - task.numbers.start);
         let record_words = problem.space.slots().iter().map(|slot| slot.ty.words()).sum::<usize>();
         let capacity = (RECORD_SPACE / record_words.max(4)).min(task.tuning.most_records).max(1);
         // In a ranked search, few survivors let the bar rise before the host has scored many that it would have stopped.

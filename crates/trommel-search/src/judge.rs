@@ -15,8 +15,8 @@ const SHARE: usize = 2048;
 
 pub(crate) enum Verdict {
     Rejected,
-    /// A result, with its score if one is wanted.
-    Kept(Value),
+    /// A result, with its score if one is wanted, and its key if it has one.
+    Kept(Value, u64),
     /// The loop at this place in [`Problem::overruns`] ran out of turns.
     Stuck(usize),
 }
@@ -26,6 +26,7 @@ pub(crate) enum Verdict {
 pub(crate) struct Hit {
     pub number: u128,
     pub score: Value,
+    pub key: u64,
 }
 
 /// The results among some candidates, in order.
@@ -42,7 +43,7 @@ pub(crate) struct Verdicts {
 pub fn is_result(problem: &Problem, positions: &[u64]) -> Result<bool, Error> {
     match Judge::new(problem, false).judge(positions, &BUDGETS) {
         Verdict::Stuck(place) => Err(Error::overrun(problem, place)),
-        verdict => Ok(matches!(verdict, Verdict::Kept(_))),
+        verdict => Ok(matches!(verdict, Verdict::Kept(..))),
     }
 }
 
@@ -65,7 +66,7 @@ pub(crate) struct Judge<'a> {
     problem: &'a Problem,
     /// The requirements without loops.
     quick: Test,
-    /// The others, followed by [`Problem::stuck`] and the score.
+    /// The others, followed by [`Problem::stuck`], the score and the key.
     rest: Test,
     inputs: Vec<Value>,
 }
@@ -80,7 +81,12 @@ impl<'a> Judge<'a> {
             interpreter: Interpreter::new(&problem.graph, &[requirements, more].concat()),
             requirements: requirements.len(),
         };
-        Judge { problem, quick: test(&quick, &[]), rest: test(&looping, &[problem.stuck, score]), inputs: Vec::new() }
+        Judge {
+            problem,
+            quick: test(&quick, &[]),
+            rest: test(&looping, &[problem.stuck, score, problem.distinct.unwrap_or(problem.stuck)]),
+            inputs: Vec::new(),
+        }
     }
 
     /// The verdict if no loop takes long.
@@ -101,7 +107,8 @@ impl<'a> Judge<'a> {
             }
             stuck = self.rest.interpreter.output(self.rest.requirements).as_int() as usize;
             if stuck == 0 {
-                return Verdict::Kept(self.rest.interpreter.output(self.rest.requirements + 1));
+                let [score, key] = [1, 2].map(|place| self.rest.interpreter.output(self.rest.requirements + place));
+                return Verdict::Kept(score, key.as_int() as u64);
             }
         }
         Verdict::Stuck(stuck - 1)
@@ -120,8 +127,8 @@ impl<'a> Judge<'a> {
                 fetch(place, place > share * length, &mut positions);
                 match judge.judge(&positions, &BUDGETS) {
                     Verdict::Rejected => {}
-                    Verdict::Kept(score) => {
-                        verdicts.hits.push(Hit { number: self.problem.space.number(&positions), score });
+                    Verdict::Kept(score, key) => {
+                        verdicts.hits.push(Hit { number: self.problem.space.number(&positions), score, key });
                         verdicts.positions.extend(&positions);
                     }
                     Verdict::Stuck(place_of_loop) => {

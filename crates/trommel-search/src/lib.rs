@@ -8,6 +8,7 @@
 mod choice;
 mod cpu;
 mod diagnosis;
+mod distinct;
 mod error;
 mod filter;
 mod filtered;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashMap;
 use trommel_ir::Value;
 use trommel_space::{Objective, Problem};
 
@@ -10,19 +11,30 @@ use crate::judge::Hit;
 /// The last of the best results, once there are enough. Only a better score, or the same at a lower number, displaces it.
 pub(crate) type Bar = Hit;
 
+/// A rank and a number. Lower is better.
+type Standing = (i128, u128);
+
 pub(crate) struct Ranking {
     wanted: usize,
     maximize: bool,
     is_real: bool,
-    /// Scores by their rank and number, best first.
-    best: BTreeMap<(i128, u128), Value>,
+    best: BTreeMap<Standing, Hit>,
+    /// Under `distinct`, where the one result of each key stands.
+    holders: Option<FxHashMap<u64, Standing>>,
     bar: Option<Bar>,
 }
 
 impl Ranking {
     pub fn new(problem: &Problem, objective: Objective, wanted: usize) -> Ranking {
         let is_real = problem.graph.ty(objective.score).is_float();
-        Ranking { wanted, maximize: objective.maximize, is_real, best: BTreeMap::new(), bar: None }
+        Ranking {
+            wanted,
+            maximize: objective.maximize,
+            is_real,
+            best: BTreeMap::new(),
+            holders: problem.distinct.map(|_| FxHashMap::default()),
+            bar: None,
+        }
     }
 
     pub fn wanted(&self) -> usize {
@@ -59,16 +71,22 @@ impl Ranking {
         if self.bar.is_some_and(|bar| self.is_hopeless(hit, bar)) {
             return false;
         }
-        let key = (self.rank(hit.score), hit.number);
-        let is_beaten = self.bar.is_some() && self.best.last_key_value().is_some_and(|(&last, _)| last <= key);
-        if is_beaten || self.best.insert(key, hit.score).is_some() {
+        let standing = (self.rank(hit.score), hit.number);
+        let last = self.best.keys().next_back().filter(|_| self.bar.is_some());
+        let holder = self.holders.as_ref().and_then(|holders| holders.get(&hit.key));
+        if holder.or(last).is_some_and(|&rival| rival <= standing) || self.best.insert(standing, hit).is_some() {
             return false;
         }
-        if self.best.len() > self.wanted {
-            self.best.pop_last();
+        if let Some(displaced) = self.holders.as_mut().and_then(|holders| holders.insert(hit.key, standing)) {
+            self.best.remove(&displaced);
         }
-        let last = self.best.last_key_value().filter(|_| self.best.len() == self.wanted);
-        self.bar = last.map(|(&(_, number), &score)| Bar { number, score });
+        if self.best.len() > self.wanted
+            && let Some((_, dropped)) = self.best.pop_last()
+            && let Some(holders) = &mut self.holders
+        {
+            holders.remove(&dropped.key);
+        }
+        self.bar = self.best.values().next_back().copied().filter(|_| self.best.len() == self.wanted);
         true
     }
 }

@@ -38,8 +38,8 @@ pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, ranking: &mut Rank
             Some(parent) => with_one_slot_changed(space, parent, &mut random),
         };
         if let Some(number) = number.filter(|number| numbers.contains(number))
-            && let Verdict::Kept(score) = judge.glance(&space.positions(number))
-            && ranking.offer(Hit { number, score })
+            && let Verdict::Kept(score, key) = judge.glance(&space.positions(number))
+            && ranking.offer(Hit { number, score, key })
         {
             finds.push(number);
         }

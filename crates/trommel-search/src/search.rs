@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use trommel_cpu::Width;
+use trommel_keys::KeySet;
 use trommel_space::Problem;
 
 use crate::choice::{LONG_BRANCHING, Move, Trial};
@@ -12,7 +13,7 @@ use crate::ranking::Ranking;
 use crate::scout::scout;
 use crate::sweep::{Sweep, Swept, Task};
 use crate::threads::Threads;
-use crate::{Backend, Error, Goal, Processor, Settings, gpu, iterate};
+use crate::{Backend, Error, Goal, Processor, Settings, distinct, gpu, iterate};
 
 /// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -69,6 +70,8 @@ pub struct Search<'a> {
     standby: Option<Processor>,
     phase: Phase<'a>,
     ranking: Option<Ranking>,
+    /// The keys so far of an unranked search with `distinct`.
+    seen: Option<KeySet>,
     progress: Progress,
     failure: Option<Error>,
 }
@@ -99,8 +102,7 @@ impl<'a> Search<'a> {
         let candidates = task.numbers.end - task.numbers.start;
         let all_are = |truth| problem.requirements.iter().map(move |it| problem.graph.is(it.holds, truth));
         let keeps_none = candidates == 0 || task.goal == Goal::Top(0) || all_are(false).any(|fails| fails);
-        let counts_all =
-            task.goal == Goal::Count && all_are(true).all(|holds| holds) && problem.graph.is(problem.stuck, false);
+        let counts_all = task.only_counts && all_are(true).all(|holds| holds) && problem.graph.is(problem.stuck, false);
         let ranking = match (task.goal, problem.objective) {
             (Goal::Top(wanted), Some(objective)) => Some(Ranking::new(problem, objective, wanted)),
             _ => None,
@@ -121,6 +123,7 @@ impl<'a> Search<'a> {
             trial,
             standby: None,
             phase: Phase::Ended,
+            seen: problem.distinct.filter(|_| ranking.is_none()).map(|_| KeySet::new()),
             ranking,
             progress,
             failure: None,
@@ -230,12 +233,17 @@ impl<'a> Search<'a> {
     /// Ranked results all come with the last step. After an error, every call returns it again.
     pub fn advance(&mut self) -> Result<Option<Results>, Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
+        self.step().inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn step(&mut self) -> Result<Option<Results>, Error> {
         let began = Instant::now();
-        let Some(Swept { covered, evaluated, counted, verdicts }) =
-            self.work().inspect_err(|error| self.failure = Some(error.clone()))?
-        else {
+        let Some(Swept { covered, evaluated, counted, mut verdicts }) = self.work()? else {
             return Ok(None);
         };
+        if let Some(seen) = &mut self.seen {
+            distinct::keep_first(seen, &mut verdicts)?;
+        }
         self.progress.covered += covered;
         self.progress.evaluated += evaluated;
         self.progress.results += counted;

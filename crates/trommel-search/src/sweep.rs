@@ -13,6 +13,8 @@ use crate::{Error, Goal, Settings, Tuning};
 pub(crate) struct Task {
     pub goal: Goal,
     pub is_ranked: bool,
+    /// Whether results may be counted without being seen.
+    pub only_counts: bool,
     pub prunes: bool,
     pub numbers: Range<u128>,
     pub tuning: Tuning,
@@ -29,6 +31,7 @@ impl Task {
         Ok(Task {
             goal,
             is_ranked,
+            only_counts: goal == Goal::Count && problem.distinct.is_none(),
             prunes: !settings.is_plain,
             numbers: range.start..range.end.min(size),
             tuning: settings.tuning,

@@ -56,8 +56,10 @@ pub struct Problem {
     pub requirements: Vec<Requirement>,
     /// What makes a result better.
     pub objective: Option<Objective>,
-    /// A `U32`: zero, or one more than the place in `overruns` of a loop that the requirements, the score or the
-    /// starting state need and that ran out of turns.
+    /// A `U64` key. Of results that share one, only the first in the order of output is kept.
+    pub distinct: Option<NodeId>,
+    /// A `U32`: zero, or one more than the place in `overruns` of a loop that the requirements, the score, the key or
+    /// the starting state need and that ran out of turns.
     pub stuck: NodeId,
     /// For each loop, the message to give if it runs out of turns.
     pub overruns: Vec<String>,

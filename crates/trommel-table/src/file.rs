@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-/// The size in bytes of the largest table or matrix file.
+/// The size in bytes of the largest table, matrix or key file.
 pub const LARGEST_FILE: u64 = 256 << 20;
 
 /// Why a file cannot be read. Lines and rows count from 1.
@@ -37,6 +37,14 @@ pub enum Error {
         found: usize,
         /// The length of the first.
         expected: usize,
+    },
+    /// A line of a key file is not a key.
+    #[error("line {line} holds {cell:?}; a key file has one 64-bit integer a line, written in full, and no header")]
+    NotAKey {
+        /// The line.
+        line: usize,
+        /// The start of what it holds.
+        cell: String,
     },
     /// A cell of a matrix is not a number.
     #[error("row {row}, column {column} holds {cell:?}; a matrix has only numbers, and no header")]

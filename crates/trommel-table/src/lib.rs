@@ -11,12 +11,14 @@
 
 mod column;
 mod file;
+mod keys;
 mod matrix;
 mod number;
 mod table;
 
 pub use column::{Column, Numbers};
 pub use file::{Error, Format, LARGEST_FILE, read_text};
+pub use keys::Keys;
 pub use matrix::Matrix;
 pub use number::Number;
 pub use table::Table;

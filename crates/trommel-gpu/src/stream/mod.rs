@@ -2,17 +2,15 @@
 
 mod batch;
 mod ledger;
-mod staging;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages;
 
-use crate::{Error, Gpu};
+use crate::{Error, Gpu, Readback};
 pub use batch::{Batch, Header, sort_records};
 use ledger::{Ledger, Manifest};
-use staging::{Readback, Staging};
 
 /// The batches that the device has to work on at once.
 pub(crate) const BATCHES_AHEAD: usize = 3;
@@ -71,7 +69,8 @@ pub struct Stream<Tag> {
     gpu: Gpu,
     logs: Vec<wgpu::Buffer>,
     ledger: Ledger<Tag>,
-    idle: Vec<Staging>,
+    /// The staging buffers that are free.
+    idle: Vec<wgpu::Buffer>,
     under_way: VecDeque<(Readback, Manifest, Instant)>,
     /// When a batch was last seen to end.
     last_end: Instant,
@@ -92,7 +91,8 @@ impl<Tag> Stream<Tag> {
         let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
         let logs: Vec<_> = shape.capacities.iter().map(|capacity| gpu.buffer("log", words(capacity), usage)).collect();
         let staged = logs.len() * Header::WORDS + if shape.only_counts { 0 } else { shape.staging_words };
-        let (idle, ledger) = ((0..RING).map(|_| Staging::new(gpu, staged)).collect(), Ledger::new(shape));
+        let staging = |_| gpu.buffer("staging", staged, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let (idle, ledger) = ((0..RING).map(staging).collect(), Ledger::new(shape));
         gpu.check()?;
         Ok(Stream { gpu: gpu.clone(), logs, ledger, idle, under_way: VecDeque::new(), last_end: Instant::now() })
     }
@@ -193,13 +193,14 @@ impl<Tag> Stream<Tag> {
 
     fn read_oldest(&mut self) -> Result<Option<Timing>, Error> {
         let Some((readback, manifest, submitted)) = self.under_way.pop_front() else { return Ok(None) };
-        let was_watched = readback.wait(&self.gpu)?;
+        let was_watched = readback.wait()?;
         let timing =
             manifest.ends_batch().then(|| Timing { at_most: submitted.max(self.last_end).elapsed(), was_watched });
         if was_watched && manifest.ends_batch() {
             self.last_end = Instant::now();
         }
-        self.idle.push(readback.read(&self.gpu, |words| self.ledger.arrive(manifest, words))?);
+        self.idle.push(readback.buffer.clone());
+        readback.read(|words| self.ledger.arrive(manifest, words))??;
         Ok(timing)
     }
 
@@ -207,10 +208,21 @@ impl<Tag> Stream<Tag> {
         self.gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
     }
 
-    fn fetch(&mut self, encoder: wgpu::CommandEncoder, manifest: Manifest) {
+    /// Submits the encoder's work, followed by the manifest's copies to a staging buffer.
+    fn fetch(&mut self, mut encoder: wgpu::CommandEncoder, manifest: Manifest) {
         let staging = self.idle.pop().expect("a staging buffer is kept for each batch that there is room for");
-        let readback =
-            staging.fetch(&self.gpu, encoder, manifest.copies().map(|(log, words)| (&self.logs[log], words)));
+        let mut bytes = 0;
+        for (log, words) in manifest.copies() {
+            encoder.copy_buffer_to_buffer(
+                &self.logs[log],
+                4 * words.start as u64,
+                &staging,
+                bytes,
+                4 * words.len() as u64,
+            );
+            bytes += 4 * words.len() as u64;
+        }
+        let readback = self.gpu.fetch(encoder, &staging, bytes);
         self.under_way.push_back((readback, manifest, Instant::now()));
     }
 }

@@ -110,10 +110,10 @@ impl<'a> Compiler<'a> {
         match builtin {
             Builtin::Reduce(_) => unreachable!("handled above"),
             Builtin::Length => {
-                let length = if let Val::Matrix(matrix) = first {
-                    matrix.rows as u128
-                } else {
-                    self.array(first.clone())?.length()
+                let length = match first {
+                    Val::Matrix(matrix) => matrix.rows as u128,
+                    Val::Keys(keys) => keys.length as u128,
+                    _ => self.array(first.clone())?.length(),
                 };
                 Ok(Val::Scalar(self.whole(length as i128)))
             }

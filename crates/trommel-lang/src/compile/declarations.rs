@@ -1,6 +1,6 @@
 //! The statements at the top of a model.
 
-use trommel_ir::Op;
+use trommel_ir::{Op, Type};
 use trommel_space::{Objective, Requirement};
 
 use super::values::{Kind, Scalar, Val};
@@ -15,12 +15,15 @@ pub(super) fn check_overrides(declarations: &[Declaration<'_>], overrides: &Over
     for declaration in declarations {
         match declaration {
             Declaration::Param(declared, _) => params.push(declared.name.text),
-            Declaration::Table(name, _) | Declaration::Matrix(name, _) => files.push(name.text),
+            Declaration::Table(name, _) | Declaration::Matrix(name, _) | Declaration::Keys(name, _) => {
+                files.push(name.text)
+            }
             _ => {}
         }
     }
     let wanted_params = overrides.params.iter().map(|(name, _)| (name, "param", &params));
-    let mut wanted = wanted_params.chain(overrides.files.iter().map(|(name, _)| (name, "table or matrix", &files)));
+    let mut wanted =
+        wanted_params.chain(overrides.files.iter().map(|(name, _)| (name, "table, matrix or key set", &files)));
     wanted.find(|(name, _, declared)| !declared.contains(&name.as_str())).map_or(Ok(()), |(name, what, declared)| {
         Err(Complaint::general(format!("the model has no {what} named `{name}`"))
             .suggest(name, declared.iter().copied()))
@@ -35,6 +38,7 @@ impl<'a> Compiler<'a> {
             Declaration::Param(declared, default) => (declared.name, self.param(*declared, default)?),
             Declaration::Table(name, path) => (*name, self.table(*name, path)?),
             Declaration::Matrix(name, path) => (*name, self.matrix(*name, path)?),
+            Declaration::Keys(name, path) => (*name, self.keys(*name, path)?),
             Declaration::Pick(pick) => {
                 let value = self.pick(pick)?;
                 let field = self.field(pick.declared.name.text, &value)?;
@@ -63,6 +67,7 @@ impl<'a> Compiler<'a> {
                 return Ok(());
             }
             Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
+            Declaration::Distinct(key) => return self.tell_apart_by(key),
             Declaration::Show(shown) => return shown.iter().try_for_each(|(name, value)| self.show(*name, value)),
             Declaration::State(declared, value) => {
                 return self
@@ -159,6 +164,19 @@ impl<'a> Compiler<'a> {
         self.requirements.push(requirement);
         self.layout.score = Some(self.field("score", &Val::Scalar(score))?);
         self.objective = Some((Objective { score: score.node, maximize }, expr.span));
+        Ok(())
+    }
+
+    fn tell_apart_by(&mut self, expr: &Expr<'a>) -> Result<()> {
+        if let Some((_, earlier)) = self.distinct {
+            return Err(twice(expr.span, "`distinct` is given", earlier).help("combine the two into one key"));
+        }
+        let key = self.evaluate_scalar(expr)?;
+        let key = if key.kind.is_number() { self.integer(key).and_then(|key| self.typed(key))? } else { key };
+        let (always, what) = (self.graph.bool(true), format!("distinct {}", self.source.quote(expr.span)));
+        let requirement = self.requirement(key.with(Kind::Bool, always), &what);
+        self.requirements.push(requirement);
+        self.distinct = Some((self.graph.cast(key.node, Type::U64), expr.span));
         Ok(())
     }
 

@@ -115,6 +115,9 @@ impl Compiler<'_> {
         if let Some(stretch) = self.as_stretch(collection) {
             return self.stretch_contains(stretch, item);
         }
+        if let Val::Keys(keys) = collection {
+            return self.keys_contain(keys, item);
+        }
         let array = self.array(collection.clone())?;
         let mut found = item.with(Kind::Bool, self.never);
         for member in self.items(&array)? {

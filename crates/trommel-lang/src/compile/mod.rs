@@ -10,6 +10,7 @@ mod declarations;
 mod explaining;
 mod expressions;
 mod functions;
+mod keys;
 mod logic;
 mod loops;
 mod math;
@@ -76,10 +77,12 @@ struct Compiler<'a> {
     space: Space,
     requirements: Vec<Requirement>,
     objective: Option<(Objective, Span)>,
+    distinct: Option<(NodeId, Span)>,
     /// As [`Problem::stuck`], for the requirements and the objective so far.
     stuck: NodeId,
     layout: Layout,
     files: Vec<PathBuf>,
+    keys_read: usize,
     text_numbers: FxHashMap<String, u32>,
     tables: Vec<tables::Loaded<'a>>,
     globals: FxHashMap<&'a str, Global<'a>>,
@@ -113,9 +116,11 @@ pub(crate) fn compile<'a>(
         space: Space::default(),
         requirements: Vec::new(),
         objective: None,
+        distinct: None,
         stuck: flow.stuck,
         layout: Layout::default(),
         files: Vec::new(),
+        keys_read: 0,
         text_numbers: FxHashMap::default(),
         tables: Vec::new(),
         globals: FxHashMap::default(),
@@ -135,10 +140,11 @@ pub(crate) fn compile<'a>(
         );
     }
     let dynamics = compiler.dynamics()?;
-    let Compiler { space, graph, requirements, objective, stuck, loops, layout, warnings, files, .. } = compiler;
-    let objective = objective.map(|(objective, _)| objective);
+    let Compiler { space, graph, requirements, objective, distinct, stuck, loops, layout, warnings, files, .. } =
+        compiler;
+    let (objective, distinct) = (objective.map(|(objective, _)| objective), distinct.map(|(key, _)| key));
     Ok(Model {
-        problem: Problem { space, graph, requirements, objective, stuck, overruns: loops.overruns, dynamics },
+        problem: Problem { space, graph, requirements, objective, distinct, stuck, overruns: loops.overruns, dynamics },
         layout,
         warnings,
         files,

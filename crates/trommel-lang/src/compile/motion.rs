@@ -141,6 +141,9 @@ impl<'a> Compiler<'a> {
             let complaint = Complaint::at(span, "a model that iterates has no objective");
             return Err(complaint.help("its results come in the order of their steps; report this with `show`"));
         }
+        if let Some((_, span)) = self.distinct {
+            return Err(Complaint::at(span, "a model that iterates has no `distinct`"));
+        }
         let items = self.layout.items.iter().flat_map(|item| [item.node, item.fault]);
         let reported: Vec<_> = items.chain(self.layout.stuck.iter().copied()).collect();
         for place in self.variables_behind(&reported) {

@@ -40,8 +40,8 @@ fn stored(numbers: Numbers) -> (Kind, Arc<Table>) {
 }
 
 impl<'a> Compiler<'a> {
-    /// Reads the file of a table or a matrix.
-    fn read<T>(
+    /// Reads the file of a table, a matrix or a key set.
+    pub(super) fn read<T>(
         &mut self,
         name: Name<'_>,
         path: &Expr<'a>,

@@ -8,6 +8,7 @@ use trommel_ir::{NodeId, Table, Type, Value};
 use trommel_table::Number;
 
 use super::Compiler;
+use super::keys::Keys;
 use crate::diagnostic::Result;
 
 /// The type of a scalar in the language.
@@ -121,6 +122,7 @@ pub(super) enum Val {
     Scalar(Scalar),
     Array(Array),
     Matrix(Rc<Matrix>),
+    Keys(Rc<Keys>),
     Stretch(Stretch),
 }
 
@@ -141,6 +143,7 @@ impl fmt::Display for Val {
             Val::Scalar(scalar) => scalar.kind.fmt(out),
             Val::Array(array) => write!(out, "an array of {}", array.length()),
             Val::Matrix(_) => out.write_str("a matrix"),
+            Val::Keys(_) => out.write_str("a key set"),
             Val::Stretch(_) => out.write_str("a range that is not constant"),
         }
     }

@@ -8,9 +8,9 @@ use super::expressions::assigning_operator;
 use super::tokens::{Class, Token};
 use crate::diagnostic::{Complaint, Result};
 
-const DECLARATIONS: [&str; 13] = [
-    "param", "table", "matrix", "pick", "let", "fn", "require", "maximize", "minimize", "show", "state", "step",
-    "until",
+const DECLARATIONS: [&str; 15] = [
+    "param", "table", "matrix", "keys", "pick", "let", "fn", "require", "maximize", "minimize", "distinct", "show",
+    "state", "step", "until",
 ];
 
 impl<'a> Cursor<'a> {
@@ -44,6 +44,7 @@ impl<'a> Cursor<'a> {
             "param" => Declaration::Param(self.declared()?, self.assigned()?),
             "table" => Declaration::Table(self.name()?, self.assigned()?),
             "matrix" => Declaration::Matrix(self.name()?, self.assigned()?),
+            "keys" => Declaration::Keys(self.name()?, self.assigned()?),
             "pick" => Declaration::Pick(self.pick()?),
             "let" => Declaration::Let(self.declared()?, self.assigned()?),
             "fn" => Declaration::Function(self.function()?),
@@ -51,6 +52,7 @@ impl<'a> Cursor<'a> {
             "maximize" | "minimize" => {
                 Declaration::Objective { maximize: first.text == "maximize", score: self.expression()? }
             }
+            "distinct" => Declaration::Distinct(self.expression()?),
             "show" => Declaration::Show(self.shown()?),
             "state" => Declaration::State(self.declared()?, self.assigned()?),
             "step" => Declaration::Step(first.span, self.block()?),
@@ -62,9 +64,6 @@ impl<'a> Cursor<'a> {
     fn not_a_declaration(&self, first: Token<'_>) -> Complaint {
         let complaint = Complaint::at(first.span, format!("a statement cannot start with `{}`", first.text));
         match first.text {
-            "keys" | "distinct" => {
-                Complaint::at(first.span, format!("`{}` is not supported by this version of Trommel", first.text))
-            }
             "var" | "for" | "while" | "if" | "return" => complaint.help("it belongs inside a function"),
             "//" => complaint.help("a comment starts with `#`"),
             _ if first.class == Class::Symbol || matches!(first.text, "and" | "or") => {

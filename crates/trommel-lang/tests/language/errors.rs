@@ -61,7 +61,8 @@ fn each_mistake_names_its_cause() {
         ("state s = x\nstep { s += 1 }\nuntil s > 9\nmaximize s", "has no objective"),
         ("state s = x\nstep { s += 1 }\nlet t = s\nrequire t > 0", "tested at the start"),
         ("state s = [x + i for i in 0..257]", "limit of 256 values"),
-        ("distinct x", "not supported"),
+        ("distinct x / 2", "expected an integer"),
+        ("distinct x\ndistinct x", "twice"),
     ];
     for (text, expected) in cases {
         let message = error(&format!("pick x from 0..9\n{text}"));

@@ -7,10 +7,10 @@ use trommel_space::{Arrangement, Problem, Space};
 use super::MACHINE;
 use super::routines::{crossing, held_vectors, inputs};
 use super::vectors::{cross, map, map_to_items};
+use crate::Error;
 use crate::filter::{Subject, Threshold};
 use crate::plan::{LeafCosts, Plan};
 use crate::sweep::Task;
-use crate::{Error, Goal};
 
 pub(crate) struct Leaves {
     /// For the values of outer choices, for those of inner ones, and to cross them.
@@ -40,7 +40,7 @@ impl Leaves {
     /// Compiles for a space of at least two slots, each of which has 32 bits.
     pub fn new(problem: &Problem, task: &Task, width: Width) -> Result<Leaves, Error> {
         let (space, subject) = (&problem.space, Subject::new(problem, task.is_ranked, MACHINE.turns));
-        let (plan, costs) = Plan::for_leaves(&subject, MACHINE, task.goal == Goal::Count);
+        let (plan, costs) = Plan::for_leaves(&subject, MACHINE, task.only_counts);
         let (cut, held) = (plan.layout.cut, held_vectors(&plan, width).min(2));
         let routines = [
             Routine::compile(tabulating(space, &plan, 0..cut, &plan.outer_values), width)?,

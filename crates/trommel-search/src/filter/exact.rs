@@ -162,8 +162,9 @@ impl Lowering<'_> {
             &Node::Input(number) => return Some(self.position(number as usize - 1)),
             Node::Lookup(table, index) => {
                 let (index, doubt) = self.word(*index);
-                let values = table.values().iter().map(|value| Value::int(ty.wrap(value.as_int()))).collect();
-                (self.out.lookup(&Table::new(ty, values), index), doubt)
+                let values = || table.values().iter().map(|value| Value::int(ty.wrap(value.as_int()))).collect();
+                let table = if table.ty() == ty { table.clone() } else { Table::new(ty, values()) };
+                (self.out.lookup(&table, index), doubt)
             }
             &Node::Apply(op, operands) => match self.linear_op(id, op, operands) {
                 Some(linear) => return Some(linear),

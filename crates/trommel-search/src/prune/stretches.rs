@@ -9,7 +9,7 @@ use trommel_space::Problem;
 use super::bounder::{Bounder, Hurdle, Verdict};
 use super::region::Region;
 use super::rule::Rule;
-use crate::Goal;
+
 use crate::plan::Slab;
 use crate::ranking::Bar;
 use crate::sweep::Task;
@@ -60,7 +60,7 @@ impl<'a> Stretches<'a> {
         let mut stretches = Stretches {
             seconds_each: 1e-7 * rule.steps.len() as f64,
             rule,
-            counts: task.goal == Goal::Count,
+            counts: task.only_counts,
             end: task.numbers.end,
             pieces: Vec::new(),
             shortest,

@@ -99,14 +99,15 @@ impl<'a> Tree<'a> {
             Arrangement::Combination => rule.is_listed[place],
             Arrangement::Repeating => slot.ty == Type::U32,
         };
-        let is_unordered = task.is_ranked || task.goal == Goal::Count;
+        let is_unordered = task.is_ranked || task.only_counts;
         if !is_unordered || rule.may_stick || space.slots().len() < 2 || !space.slots().iter().enumerate().all(suits) {
             return Ok(None);
         }
         let mut shared = Shared::default();
         for slab in Slab::covering(space, task.numbers.clone()) {
             let mut region = Region::around(&rule, &slab);
-            if let (Goal::Top(wanted), true) = (task.goal, slab.length == space.size()) {
+            // The results that beat a dominated item might all share a key.
+            if let (Goal::Top(wanted), true, None) = (task.goal, slab.length == space.size(), problem.distinct) {
                 drop_dominated(&rule, &mut region, wanted);
             }
             let open = Open(region, slab.length);
@@ -242,8 +243,8 @@ impl Climber<'_, '_> {
         let (counted, survivors) = self.sweeper.sweep(space, &region.domains.iter().map(list).collect::<Vec<_>>(), bar);
         let mut hits = Vec::new();
         for positions in survivors.chunks(region.domains.len()) {
-            if let judge::Verdict::Kept(score) = self.judge.glance(positions) {
-                hits.push(Hit { number: space.number(positions), score });
+            if let judge::Verdict::Kept(score, key) = self.judge.glance(positions) {
+                hits.push(Hit { number: space.number(positions), score, key });
             }
         }
         match lock(self.ranking).as_deref_mut() {

@@ -5,6 +5,7 @@ mod answers;
 mod command;
 mod iterate_command;
 mod iteration;
+mod keys;
 mod pruning;
 mod random_model;
 

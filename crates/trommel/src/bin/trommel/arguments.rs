@@ -34,7 +34,7 @@ pub struct ModelArguments {
     /// Replace a param
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
-    /// Replace the file of a table or a matrix
+    /// Replace the file of a table, a matrix or a key set
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     table: Vec<(String, String)>,
 }

@@ -1,0 +1,59 @@
+//! Waiting for a buffer that the host may read.
+
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::Pod;
+
+use crate::{Error, Gpu};
+
+/// The start of a `MAP_READ` buffer, on its way to the host.
+#[derive(Debug)]
+#[must_use = "the buffer stays mapped until it is read"]
+pub struct Readback {
+    gpu: Gpu,
+    pub(crate) buffer: wgpu::Buffer,
+    bytes: u64,
+    submission: Option<wgpu::SubmissionIndex>,
+    mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
+}
+
+impl Gpu {
+    /// Submits an encoder's work, and asks for the first `bytes` of a buffer once that is done.
+    pub fn fetch(&self, encoder: wgpu::CommandEncoder, buffer: &wgpu::Buffer, bytes: u64) -> Readback {
+        self.map(self.queue.submit([encoder.finish()]), buffer, bytes)
+    }
+
+    pub(crate) fn map(&self, submission: Option<wgpu::SubmissionIndex>, buffer: &wgpu::Buffer, bytes: u64) -> Readback {
+        let mapped = Arc::new(OnceLock::new());
+        let outcome = mapped.clone();
+        buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
+            outcome.get_or_init(|| result);
+        });
+        Readback { gpu: self.clone(), buffer: buffer.clone(), bytes, submission, mapped }
+    }
+}
+
+impl Readback {
+    /// Sleeps until the bytes have come, and says whether they had not come already.
+    pub(crate) fn wait(&self) -> Result<bool, Error> {
+        let gpu = &self.gpu;
+        let poll = |how| gpu.check().and_then(|()| gpu.device.poll(how).map_err(|cause| gpu.explain(cause)));
+        let waits = self.mapped.get().is_none() && poll(wgpu::PollType::Poll).map(|_| self.mapped.get().is_none())?;
+        // Another thread that polls the same device may be the one to run the callback.
+        while self.mapped.get().is_none() {
+            poll(wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: None })?;
+        }
+        gpu.check()?;
+        self.mapped.wait().clone().map(|()| waits).map_err(|cause| gpu.explain(cause))
+    }
+
+    /// Waits for the bytes, shows them to `reader`, and frees the buffer for the device.
+    pub fn read<Item: Pod, T>(self, reader: impl FnOnce(&[Item]) -> T) -> Result<T, Error> {
+        self.wait()?;
+        let view = self.buffer.get_mapped_range(..self.bytes).map_err(|cause| self.gpu.explain(cause))?;
+        let result = reader(bytemuck::cast_slice(&view));
+        drop(view);
+        self.buffer.unmap();
+        Ok(result)
+    }
+}

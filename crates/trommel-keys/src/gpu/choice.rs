@@ -1,0 +1,33 @@
+//! Whether the CPU or a GPU brings a set's keys into one slice sooner. The constants are fitted to the figures of
+//! `docs/performance.md`.
+
+use super::Place;
+
+const GPU_START: f64 = 150e-6;
+/// In bytes a second.
+const GPU_SCAN: f64 = 1e12;
+const UPLOAD: f64 = 4e9;
+const DOWNLOAD: f64 = 20e9;
+const THREAD_SCAN: f64 = 8e9;
+const CPU_SCAN: f64 = 80e9;
+
+/// `stale` is the number of bytes that the device would have to be sent first.
+pub(super) fn sooner(slots: usize, keys: usize, stale: usize, threads: usize) -> Place {
+    let (slots, keys) = (slots as f64, keys as f64);
+    // A key in a sparse table costs a cache line.
+    let touched = slots + (64.0 * keys).min(8.0 * slots) + 8.0 * keys;
+    let gpu = GPU_START + stale as f64 / UPLOAD + touched / GPU_SCAN + 8.0 * keys / DOWNLOAD;
+    if gpu < touched / CPU_SCAN.min(threads as f64 * THREAD_SCAN) { Place::Gpu } else { Place::Cpu }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gpu_gets_large_sparse_tables_that_it_already_has() {
+        assert_eq!(sooner(1 << 28, 1 << 21, 0, 16), Place::Gpu);
+        assert_eq!(sooner(1 << 28, 1 << 21, 9 << 28, 16), Place::Cpu);
+        assert_eq!(sooner(1 << 18, 1 << 11, 0, 16), Place::Cpu);
+    }
+}

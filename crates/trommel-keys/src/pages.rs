@@ -1,0 +1,63 @@
+//! The memory of a table: whole pages that start as zeros.
+#![expect(unsafe_code, reason = "a device may share the mapping, so it cannot be held by a safe, unique owner")]
+
+use std::alloc::{Layout, handle_alloc_error};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use bytemuck::Pod;
+use memmap2::{MmapMut, MmapRaw};
+
+/// A page-aligned slice.
+pub(crate) struct Pages<T> {
+    /// Only this value writes to the mapping. Other owners keep it alive for a device that reads it.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "it is only held"))]
+    pub mapping: Arc<MmapRaw>,
+    /// The mapping's address, kept here to save a load in every probe.
+    start: usize,
+    length: usize,
+    items: PhantomData<T>,
+}
+
+impl<T: Pod> Pages<T> {
+    pub fn zeroed(length: usize) -> Self {
+        let layout = Layout::array::<T>(length).expect("the capacity overflows");
+        let mapping = MmapRaw::from(MmapMut::map_anon(layout.size()).unwrap_or_else(|_| handle_alloc_error(layout)));
+        // Random probes of a large table otherwise miss the TLB. The advice may be refused.
+        #[cfg(target_os = "linux")]
+        mapping.advise(memmap2::Advice::HugePage).ok();
+        Pages {
+            start: mapping.as_mut_ptr().expose_provenance(),
+            mapping: Arc::new(mapping),
+            length,
+            items: PhantomData,
+        }
+    }
+}
+
+impl<T: Pod> Clone for Pages<T> {
+    fn clone(&self) -> Self {
+        let mut copy = Pages::zeroed(self.length);
+        copy.copy_from_slice(self);
+        copy
+    }
+}
+
+impl<T: Pod> Deref for Pages<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        // SAFETY: the mapping is aligned to a page and holds `length` items, for which any bits are valid.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.start), self.length) }
+    }
+}
+
+impl<T: Pod> DerefMut for Pages<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        // SAFETY: as above, and no other owner of the mapping makes a reference into it.
+        unsafe { std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(self.start), self.length) }
+    }
+}

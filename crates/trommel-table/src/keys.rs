@@ -1,0 +1,41 @@
+//! A list of 64-bit integers, one a line.
+
+use std::path::Path;
+
+use crate::{Error, LARGEST_FILE, read_text};
+
+/// The integers of a key file, in its order. Each fits an `i64` or a `u64`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Keys {
+    /// Those from zero up.
+    pub natural: Vec<u64>,
+    /// Those below zero.
+    pub negative: Vec<i64>,
+}
+
+impl Keys {
+    /// Reads a file.
+    pub fn read(path: &Path) -> Result<Keys, Error> {
+        Keys::parse(&read_text(path, LARGEST_FILE)?)
+    }
+
+    /// Reads integers in decimal or, after `0x`, in hexadecimal. Blank lines and `#` comments are skipped.
+    pub fn parse(text: &str) -> Result<Keys, Error> {
+        let mut keys = Keys::default();
+        for (place, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
+            let cell = line.split('#').next().unwrap_or_default().trim().trim_matches('"');
+            let value = match cell.strip_prefix("0x").or(cell.strip_prefix("0X")) {
+                _ if cell.is_empty() => continue,
+                Some(digits) => u64::from_str_radix(digits, 16).map(i128::from),
+                // Other notations, such as a spreadsheet's 1.23E+18, may have lost digits.
+                None => cell.parse(),
+            };
+            match value.map(|value| (u64::try_from(value), i64::try_from(value))) {
+                Ok((Ok(natural), _)) => keys.natural.push(natural),
+                Ok((_, Ok(negative))) => keys.negative.push(negative),
+                _ => return Err(Error::NotAKey { line: place + 1, cell: cell.chars().take(40).collect() }),
+            }
+        }
+        Ok(keys)
+    }
+}
