@@ -34,8 +34,14 @@ fn measure(set: &mut KeySet, load: usize) -> Outcome<()> {
         assert_eq!(set.gather_on(place)?.iter().copied().fold(0, u64::wrapping_add), sum);
     }
     let rounds = if slots > 1 << 26 { 5 } else { 21 };
-    let kernel =
+    let mut kernel =
         || set.gather_on_device(None).map(drop).map(|()| set.traffic().kernel_time.unwrap_or_default().as_secs_f64());
+    report("gpu kernel from idle", median(21, &mut kernel)?);
+    // A device lowers its clock while the host fills the table.
+    let began = Instant::now();
+    while began.elapsed().as_secs_f64() < 0.7 {
+        kernel()?;
+    }
     report("gpu kernel", median(21, kernel)?);
     report("gpu to device", median(rounds, || timed(|| set.gather_on_device(None).map(drop)))?);
     report("gpu to host", median(rounds, || timed(|| set.gather_on(Place::Gpu)))?);

@@ -3,13 +3,13 @@
 
 use super::Place;
 
-const GPU_START: f64 = 150e-6;
+const GPU_START: f64 = 550e-6;
 /// In bytes a second.
 const GPU_SCAN: f64 = 1e12;
-const UPLOAD: f64 = 4e9;
-const DOWNLOAD: f64 = 20e9;
-const THREAD_SCAN: f64 = 8e9;
-const CPU_SCAN: f64 = 80e9;
+const UPLOAD: f64 = 3e9;
+const DOWNLOAD: f64 = 34e9;
+const THREAD_SCAN: f64 = 7e9;
+const CPU_SCAN: f64 = 65e9;
 
 /// `stale` is the number of bytes that the device would have to be sent first.
 pub(super) fn sooner(slots: usize, keys: usize, stale: usize, threads: usize) -> Place {

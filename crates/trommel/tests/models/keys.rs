@@ -97,13 +97,10 @@ fn distinct_keeps_the_first_in_output_order() {
 #[test]
 fn a_dominated_item_can_still_be_the_best_of_its_key() {
     let model = compile("pick a from 0..300\npick b from 0..200\nmaximize a + b\ndistinct a // 100");
+    let mut tuning = Tuning::default();
+    tuning.always_branches = true;
     for settings in fast_backends() {
         let numbers = [299, 199, 99].map(|a| a * 200 + 199);
-        assert_eq!(
-            answer(&model, &settings.goal(Goal::Top(3)).tuning(Tuning { always_branches: true, ..Tuning::default() }))
-                .unwrap()
-                .0,
-            numbers
-        );
+        assert_eq!(answer(&model, &settings.goal(Goal::Top(3)).tuning(tuning)).unwrap().0, numbers);
     }
 }
