@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::Width;
+use crate::host::HostOp;
 use crate::program::{Binary, Definition, Instruction, Program, Shift, Statement, Unary, Val};
 
 const EVEN: u64 = u32::MAX as u64;
@@ -27,12 +28,23 @@ pub(crate) struct Builder {
     pub width: Width,
     /// The open blocks, by level.
     blocks: Vec<Vec<Statement>>,
+    /// The levels of the open branches. What changes from step to step is not moved out of one.
+    branches: Vec<usize>,
     known: FxHashMap<(Instruction, bool), Val>,
+    /// Whether a product may be fused into a sum.
+    may_fuse: bool,
 }
 
 impl Builder {
-    pub fn new(program: Program, width: Width) -> Builder {
-        Builder { program, width, blocks: vec![Vec::new(); 2], known: FxHashMap::default() }
+    pub fn new(program: Program, width: Width, may_fuse: bool) -> Builder {
+        Builder {
+            program,
+            width,
+            blocks: vec![Vec::new(); 2],
+            branches: Vec::new(),
+            known: FxHashMap::default(),
+            may_fuse,
+        }
     }
 
     pub fn finish(mut self) -> Program {
@@ -52,8 +64,32 @@ impl Builder {
     }
 
     pub fn close_loop(&mut self) {
-        let body = self.blocks.pop().unwrap_or_default();
-        body.into_iter().chain([Statement::Close]).for_each(|statement| self.push(statement));
+        self.close(Statement::Close);
+    }
+
+    pub fn open_branch(&mut self, mask: Val) {
+        self.branches.push(self.blocks.len());
+        self.blocks.push(vec![Statement::SkipUnless(mask)]);
+    }
+
+    pub fn close_branch(&mut self) {
+        self.branches.pop();
+        self.close(Statement::Rejoin);
+    }
+
+    fn close(&mut self, end: Statement) {
+        for statement in self.blocks.pop().unwrap_or_default().into_iter().chain([end]) {
+            if let Statement::Define(value) = statement {
+                let Definition { instruction, is_mask, .. } = self.definition(value);
+                self.known.remove(&(instruction, is_mask));
+            }
+            self.push(statement);
+        }
+    }
+
+    pub fn call(&mut self, op: HostOp) {
+        self.push(Statement::Call(self.program.host_ops.len()));
+        self.program.host_ops.push(op);
     }
 
     pub fn new_cell(&mut self) -> usize {
@@ -68,13 +104,14 @@ impl Builder {
     fn define(&mut self, instruction: Instruction, is_mask: bool) -> Val {
         let (fresh, is_mask) = (Val(self.program.definitions.len()), is_mask && self.width == Width::Bits512);
         let level = match instruction {
-            Instruction::Read(_) => self.blocks.len() - 1,
+            Instruction::Read(_) | Instruction::Fetch(..) => self.blocks.len() - 1,
             _ if *self.known.entry((instruction, is_mask)).or_insert(fresh) != fresh => {
                 return self.known[&(instruction, is_mask)];
             }
             Instruction::Shared(_) | Instruction::PerLane(_) => 1,
             _ => instruction.operands().iter().map(|&operand| self.definition(operand).level).max().unwrap_or(0),
         };
+        let level = if level == 0 { 0 } else { level.max(self.branches.last().copied().unwrap_or(0)) };
         self.program.definitions.push(Definition { instruction, is_mask, level });
         self.blocks[level].push(Statement::Define(fresh));
         fresh
@@ -139,7 +176,7 @@ impl Builder {
         else {
             return None;
         };
-        let pays = self.width > Width::Bits128 && level >= self.definition(addend).level;
+        let pays = self.may_fuse && self.width > Width::Bits128 && level >= self.definition(addend).level;
         pays.then(|| self.vector(Instruction::MulAdd([a, b, addend])))
     }
 

@@ -184,13 +184,13 @@ fn from_double(graph: &mut Graph, a: NodeId, to: Type) -> NodeId {
     graph.join_words(to, &words)
 }
 
-fn multiply_add(graph: &mut Graph, a: NodeId, factor: f64, addend: NodeId) -> NodeId {
+pub(crate) fn multiply_add(graph: &mut Graph, a: NodeId, factor: f64, addend: NodeId) -> NodeId {
     let product = graph.with_float(Op::Mul, a, factor);
     graph.binary(Op::Add, product, addend)
 }
 
 /// `Σ coefficient * x^place`
-fn polynomial(graph: &mut Graph, x: NodeId, coefficients: &[f64]) -> NodeId {
+pub(crate) fn polynomial(graph: &mut Graph, x: NodeId, coefficients: &[f64]) -> NodeId {
     let constants: Vec<_> = coefficients.iter().rev().map(|&it| graph.float(Type::F32, it)).collect();
     constants[1..].iter().fold(constants[0], |sum, &constant| {
         let raised = graph.binary(Op::Mul, sum, x);
@@ -199,7 +199,7 @@ fn polynomial(graph: &mut Graph, x: NodeId, coefficients: &[f64]) -> NodeId {
 }
 
 /// A power of two for the whole part, times a series for the rest.
-fn exponential(graph: &mut Graph, a: NodeId) -> NodeId {
+pub(crate) fn exponential(graph: &mut Graph, a: NodeId) -> NodeId {
     let raised = graph.with_float(Op::Max, a, -87.0);
     let a = graph.with_float(Op::Min, raised, 88.0);
     let doublings = graph.with_float(Op::Mul, a, LOG2_E);
@@ -214,7 +214,7 @@ fn exponential(graph: &mut Graph, a: NodeId) -> NodeId {
 }
 
 /// The exponent, plus the series of `2 * atanh((m - 1) / (m + 1))` for a mantissa `m` near 1.
-fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
+pub(crate) fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
     let bits = graph.to_words(a)[0];
     let centred = graph.with_int(Op::Sub, bits, 0.5_f32.sqrt().to_bits().into());
     let (signed, exponent_bits) = (graph.cast(centred, Type::I32), graph.with_int(Op::And, centred, -1 << 23));

@@ -2,7 +2,10 @@
 //!
 //! A [`Blueprint`] says what one lane computes in one step. Its [`Routine`] runs many steps on all the lanes of a
 //! vector: 16 with AVX-512 and 8 with AVX2, from this crate's own x86 emitter, and 4 on any other processor, from
-//! Cranelift. Lanes that loop differently are masked. This crate knows nothing of models.
+//! Cranelift. Lanes that loop differently are masked.
+//!
+//! A whole kernel, with its memories and barriers, becomes a [`Shader`] in the same way, or a [`Procedure`] if one thread
+//! runs it alone. This crate knows nothing of models.
 //!
 //! ```
 //! use trommel_cpu::{Blueprint, Routine, Width};
@@ -23,8 +26,10 @@
 //! ```
 
 mod builder;
+mod elementary;
 mod expand;
 mod host;
+mod kernel;
 mod lower;
 mod portable;
 mod program;
@@ -33,5 +38,6 @@ mod width;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+pub use kernel::{Procedure, Shader};
 pub use routine::{Blueprint, Error, Mark, Routine, Runner};
 pub use width::Width;

@@ -95,6 +95,16 @@ pub(crate) enum Unary {
     DoubleTrunc,
 }
 
+/// A use of a kernel's memory. The routine's input holds the extent of each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Site {
+    pub memory: usize,
+    /// If not, the first lane speaks for all.
+    pub varies: bool,
+    /// The first of two vectors of the frame that may be overwritten.
+    pub scratch: usize,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Instruction {
     /// These 64 bits, repeated.
@@ -118,6 +128,8 @@ pub(crate) enum Instruction {
     AddWhere(Binary, [Val; 3]),
     /// Words of the tables from this one on, at indices that are in range.
     Gather(usize, [Val; 1]),
+    /// Words of a memory, at any indices. The second operand holds the numbers of the lanes.
+    Fetch(Site, [Val; 2]),
 }
 
 impl Instruction {
@@ -126,7 +138,7 @@ impl Instruction {
             Instruction::Unary(_, operands)
             | Instruction::ShiftBy(_, operands, _)
             | Instruction::Gather(_, operands) => operands,
-            Instruction::Binary(_, operands) => operands,
+            Instruction::Binary(_, operands) | Instruction::Fetch(_, operands) => operands,
             Instruction::Select(operands) | Instruction::MulAdd(operands) | Instruction::AddWhere(_, operands) => {
                 operands
             }
@@ -140,7 +152,7 @@ pub(crate) struct Definition {
     pub instruction: Instruction,
     /// Whether it lives in a mask register. Below 512 bits, a mask is a vector whose lanes are all ones or all zeros.
     pub is_mask: bool,
-    /// 0 before the steps, 1 in a step, and one more for each loop around it.
+    /// 0 before the steps, 1 in a step, and one more for each loop or branch around it.
     pub level: usize,
 }
 
@@ -157,9 +169,14 @@ pub(crate) enum Statement {
     Call(usize),
     /// The start of a loop.
     Open,
-    /// Leaves the loop if no lane of the mask is set. It is the first thing that a loop does.
+    /// Leaves the loop if no lane of the mask is set.
     ExitUnless(Val),
     Close,
+    /// Jumps to the matching [`Statement::Rejoin`] if no lane of the mask is set.
+    SkipUnless(Val),
+    Rejoin,
+    /// Changes words of a memory. The operands are indices, the numbers of the lanes, values and a mask.
+    Put(Site, [Val; 4]),
 }
 
 #[derive(Debug, Default)]
@@ -187,9 +204,17 @@ impl Program {
             Statement::Write(_, value)
             | Statement::Store(_, value)
             | Statement::Mark(_, value)
+            | Statement::SkipUnless(value)
             | Statement::ExitUnless(value) => std::slice::from_ref(value),
+            Statement::Put(_, operands) => operands,
             _ => &[],
         }
+    }
+
+    /// Whether it reads or writes a kernel's memory.
+    pub fn reaches_memory(&self) -> bool {
+        let fetches = self.definitions.iter().any(|it| matches!(it.instruction, Instruction::Fetch(..)));
+        fetches || self.step.iter().any(|statement| matches!(statement, Statement::Put(..)))
     }
 
     /// Removes the definitions that nothing reads.

@@ -82,6 +82,17 @@ pub(crate) struct Code {
     pub frame_vectors: usize,
 }
 
+impl Code {
+    pub fn generate(program: &Program, width: Width) -> Result<Code, Error> {
+        match width {
+            _ if width > Width::widest() => Err(Error::Width(width)),
+            #[cfg(target_arch = "x86_64")]
+            Width::Bits256 | Width::Bits512 => crate::x86::generate(program, width),
+            _ => portable::generate(program),
+        }
+    }
+}
+
 /// Words that start on a cache line, so that no vector straddles two.
 pub(crate) struct Aligned {
     words: Vec<u32>,
@@ -89,18 +100,22 @@ pub(crate) struct Aligned {
 }
 
 impl Aligned {
-    pub fn new(contents: &[u32]) -> Aligned {
-        let mut words = vec![0; contents.len() + 16];
-        let start = words.as_ptr().align_offset(64).min(16);
-        words[start..][..contents.len()].copy_from_slice(contents);
-        Aligned { words, start }
+    pub fn zeroed(length: usize) -> Aligned {
+        let words = vec![0; length + 16];
+        Aligned { start: words.as_ptr().align_offset(64).min(16), words }
     }
 
-    fn get(&self) -> &[u32] {
+    pub fn new(contents: &[u32]) -> Aligned {
+        let mut aligned = Aligned::zeroed(contents.len());
+        aligned.get_mut()[..contents.len()].copy_from_slice(contents);
+        aligned
+    }
+
+    pub fn get(&self) -> &[u32] {
         &self.words[self.start..]
     }
 
-    fn get_mut(&mut self) -> &mut [u32] {
+    pub fn get_mut(&mut self) -> &mut [u32] {
         &mut self.words[self.start..]
     }
 }
@@ -118,15 +133,8 @@ pub struct Routine {
 impl Routine {
     /// Compiles for one of the widths that this processor has.
     pub fn compile(blueprint: Blueprint, width: Width) -> Result<Routine, Error> {
-        if width > Width::widest() {
-            return Err(Error::Width(width));
-        }
         let (fixed, (program, counts_failures)) = (blueprint.fixed, lower(blueprint, width)?);
-        let code = match width {
-            #[cfg(target_arch = "x86_64")]
-            Width::Bits256 | Width::Bits512 => crate::x86::generate(&program, width)?,
-            _ => portable::generate(&program)?,
-        };
+        let code = Code::generate(&program, width)?;
         Ok(Routine { code, program, lanes: width.lanes(), fixed, counts_failures })
     }
 
@@ -134,7 +142,7 @@ impl Routine {
     pub fn runner(&self) -> Runner<'_> {
         Runner {
             routine: self,
-            frame: Aligned::new(&vec![0; self.code.frame_vectors * self.lanes]),
+            frame: Aligned::zeroed(self.code.frame_vectors * self.lanes),
             marks: Vec::new(),
             marked: 0,
         }
@@ -170,7 +178,7 @@ impl Runner<'_> {
     ///
     /// # Panics
     /// If either is too short, or the tags would pass 32 bits.
-    #[expect(unsafe_code, reason = "this is the one place that calls generated code")]
+    #[expect(unsafe_code, reason = "this calls generated code")]
     pub fn run(&mut self, steps: usize, input: &[u32], output: &mut [u32]) {
         let Routine { code, program, lanes, fixed, counts_failures } = self.routine;
         let end = steps.checked_mul(program.tags).and_then(|end| u32::try_from(end).ok()).expect("tags fit 32 bits");

@@ -24,8 +24,11 @@ impl Capabilities {
     /// Every feature.
     pub const ALL: Capabilities = Capabilities { int64: true, float64: true, subgroups: true };
 
-    const FEATURES: Features =
-        Features::SHADER_INT64.union(Features::SHADER_F64).union(Features::SUBGROUP).union(Features::TIMESTAMP_QUERY);
+    const FEATURES: Features = Features::SHADER_INT64
+        .union(Features::SHADER_F64)
+        .union(Features::SUBGROUP)
+        .union(Features::TIMESTAMP_QUERY)
+        .union(Features::FLOAT32_BLENDABLE);
 }
 
 /// An adapter, as its driver describes it.
@@ -72,6 +75,15 @@ fn ranked_adapters() -> Vec<wgpu::Adapter> {
     adapters
 }
 
+fn with_more_bindings(offered: wgpu::Limits) -> wgpu::Limits {
+    wgpu::Limits {
+        max_storage_buffers_per_shader_stage: offered.max_storage_buffers_per_shader_stage,
+        max_storage_textures_per_shader_stage: offered.max_storage_textures_per_shader_stage,
+        max_sampled_textures_per_shader_stage: offered.max_sampled_textures_per_shader_stage,
+        ..wgpu::Limits::default()
+    }
+}
+
 fn describe(info: wgpu::AdapterInfo, features: Features) -> Adapter {
     Adapter {
         name: info.name,
@@ -95,7 +107,7 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Opens the best adapter. Its limits are always WebGPU's defaults.
+    /// Opens the best adapter. Its limits are WebGPU's defaults, but for the number of bindings.
     pub fn open(request: Request) -> Result<Gpu, Error> {
         let best = ranked_adapters().into_iter().next().ok_or(Error::NoAdapter)?;
         let required_features =
@@ -106,6 +118,7 @@ impl Gpu {
         }
         let descriptor = wgpu::DeviceDescriptor {
             required_features,
+            required_limits: if request.baseline { wgpu::Limits::default() } else { with_more_bindings(best.limits()) },
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };

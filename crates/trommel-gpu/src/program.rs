@@ -92,6 +92,9 @@ impl Program {
 fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
     let descriptor =
         wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(shader.source().into()) };
+    if !shader.is_trusted {
+        return device.create_shader_module(descriptor);
+    }
     let checks = wgpu::ShaderRuntimeChecks {
         bounds_checks: false,
         force_loop_bounding: false,

@@ -35,7 +35,10 @@ mod verify;
 pub use bounds::Bounds;
 pub use graph::{Graph, Loop, Node, NodeId, Table};
 pub use interpret::Interpreter;
-pub use kernel::{Access, Builtin, Kernel, KernelBuilder, Memory, MemoryId, Statement, VariableId};
+pub use kernel::{
+    Access, Builtin, Divergence, Host, Kernel, KernelBuilder, KernelInterpreter, Memory, MemoryId, Stage, Statement,
+    Update, VariableId, Varyings,
+};
 pub use op::{NEAR, Op, Signature};
 pub use print::listing;
 pub use transplant::transplant;

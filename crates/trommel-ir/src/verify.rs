@@ -11,12 +11,12 @@ use std::ops::Deref;
 
 use rustc_hash::FxHashSet;
 
-use crate::{Access, Graph, Kernel, MemoryId, Node, NodeId, Statement, Type};
+use crate::{Access, Graph, Kernel, MemoryId, Node, NodeId, Stage, Statement, Type, Update};
 
 /// Why a graph or a kernel is not valid.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("invalid IR: {0}")]
-pub struct Invalid(String);
+pub struct Invalid(pub(crate) String);
 
 /// A kernel that has passed the verifier. Back ends take nothing else.
 #[derive(Clone, Debug)]
@@ -91,7 +91,8 @@ impl<'a> Verifier<'a> {
                 Node::Apply(op, operands) => op.accepts(&self.types(&operands[..op.arity()]), graph.ty(id)),
                 Node::Lookup(_, index) => graph.ty(*index) == Type::U32,
                 Node::Load(memory, index) => {
-                    self.access(*memory) == Some(Access::ReadOnly) && graph.ty(*index) == Type::U32
+                    matches!(self.access(*memory), Some(Access::ReadOnly | Access::Uniform { .. }))
+                        && graph.ty(*index) == Type::U32
                 }
                 Node::Provided(_) => return Err(Invalid(format!("{id:?} is used out of its scope"))),
                 Node::Loop(repeat) => {
@@ -117,19 +118,50 @@ impl<'a> Verifier<'a> {
         let (used, provided) = (statement.operands(), statement.results());
         self.values(&used)?;
         let words = self.types(&used).iter().chain(&self.types(provided)).all(|&ty| ty == Type::U32);
-        let changing = |memory: &MemoryId, width: usize| {
-            kernel.memories.get(memory.0).is_some_and(|it| it.access != Access::ReadOnly && it.width() == width)
+        let has_elements = |memory: &MemoryId, width: usize| {
+            let is_other = |access| {
+                matches!(
+                    access,
+                    Access::ReadOnly | Access::Uniform { .. } | Access::Sampled { .. } | Access::Stored { .. }
+                )
+            };
+            kernel.memories.get(memory.0).is_some_and(|it| !is_other(it.access) && it.width() == width)
         };
+        let are = |ids: &[NodeId], ty: Type| ids.iter().all(|&id| kernel.graph.ty(id) == ty);
         let valid = match statement {
             Statement::Compute(_) | Statement::Barrier => true,
-            Statement::Builtin { .. } | Statement::SubgroupAdd { .. } => words,
+            Statement::Builtin { builtin, .. } => are(provided, builtin.ty()),
+            Statement::SubgroupAdd { .. } | Statement::Call { .. } => words,
+            Statement::ReadTexel { memory, at, results } => {
+                let Some(Access::Sampled { has_sampler }) = self.access(*memory) else {
+                    return Err(Invalid(format!("{memory:?} cannot be sampled")));
+                };
+                are(results, Type::F32) && (are(at, Type::U32) || has_sampler && are(at, Type::F32))
+            }
+            Statement::WriteTexel { memory, at, values } => {
+                matches!(self.access(*memory), Some(Access::Stored { .. }))
+                    && are(at, Type::U32)
+                    && are(values, Type::F32)
+            }
+            Statement::Emit(values) => match kernel.stage {
+                Stage::Compute => false,
+                Stage::Vertex(varyings) => {
+                    self.types(values)
+                        == [vec![Type::F32; 4 + varyings.smooth], vec![Type::U32; varyings.flat]].concat()
+                }
+                Stage::Fragment(_) => self.types(values) == [Type::F32; 4],
+            },
             Statement::Get { variable, result: id } | Statement::Set { variable, value: id } => {
                 kernel.variables.get(variable.0) == Some(&self.graph.ty(*id))
             }
-            Statement::Read { memory, results: ids, .. } | Statement::Write { memory, values: ids, .. } => {
-                words && changing(memory, ids.len())
+            Statement::Read { memory, results, .. } => words && has_elements(memory, results.len()),
+            Statement::Write { memory, values, .. } => {
+                words && has_elements(memory, values.len()) && self.access(*memory).is_some_and(Access::is_written)
             }
-            Statement::AtomicAdd { memory, .. } => words && self.access(*memory) == Some(Access::Atomic),
+            Statement::Atomic { update, memory, .. } => match self.access(*memory) {
+                Some(Access::Atomic) => words && matches!(update, Update::Add | Update::Exchange),
+                access => words && matches!(access, Some(Access::Counters | Access::Shared { .. })),
+            },
             Statement::If { condition, body } => {
                 self.block(kernel, body, in_loop)?;
                 self.graph.ty(*condition) == Type::Bool

@@ -12,7 +12,7 @@
 //! assert_eq!(found, [false, true, false]);
 //! ```
 //!
-//! The leading digits of a key's hash choose a *bucket* of 16 slots, and seven more make its fingerprint. The
+//! The leading digits of a key's hash choose a *bucket* of 16 slots, and eight more make its fingerprint. The
 //! fingerprints of four buckets fill a cache line, a *group*; 0 marks an empty slot. Keys lie in an arena of their own,
 //! packed at the front of their bucket. A full bucket spills into the next, and a removal pulls spilt keys back, so
 //! there are no tombstones.

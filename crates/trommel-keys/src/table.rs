@@ -63,7 +63,7 @@ impl Table {
     #[inline(always)]
     pub fn home(&self, key: u64) -> Home {
         let hash = hash(key, self.seed);
-        Home { bucket: (hash >> self.shift) as usize, print: (hash >> 24) as u8 | 1 }
+        Home { bucket: (hash >> self.shift) as usize, print: ((hash >> 24) as u8).max(1) }
     }
 
     #[inline(always)]
@@ -110,6 +110,8 @@ impl Table {
     pub fn prefetch_key(&self, Home { bucket, print }: Home, inserts: bool) {
         let prints = self.bucket(bucket).0;
         let slots = matching(prints, print) | if inserts { matching(prints, 0) } else { 0 };
+        // A full bucket may have spilt.
+        prefetch(self.bucket(bucket + usize::from(prints[BUCKET - 1] != 0)).0);
         // Without a branch: a probe that reads no key asks for the table's first.
         let wanted = std::hint::select_unpredictable(slots == 0, 0, bucket);
         prefetch(&self.bucket(wanted).1[slots.trailing_zeros() as usize % BUCKET]);

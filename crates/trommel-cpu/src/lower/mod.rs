@@ -5,16 +5,30 @@
 
 mod doubles;
 mod ops;
+mod statements;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use trommel_ir::{Graph, Loop, Node, NodeId, Table, Type};
+use trommel_ir::{Graph, Loop, Node, NodeId, Op, Table, Type};
 
 use crate::builder::{Builder, Truth};
+use crate::elementary::elementary;
 use crate::expand::expand;
 use crate::program::{Binary, Instruction, Program, Statement, Val};
 use crate::{Blueprint, Error, Width};
+pub(crate) use statements::{LANE_NUMBERS, Preload, THREAD, WORKGROUP, lower_kernel};
+
+/// How closely singles follow the op table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    /// Exponentials and logarithms are rough, and only for ordinary operands.
+    Routine,
+    /// The elementary functions are close for all operands.
+    Shader,
+    /// To the bit.
+    Exact,
+}
 
 #[derive(Clone, Copy)]
 enum Lanes {
@@ -27,6 +41,10 @@ enum Lanes {
 struct Lowering {
     graph: Graph,
     out: Builder,
+    dialect: Dialect,
+    preloads: Vec<Preload>,
+    /// The nodes that have been computed, in order.
+    arrivals: Vec<NodeId>,
     fixed: usize,
     stepped: usize,
     is_shared: bool,
@@ -47,18 +65,8 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
         tags: marked.len().max(1),
         ..Program::default()
     };
-    let (values, loops, table_starts) = Default::default();
-    let mut lowering = Lowering {
-        graph,
-        out: Builder::new(program, width),
-        fixed,
-        stepped,
-        is_shared,
-        unmasked,
-        values,
-        loops,
-        table_starts,
-    };
+    let mut lowering =
+        Lowering { fixed, stepped, is_shared, unmasked, ..Lowering::new(graph, program, width, Dialect::Routine) };
     let mut outputs = Vec::new();
     for (kind, nodes) in [stored, counted, marked].into_iter().enumerate() {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
@@ -86,6 +94,35 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
 }
 
 impl Lowering {
+    fn new(graph: Graph, program: Program, width: Width, dialect: Dialect) -> Lowering {
+        let (values, loops, table_starts, preloads, arrivals, unmasked) = Default::default();
+        let out = Builder::new(program, width, dialect != Dialect::Exact);
+        Lowering {
+            graph,
+            out,
+            dialect,
+            preloads,
+            arrivals,
+            fixed: 0,
+            stepped: 0,
+            is_shared: false,
+            unmasked,
+            values,
+            loops,
+            table_starts,
+        }
+    }
+
+    fn expand(&mut self, op: Op, operands @ [a, b, _]: [NodeId; 3], to: Type) -> Option<NodeId> {
+        match (self.dialect, op) {
+            _ if self.graph.ty(a) != Type::F32 => expand(&mut self.graph, op, operands, to),
+            (Dialect::Routine, _) => expand(&mut self.graph, op, operands, to),
+            (Dialect::Shader, _) => elementary(&mut self.graph, op, a, b),
+            (Dialect::Exact, Op::Min | Op::Max) => Some(self.graph.float_extreme(op, a, [b; 2])),
+            (Dialect::Exact, _) => None,
+        }
+    }
+
     fn compute(&mut self, roots: &[NodeId]) -> Result<(), Error> {
         for id in self.graph.needed_past(roots, |id| self.values.contains_key(&id) || self.loops.contains_key(&id)) {
             let ty = self.graph.ty(id);
@@ -100,7 +137,7 @@ impl Lowering {
                 }
                 Node::Input(number) => self.input(number as usize, ty)?,
                 Node::Lookup(table, index) => self.lookup(&table, index),
-                Node::Apply(op, operands) => match expand(&mut self.graph, op, operands, ty) {
+                Node::Apply(op, operands) => match self.expand(op, operands, ty) {
                     Some(expanded) => self.compute(&[expanded]).map(|()| self.values[&expanded])?,
                     None => self.apply(op, operands, ty),
                 },
@@ -109,11 +146,13 @@ impl Lowering {
                     continue;
                 }
                 Node::Exit(repeat, place) => self.read_variable(ty, &self.loops[&repeat][place as usize].clone()),
+                Node::Load(memory, index) if self.dialect != Dialect::Routine => Lanes::Word(self.load(memory, index)),
                 Node::Load(..) | Node::Provided(_) => {
                     return Err(Error::Blueprint("a routine has no memories or statements"));
                 }
             };
             self.values.insert(id, value);
+            self.arrivals.push(id);
         }
         Ok(())
     }

@@ -4,8 +4,8 @@ use trommel_ir::{NodeId, Op, Type};
 
 use super::{Lanes, Lowering};
 use crate::builder::Truth;
-use crate::host::HostOp;
-use crate::program::{Binary, Shift, Statement, Unary};
+use crate::host::{HostOp, OPERAND_CELLS};
+use crate::program::{Binary, Shift, Unary};
 
 const SIGN: u32 = 1 << 31;
 const DOUBLE_BASE: u64 = crate::expand::DOUBLE_BASE.to_bits();
@@ -205,12 +205,12 @@ impl Lowering {
     }
 
     pub(super) fn on_host(&mut self, op: Op, a: NodeId, b: NodeId, to: Type) -> Lanes {
-        let cells = [(); HostOp::CELLS].map(|()| self.out.new_cell());
+        let cells = [(); OPERAND_CELLS].map(|()| self.out.new_cell());
         self.write(&cells[..2], self.values[&a]);
         self.write(&cells[2..], self.values[&b]);
-        self.out.push(Statement::Call(self.out.program.host_ops.len()));
+
         let lanes = self.out.width.lanes();
-        self.out.program.host_ops.push(HostOp { op, ty: self.graph.ty(a), to, first_cell: cells[0], lanes });
+        self.out.call(HostOp::Apply { op, ty: self.graph.ty(a), to, first_cell: cells[0], lanes });
         self.read(to, &cells[..to.words()])
     }
 }

@@ -1,6 +1,6 @@
 //! Registers for values, in one pass. When they run out, the value whose next use is farthest goes to the frame.
 //!
-//! Nothing stays in a register across the edge of a loop or a call, except the values and cells that are *pinned* for
+//! Nothing stays in a register across the edge of a loop, a branch or a call, except the values and cells that are *pinned* for
 //! the whole run: the busiest ones, as many as the step leaves registers for.
 
 use iced_x86::{Code, Register};
@@ -15,6 +15,8 @@ use crate::program::{Instruction, Program, Statement, Val};
 const MASKS: [Register; 6] = [Register::K1, Register::K2, Register::K3, Register::K4, Register::K5, Register::K6];
 /// The most registers that one instruction needs for operands and its result.
 const WORKING_REGISTERS: usize = 4;
+/// As many, for an instruction that reaches a kernel's memory.
+const MEMORY_REGISTERS: usize = 6;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Pinned {
@@ -279,8 +281,9 @@ impl<'a> Allocator<'a> {
     pub fn pin(&mut self) {
         let (most_live, mut candidates) = self.survey();
         candidates.sort_by_key(|&(_, weight)| std::cmp::Reverse(weight));
+        let working = if self.program.reaches_memory() { MEMORY_REGISTERS } else { WORKING_REGISTERS };
         // The host may change every vector register.
-        let needed = if self.program.host_ops.is_empty() { WORKING_REGISTERS.max(most_live + 1) } else { usize::MAX };
+        let needed = if self.program.host_ops.is_empty() { working.max(most_live + 1) } else { usize::MAX };
         for (thing, _) in candidates.into_iter().take(self.out.width.registers().saturating_sub(needed)) {
             let register = self.registers.remove(0).0;
             match thing {

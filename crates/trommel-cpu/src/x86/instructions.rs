@@ -9,13 +9,13 @@ use super::{ODD_LANES, POOL};
 use crate::program::{Binary, Definition, Instruction, Shift, Unary, Val};
 
 const XOR: Codes = (VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32);
-const EQUAL: Codes = (VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vpcmpeqd_kr_k1_zmm_zmmm512b32);
+pub(super) const EQUAL: Codes = (VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vpcmpeqd_kr_k1_zmm_zmmm512b32);
 const BLEND_512: iced_x86::Code = EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32;
 /// In a rounding mode, the bit that keeps the processor from noting an inexact result.
 const QUIETLY: u8 = 8;
 
 /// The instruction, and the byte that follows its operands.
-fn binary(op: Binary) -> (Codes, Option<u8>) {
+pub(super) fn binary(op: Binary) -> (Codes, Option<u8>) {
     let float_comparison = (VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae);
     let double_comparison = (VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae);
     let codes = match op {
@@ -165,6 +165,7 @@ impl Allocator<'_> {
                 self.out.vector(binary(op).0, &[register.into(), register.into(), addend]).set_op_mask(mask);
             }
             Instruction::Gather(start, [indices]) => self.gather(result, start, indices),
+            Instruction::Fetch(site, operands) => self.fetch(result, site, operands),
         }
     }
 
@@ -185,11 +186,15 @@ impl Allocator<'_> {
         }
     }
 
-    /// A gather uses up a mask of the lanes to fetch, and its registers must all differ.
     fn gather(&mut self, result: Val, start: usize, indices: Val) {
         let (indices, register, mask) =
             (self.register(indices), self.temporary(false), self.temporary(self.out.has_masks()));
-        let source = Operand::Scattered(POOL, 4 * start, indices);
+        self.gather_into(register, Operand::Scattered(POOL, 4 * start, indices), mask);
+        self.assign(register, result);
+    }
+
+    /// A gather uses up a mask of the lanes to fetch, and its registers must all differ.
+    pub(super) fn gather_into(&mut self, register: Register, source: Operand, mask: Register) {
         self.out.vector(XOR, &[register.into(); 3]);
         self.out.vector(EQUAL, &[mask.into(), register.into(), register.into()]);
         if self.out.has_masks() {
@@ -197,6 +202,5 @@ impl Allocator<'_> {
         } else {
             self.out.emit(VEX_Vpgatherdd_ymm_vm32y_ymm, &[register.into(), source, mask.into()]);
         }
-        self.assign(register, result);
     }
 }

@@ -3,6 +3,7 @@
 mod allocator;
 mod assembler;
 mod instructions;
+mod memory;
 
 use std::mem::offset_of;
 
@@ -49,14 +50,22 @@ const PRESERVED: [Register; 6] = [FRAME, POOL, INPUT, OUTPUT, MARKS, TAG];
 struct Writer<'a> {
     program: &'a Program,
     code: Allocator<'a>,
-    /// The first instruction of each open loop, and its jump out.
-    loops: Vec<(usize, usize)>,
+    /// The first instruction of each open loop, and its jumps out.
+    loops: Vec<(usize, Vec<usize>)>,
+    /// The jump over each open branch.
+    branches: Vec<usize>,
     /// Each jump to code that leaves a mark, with the mark's place. That code comes last, out of the loop's way.
     marks: Vec<(usize, usize)>,
 }
 
 pub(crate) fn generate(program: &Program, width: Width) -> Result<Code, Error> {
-    let mut writer = Writer { program, code: Allocator::new(program, width), loops: Vec::new(), marks: Vec::new() };
+    let mut writer = Writer {
+        program,
+        code: Allocator::new(program, width),
+        loops: Vec::new(),
+        branches: Vec::new(),
+        marks: Vec::new(),
+    };
     writer.enter();
     program.prologue.iter().for_each(|statement| writer.statement(statement));
     writer.steps();
@@ -147,18 +156,32 @@ impl Writer<'_> {
             Statement::Open => {
                 self.code.evict_all();
                 self.code.level += 1;
-                self.loops.push((self.code.out.here(), 0));
+                self.loops.push((self.code.out.here(), Vec::new()));
             }
             Statement::ExitUnless(mask) => {
                 self.test(mask);
-                self.loops.last_mut().expect("a loop is open").1 = self.code.out.jump(Je_rel32_64);
+                self.loops.last_mut().expect("a loop is open").1.push(self.code.out.jump(Je_rel32_64));
             }
+            Statement::SkipUnless(mask) => {
+                // Saving registers leaves the flags alone.
+                self.test(mask);
+                self.code.finish(statement);
+                self.code.evict_all();
+                self.code.level += 1;
+                return self.branches.push(self.code.out.jump(Je_rel32_64));
+            }
+            Statement::Rejoin => {
+                self.code.evict_all();
+                self.code.level -= 1;
+                self.code.out.aim(self.branches.pop().expect("a branch is open"), self.code.out.here());
+            }
+            Statement::Put(site, operands) => self.code.put(site, operands),
             Statement::Close => {
-                let (first, exit) = self.loops.pop().expect("a loop is open");
+                let (first, exits) = self.loops.pop().expect("a loop is open");
                 self.code.evict_all();
                 self.code.level -= 1;
                 self.code.out.jump_to(Jmp_rel32_64, first);
-                self.code.out.aim(exit, self.code.out.here());
+                exits.into_iter().for_each(|exit| self.code.out.aim(exit, self.code.out.here()));
             }
         }
         self.code.finish(statement);

@@ -74,6 +74,10 @@ impl Dialect<'_> {
 
     pub fn apply(self, op: Op, operands: [NodeId; 3], to: Type) -> Result<String, Error> {
         let ty = self.graph.ty(operands[0]);
+        if (op, ty) == (Op::Pow, Type::F32) {
+            // The op table leaves it out, since a GPU has no powers of negative numbers.
+            return Ok(self.native(op, "pow({a}, {b})", operands, to));
+        }
         let is_elementary = matches!(op, Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2);
         let plain = op.wgsl().filter(|_| !is_elementary || ty == Type::F32).ok_or(Error::HostOnlyOp(op, ty))?;
         if self.float64 || op == Op::Select || ty != Type::F64 && to != Type::F64 {

@@ -1,18 +1,21 @@
-//! The WGSL generator: a verified kernel to a compute shader.
+//! The WGSL generator: a verified kernel to a shader.
 //!
 //! Names come from node numbers and from the kernel's own memories, so no text of a user's reaches a shader.
 
 mod expressions;
+mod frame;
+mod memories;
 
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trommel_ir::{Access, Builtin, Kernel, Loop, MemoryId, Node, NodeId, Statement, Table, Verified};
+use trommel_ir::{Access, Builtin, Kernel, Loop, Node, NodeId, Statement, Table, Verified};
 
 use crate::{Capabilities, Error};
 use expressions::Dialect;
+use frame::{emitted, frame};
 
-/// A compute shader, with the tables that it reads.
+/// A shader, with the tables that it reads.
 #[derive(Clone, Debug)]
 pub struct Shader {
     source: String,
@@ -20,6 +23,8 @@ pub struct Shader {
     pub(crate) tables: Vec<u32>,
     /// For each binding before that, whether the shader only reads it.
     pub(crate) read_only: Vec<bool>,
+    /// Whether it clamps every index itself.
+    pub(crate) is_trusted: bool,
 }
 
 impl Shader {
@@ -43,9 +48,11 @@ impl Shader {
             writer.line(format!("var r{number}: {};", writer.dialect.type_name(ty)?));
         }
         kernel.body.iter().try_for_each(|statement| writer.statement(statement))?;
-        let bound = kernel.memories.iter().filter(|memory| !matches!(memory.access, Access::Workgroup { .. }));
-        let read_only = bound.map(|memory| memory.access == Access::ReadOnly).collect();
-        Ok(Shader { source: frame(kernel, &writer.body), tables: writer.tables, read_only })
+        let bound = kernel.memories.iter().filter(|memory| memory.access.is_bound());
+        let read_only = bound.map(|memory| !memory.access.is_written()).collect();
+        let is_clamped = |access| matches!(access, Access::ReadOnly | Access::Atomic | Access::Workgroup { .. });
+        let is_trusted = kernel.memories.iter().all(|memory| is_clamped(memory.access));
+        Ok(Shader { source: frame(kernel, &writer.body), tables: writer.tables, read_only, is_trusted })
     }
 
     /// The WGSL.
@@ -54,41 +61,18 @@ impl Shader {
     }
 }
 
-/// The declarations and the entry point around a body.
-fn frame(kernel: &Kernel, body: &str) -> String {
-    let (mut lines, mut bindings) = (Vec::new(), 0..);
-    let mut bind =
-        |declaration: String| format!("@group(0) @binding({}) {declaration};", bindings.next().unwrap_or_default());
-    if body.contains("f64") || body.contains("from_long") {
-        lines.push("enable wgpu_f64;".to_owned());
+fn spelling(builtin: Builtin) -> String {
+    match builtin {
+        Builtin::Thread => "thread".to_owned(),
+        Builtin::Workgroup => "group.x + group.y * groups.x".to_owned(),
+        Builtin::WorkgroupAlong(axis) => format!("group[{axis}]"),
+        Builtin::SubgroupLane => "lane".to_owned(),
+        Builtin::Vertex => "vertex".to_owned(),
+        Builtin::Position(axis) => format!("corner.position[{axis}]"),
+        Builtin::FrontFacing => "u32(is_front)".to_owned(),
+        Builtin::Smooth(number) => format!("corner.smooth{}[{}]", number / 4, number % 4),
+        Builtin::Flat(number) => format!("corner.flat{}[{}]", number / 4, number % 4),
     }
-    for memory in &kernel.memories {
-        lines.push(match memory.access {
-            Access::ReadOnly => bind(format!("var<storage, read> {}: array<u32>", memory.name)),
-            Access::Atomic => bind(format!("var<storage, read_write> {}: array<atomic<u32>>", memory.name)),
-            Access::Workgroup { cells } => format!("var<workgroup> {}: array<vec4<u32>, {cells}>;", memory.name),
-        });
-    }
-    lines.push(bind("var<storage, read> tables: array<u32>".to_owned()));
-    if body.contains("pair_") || body.contains("double_") {
-        lines.push(format!("\n{}", include_str!("pairs.wgsl").trim_end()));
-    }
-    if body.contains("double_") {
-        lines.push(format!("\n{}", include_str!("doubles.wgsl").trim_end()));
-    }
-    if body.contains("from_long") {
-        lines.push("\nfn from_long(bits: u64) -> f64 { return bitcast<f64>(bits); }".to_owned());
-    }
-    if body.contains("from_bits") {
-        lines.push("\nfn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }".to_owned());
-    }
-    let lane = if body.contains("lane") { "\n    @builtin(subgroup_invocation_id) lane: u32," } else { "" };
-    format!(
-        "{}\n\n@compute @workgroup_size({})\nfn main(\n    @builtin(local_invocation_index) thread: u32,\n    \
-         @builtin(workgroup_id) group: vec3<u32>,\n    @builtin(num_workgroups) groups: vec3<u32>,{lane}\n) {{\n{body}}}\n",
-        lines.join("\n"),
-        kernel.threads,
-    )
 }
 
 struct Writer<'a> {
@@ -181,54 +165,25 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// An element of a memory, with its index held in range.
-    fn element(&self, memory: MemoryId, index: NodeId) -> String {
-        let (memory, at) = (&self.kernel.memories[memory.0], self.dialect.name(index));
-        match memory.access {
-            Access::Workgroup { cells } if self.kernel.graph.bounds(index).ends().1 < cells.into() => {
-                format!("{}[{at}]", memory.name)
-            }
-            Access::Workgroup { cells } => format!("{}[min({at}, {}u)]", memory.name, cells - 1),
-            _ => format!("{0}[min({at}, arrayLength(&{0}) - 1u)]", memory.name),
-        }
-    }
-
     fn statement(&mut self, statement: &Statement) -> Result<(), Error> {
         self.compute(&statement.operands())?;
         let dialect = self.dialect;
         let name = |id: &NodeId| dialect.name(*id);
         match statement {
             Statement::Compute(_) => {}
-            Statement::Builtin { builtin: Builtin::Thread, result } => self.define(*result, "thread"),
-            Statement::Builtin { builtin: Builtin::Workgroup, result } => {
-                self.define(*result, "group.x + group.y * groups.x")
-            }
-            Statement::Builtin { builtin: Builtin::SubgroupLane, result } => self.define(*result, "lane"),
+            Statement::Builtin { builtin, result } => self.define(*result, spelling(*builtin)),
             Statement::Get { variable, result } => self.define(*result, format!("r{}", variable.0)),
             Statement::Set { variable, value } => self.line(format!("r{} = {};", variable.0, name(value))),
-            Statement::Read { memory, index, results } => match (&results[..], self.element(*memory, *index)) {
-                (&[word], element) => self.define(word, format!("atomicLoad(&{element})")),
-                (_, element) => {
-                    let cell = format!("cell{}", results[0].index());
-                    self.line(format!("let {cell} = {element};"));
-                    results
-                        .iter()
-                        .zip("xyzw".chars())
-                        .for_each(|(&word, part)| self.define(word, format!("{cell}.{part}")));
-                }
-            },
-            Statement::Write { memory, index, values } => {
-                let (element, words) =
-                    (self.element(*memory, *index), values.iter().map(name).collect::<Vec<_>>().join(", "));
-                self.line(if values.len() == 1 {
-                    format!("atomicStore(&{element}, {words});")
-                } else {
-                    format!("{element} = vec4({words});")
-                });
+            Statement::Read { memory, index, results } => self.read(*memory, *index, results),
+            Statement::Write { memory, index, values } => self.write(*memory, *index, values),
+            &Statement::Atomic { update, memory, index, value, result } => {
+                self.update(update, memory, [index, value, result])
             }
-            Statement::AtomicAdd { memory, index, value, result } => {
-                self.define(*result, format!("atomicAdd(&{}, {})", self.element(*memory, *index), name(value)));
-            }
+            Statement::ReadTexel { memory, at, results } => self.read_texel(*memory, at, results),
+            Statement::WriteTexel { memory, at, values } => self.write_texel(*memory, at, values),
+            Statement::Emit(values) => self
+                .line(format!("return {};", emitted(self.kernel.stage, &values.iter().map(name).collect::<Vec<_>>()))),
+            Statement::Call { .. } => return Err(Error::Shape("a shader cannot call the host")),
             Statement::SubgroupAdd { value, result } => self.define(*result, format!("subgroupAdd({})", name(value))),
             Statement::If { condition, body } => {
                 self.block(&format!("if {}", name(condition)), |it| it.statements(body))?

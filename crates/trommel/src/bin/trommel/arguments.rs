@@ -8,6 +8,7 @@ use clap::{Args, Parser, ValueEnum};
 use trommel::{Backend, Goal, Model, Overrides, Precision, Settings, Width};
 
 use crate::failure::{Failure, note};
+use crate::graph::GraphArguments;
 
 /// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
 #[derive(Parser)]
@@ -17,11 +18,13 @@ pub enum Command {
     Search(SearchArguments),
     /// Run the candidates of a model step by step, and report them in the order in which they finish
     Iterate(IterateArguments),
+    /// Run a shader-graph document
+    Run(GraphArguments),
     /// Show every let, each require and the score of one candidate
     Explain(ExplainArguments),
-    /// Validate a model and print the size of its space
+    /// Validate a model or a shader-graph document; for a model, print the size of its space
     Check(ModelArguments),
-    /// Print the IR or the WGSL of a model
+    /// Print the IR or the WGSL of a model, or the WGSL or a JavaScript module of a document
     Emit(EmitArguments),
     /// List the GPUs and the CPU
     Devices,
@@ -106,16 +109,22 @@ pub struct IterateArguments {
 }
 
 #[derive(Args)]
-pub struct RunArguments {
+pub struct MachineArguments {
     /// What does the work
     #[arg(long, value_enum, default_value_t)]
-    backend: BackendName,
+    pub backend: BackendName,
     /// How many threads the CPU uses [default: one for each core]
     #[arg(long, value_name = "N", value_parser = threads)]
-    threads: Option<NonZero<usize>>,
+    pub threads: Option<NonZero<usize>>,
     /// The bits of the CPU's vectors: 128, 256 or 512 [default: the most that it has]
     #[arg(long, value_name = "BITS", value_parser = width, env = "TROMMEL_VECTOR_WIDTH")]
-    vector_width: Option<Width>,
+    pub vector_width: Option<Width>,
+}
+
+#[derive(Args)]
+pub struct RunArguments {
+    #[command(flatten)]
+    machine: MachineArguments,
     /// How to write the results [default: table]
     #[arg(long, value_enum)]
     pub format: Option<Format>,
@@ -146,6 +155,9 @@ pub struct EmitArguments {
     /// What to print
     #[arg(value_enum, default_value_t)]
     pub code: Code,
+    /// For a document, print a JavaScript module that runs it in a browser
+    #[arg(long, conflicts_with = "code")]
+    pub standalone: bool,
     #[command(flatten)]
     goal: GoalArguments,
     /// The reals of `step` and `until`
@@ -154,8 +166,8 @@ pub struct EmitArguments {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
-enum BackendName {
-    /// The CPU, and then a hardware GPU if the job proves long
+pub enum BackendName {
+    /// The CPU or a hardware GPU, whichever suits the job
     #[default]
     Auto,
     /// The best GPU, even a software one
@@ -204,7 +216,7 @@ pub enum Code {
     Ir,
 }
 
-fn assignment(text: &str) -> Result<(String, String), &'static str> {
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("it needs an `=` between the name and the value")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }
@@ -267,12 +279,12 @@ impl GoalArguments {
 impl RunArguments {
     /// Whether the choice of back end is left to Trommel.
     pub fn is_automatic(&self) -> bool {
-        matches!(self.backend, BackendName::Auto)
+        matches!(self.machine.backend, BackendName::Auto)
     }
 
     fn apply(&self, settings: Settings) -> Settings {
-        let settings = self.threads.into_iter().fold(settings, Settings::threads);
-        self.vector_width.into_iter().fold(settings, Settings::width).backend(match self.backend {
+        let settings = self.machine.threads.into_iter().fold(settings, Settings::threads);
+        self.machine.vector_width.into_iter().fold(settings, Settings::width).backend(match self.machine.backend {
             BackendName::Auto => Backend::Auto,
             BackendName::Gpu => Backend::Gpu,
             BackendName::Cpu => Backend::Cpu,

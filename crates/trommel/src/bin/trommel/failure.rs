@@ -26,6 +26,10 @@ pub fn note(message: impl Display) {
 }
 
 impl Failure {
+    pub fn unreadable(path: &std::path::Path, cause: impl Display) -> Failure {
+        Failure::BadInput(format!("error: cannot read {}: {cause}", path.display()))
+    }
+
     pub fn report(self) -> ExitCode {
         let (message, status) = match self {
             Failure::BadInput(message) => (message, 2),

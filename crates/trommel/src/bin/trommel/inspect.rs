@@ -2,21 +2,38 @@
 
 use std::io::{Write, stdout};
 
+use trommel::graph::Document;
+
 use crate::arguments::{Code, EmitArguments, ModelArguments};
 use crate::failure::Failure;
+use crate::graph::{failure, is_document};
+
+const BETWEEN_SHADERS: &str = "\n// The next shader is a module of its own.\n\n";
 
 pub fn check(arguments: &ModelArguments) -> Result<(), Failure> {
+    let path = &arguments.model;
+    if is_document(path) {
+        Document::from_file(path).and_then(|document| document.check_entry()).map_err(|error| failure(path, error))?;
+        return Ok(writeln!(stdout(), "{}: valid", path.display())?);
+    }
     let size = arguments.load()?.problem().space.size();
     Ok(writeln!(stdout(), "{}: {size} candidates", arguments.model.display())?)
 }
 
 pub fn emit(arguments: &EmitArguments) -> Result<(), Failure> {
-    let model = arguments.model.load()?;
-    let code = match arguments.code {
-        Code::Ir => model.listing(),
-        Code::Wgsl => {
-            trommel::shaders(&model, &arguments.settings())?.join("\n// The next shader is a module of its own.\n\n")
+    let path = &arguments.model.model;
+    let of_document = |emit: fn(Document) -> Result<String, _>| {
+        Document::from_file(path).and_then(emit).map_err(|error| failure(path, error))
+    };
+    let code = match (is_document(path), arguments.standalone, arguments.code) {
+        (true, true, _) => of_document(|document| document.standalone())?,
+        (true, _, Code::Wgsl) => of_document(|document| Ok(document.shaders()?.join(BETWEEN_SHADERS)))?,
+        (true, ..) => return Err(Failure::BadInput("error: `ir` is for a model, not a document".to_owned())),
+        (_, true, _) => {
+            return Err(Failure::BadInput("error: `--standalone` is for a shader-graph document".to_owned()));
         }
+        (.., Code::Ir) => arguments.model.load()?.listing(),
+        (.., Code::Wgsl) => trommel::shaders(&arguments.model.load()?, &arguments.settings())?.join(BETWEEN_SHADERS),
     };
     Ok(stdout().write_all(code.as_bytes())?)
 }

@@ -31,7 +31,7 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     let picture = arguments.image.as_ref().map(|_| Picture::new(&model, arguments.color.as_deref())).transpose()?;
     let mut iteration = Iteration::new(&model, &arguments.settings())?;
     let [summary, image] =
-        [&arguments.run.summary, &arguments.image].map(|path| path.as_deref().map(|it| create(it, &model)));
+        [&arguments.run.summary, &arguments.image].map(|path| path.as_deref().map(|it| create(it, model.files())));
     let (summary, image, sink) = (summary.transpose()?, image.transpose()?, Sink::open(&model, &arguments.run)?);
     let prints = image.is_none() || arguments.run.format.is_some() || arguments.run.output.is_some();
     let mut reader = Reader { sink, prints, picture, is_interrupted: watch_interrupts()?, first: None, taken: 0 };

@@ -3,6 +3,7 @@
 mod arguments;
 mod explain;
 mod failure;
+mod graph;
 mod inspect;
 mod iterate;
 mod meter;
@@ -20,6 +21,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Search(arguments) => search::run(&arguments),
         Command::Iterate(arguments) => iterate::run(&arguments),
+        Command::Run(arguments) => graph::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(model) => inspect::check(&model),
         Command::Emit(arguments) => inspect::emit(&arguments),

@@ -13,7 +13,7 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
     let began = Instant::now();
     let model = arguments.model.load()?;
     let mut search = Search::new(&model, &arguments.settings())?;
-    let summary = arguments.run.summary.as_deref().map(|path| create(path, &model)).transpose()?;
+    let summary = arguments.run.summary.as_deref().map(|path| create(path, model.files())).transpose()?;
     let sink = Sink::open(&model, &arguments.run)?;
     let startup = began.elapsed();
     let outcome = write_results(&mut search, sink);

@@ -14,13 +14,13 @@ use crate::meter::Meter;
 /// Output is written when this many bytes are ready, and whenever the engine goes back to work.
 const BLOCK: usize = 1 << 16;
 
-/// Opens a file for output, unless the model was read from it.
-pub fn create(path: &Path, model: &Model) -> Result<File, Failure> {
+/// Opens a file for output, unless it is one of the inputs.
+pub fn create(path: &Path, inputs: &[std::path::PathBuf]) -> Result<File, Failure> {
     let refuse =
         |cause: &dyn std::fmt::Display| Failure::BadInput(format!("error: cannot write {}: {cause}", path.display()));
     if path
         .canonicalize()
-        .is_ok_and(|target| model.files().iter().any(|file| file.canonicalize().is_ok_and(|it| it == target)))
+        .is_ok_and(|target| inputs.iter().any(|file| file.canonicalize().is_ok_and(|it| it == target)))
     {
         return Err(refuse(&"it is an input of this run"));
     }
@@ -38,7 +38,7 @@ pub struct Sink<'a> {
 impl<'a> Sink<'a> {
     pub fn open(model: &'a Model, arguments: &RunArguments) -> Result<Self, Failure> {
         let out: Box<dyn Write> = match &arguments.output {
-            Some(path) => Box::new(create(path, model)?),
+            Some(path) => Box::new(create(path, model.files())?),
             None => Box::new(io::stdout().lock()),
         };
         Ok(Sink {

@@ -1,5 +1,7 @@
 //! The 128-bit code generator, for any processor that Cranelift knows.
 
+mod memory;
+
 use std::mem::offset_of;
 use std::sync::Mutex;
 
@@ -69,6 +71,8 @@ struct Writer<'a, 'f> {
     values: Vec<Option<Value>>,
     /// The first block of each open loop, and the block after it.
     loops: Vec<(Block, Block)>,
+    /// The block after each open branch.
+    branches: Vec<Block>,
 }
 
 impl<'a, 'f> Writer<'a, 'f> {
@@ -101,6 +105,7 @@ impl<'a, 'f> Writer<'a, 'f> {
             tag,
             values,
             loops: Vec::new(),
+            branches: Vec::new(),
         }
     }
 
@@ -184,6 +189,19 @@ impl<'a, 'f> Writer<'a, 'f> {
                 self.out.ins().brif(any, turn, &[], self.loops[self.loops.len() - 1].1, &[]);
                 self.out.switch_to_block(turn);
             }
+            Statement::SkipUnless(_) => {
+                let (any, inside, after) =
+                    (self.out.ins().vany_true(operand), self.out.create_block(), self.out.create_block());
+                self.out.ins().brif(any, inside, &[], after, &[]);
+                self.out.switch_to_block(inside);
+                self.branches.push(after);
+            }
+            Statement::Rejoin => {
+                let after = self.branches.pop().expect("a branch is open");
+                self.out.ins().jump(after, &[]);
+                self.out.switch_to_block(after);
+            }
+            Statement::Put(site, operands) => self.put(site, operands),
             Statement::Close => {
                 let (first, after) = self.loops.pop().expect("a loop is open");
                 self.out.ins().jump(first, &[]);
@@ -270,12 +288,11 @@ impl<'a, 'f> Writer<'a, 'f> {
             Instruction::Gather(start, [indices]) => {
                 let (indices, table) = (self.get(indices, I32X4), self.plus(self.pool, 4 * start));
                 self.by_lane([indices], |this, [index]| {
-                    let (index, two) = (this.out.ins().uextend(this.pointer, index), this.out.ins().iconst(I32, 2));
-                    let offset = this.out.ins().ishl(index, two);
-                    let address = this.out.ins().iadd(table, offset);
+                    let address = this.word_address(table, index);
                     this.out.ins().load(I32, MEMORY, address, 0)
                 })
             }
+            Instruction::Fetch(site, [indices, _]) => self.fetch(site, indices),
             Instruction::MulAdd(_) | Instruction::AddWhere(..) => unreachable!("{instruction:?} is for wider vectors"),
         }
     }

@@ -1,0 +1,53 @@
+//! Reading and writing the memories of a kernel, lane by lane.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::types::{I32, I32X4};
+use cranelift_codegen::ir::{InstBuilder, Value};
+
+use super::{BYTES, MEMORY, Writer};
+use crate::host::Extent;
+use crate::program::{Site, Val};
+
+impl Writer<'_, '_> {
+    /// The address of the word at an index, which is clamped to the memory's extent as it is then.
+    fn address(&mut self, site: Site, index: Value) -> Value {
+        let (extents, extent) = (self.out.use_var(self.input), site.memory * size_of::<Extent>());
+        let start = self.out.ins().load(self.pointer, MEMORY, extents, (extent + offset_of!(Extent, start)) as i32);
+        let last = self.out.ins().load(I32, MEMORY, extents, (extent + offset_of!(Extent, last)) as i32);
+        let index = self.out.ins().umin(index, last);
+        self.word_address(start, index)
+    }
+
+    pub(super) fn word_address(&mut self, start: Value, index: Value) -> Value {
+        let (index, two) = (self.out.ins().uextend(self.pointer, index), self.out.ins().iconst(I32, 2));
+        let offset = self.out.ins().ishl(index, two);
+        self.out.ins().iadd(start, offset)
+    }
+
+    pub(super) fn fetch(&mut self, site: Site, indices: Val) -> Value {
+        let indices = self.get(indices, I32X4);
+        let word = |this: &mut Self, [index]: [Value; 1]| {
+            let address = this.address(site, index);
+            this.out.ins().load(I32, MEMORY, address, 0)
+        };
+        if site.varies {
+            return self.by_lane([indices], word);
+        }
+        let index = self.out.ins().extractlane(indices, 0);
+        let word = word(self, [index]);
+        self.out.ins().splat(I32X4, word)
+    }
+
+    /// A lane that is off writes to the frame instead.
+    pub(super) fn put(&mut self, site: Site, [indices, _, values, mask]: [Val; 4]) {
+        let (vectors, nowhere) =
+            ([indices, values, mask].map(|it| self.get(it, I32X4)), self.plus(self.frame, site.scratch * BYTES));
+        for lane in 0..if site.varies { 4 } else { 1 } {
+            let [index, value, is_on] = vectors.map(|vector| self.out.ins().extractlane(vector, lane));
+            let address = self.address(site, index);
+            let address = if site.varies { self.out.ins().select(is_on, address, nowhere) } else { address };
+            self.out.ins().store(MEMORY, value, address, 0);
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Reading and writing the memories of a kernel. Each index is clamped to its memory's extent as it is then.
+
+use std::mem::offset_of;
+
+use iced_x86::Code::*;
+use iced_x86::Register::{self, EAX, EDX, RAX, RCX};
+
+use super::allocator::Allocator;
+use super::assembler::Operand;
+use super::instructions::{EQUAL, binary};
+use super::{FRAME, INPUT};
+use crate::host::Extent;
+use crate::program::{Binary, Site, Val};
+
+const BROADCAST: super::assembler::Codes = (VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32);
+/// The word whose index is in EAX, of the memory whose start is in RCX.
+const WORD: Operand = Operand::Scattered(RCX, 0, RAX);
+
+fn last_of(site: Site) -> Operand {
+    Operand::Memory(INPUT, site.memory * size_of::<Extent>() + offset_of!(Extent, last))
+}
+
+fn low_part(vector: Register) -> Operand {
+    let first = if vector >= Register::ZMM0 { Register::ZMM0 } else { Register::YMM0 };
+    (Register::XMM0 + (vector as u32 - first as u32)).into()
+}
+
+impl Allocator<'_> {
+    fn first_lane(&mut self, to: Operand, vector: Register) {
+        self.out.vector((VEX_Vmovd_rm32_xmm, EVEX_Vmovd_rm32_xmm), &[to, low_part(vector)]);
+    }
+
+    /// Makes [`WORD`] that of the first lane. It returns the clamped indices if they vary.
+    fn aim_at(&mut self, site: Site, indices: Register) -> Register {
+        let start = Operand::Memory(INPUT, site.memory * size_of::<Extent>() + offset_of!(Extent, start));
+        self.out.emit(Mov_r64_rm64, &[RCX.into(), start]);
+        if !site.varies {
+            self.first_lane(EAX.into(), indices);
+            self.out.emit(Cmp_r32_rm32, &[EAX.into(), last_of(site)]);
+            self.out.emit(Cmova_r32_rm32, &[EAX.into(), last_of(site)]);
+            return indices;
+        }
+        let clamped = self.temporary(false);
+        self.out.vector(BROADCAST, &[clamped.into(), last_of(site)]);
+        self.out.vector(binary(Binary::MinUnsigned).0, &[clamped.into(), clamped.into(), indices.into()]);
+        self.first_lane(EAX.into(), clamped);
+        clamped
+    }
+
+    /// Emits a jump that is taken unless the indices are consecutive. It overwrites two registers, which may be one.
+    fn jump_if_scattered(&mut self, indices: Register, lane_numbers: Operand, [spare, mask]: [Register; 2]) -> usize {
+        self.out.vector(
+            (VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32),
+            &[spare.into(), low_part(indices)],
+        );
+        self.out.vector(binary(Binary::Add).0, &[spare.into(), spare.into(), lane_numbers]);
+        self.out.vector(EQUAL, &[mask.into(), spare.into(), indices.into()]);
+        self.out.vector((VEX_Vmovmskps_r32_ymm, VEX_Kmovw_r32_kr), &[EDX.into(), mask.into()]);
+        self.out.emit(Cmp_rm64_imm32, &[Register::RDX.into(), Operand::Offset((1 << self.out.width.lanes()) - 1)]);
+        self.out.jump(Jne_rel32_64)
+    }
+
+    /// Ends the code for consecutive indices, and writes that for others.
+    fn otherwise(&mut self, jump: usize, write: impl FnOnce(&mut Self)) {
+        let done = self.out.jump(Jmp_rel32_64);
+        self.out.aim(jump, self.out.here());
+        write(self);
+        self.out.aim(done, self.out.here());
+    }
+
+    pub(super) fn fetch(&mut self, result: Val, site: Site, [indices, lane_numbers]: [Val; 2]) {
+        let indices = self.register(indices);
+        let (indices, register) = (self.aim_at(site, indices), self.temporary(false));
+        if site.varies {
+            let (mask, lane_numbers) = (self.temporary(self.out.has_masks()), self.operand(lane_numbers));
+            let jump = self.jump_if_scattered(indices, lane_numbers, [register, mask]);
+            self.copy(register.into(), WORD);
+            self.otherwise(jump, |this| this.gather_into(register, Operand::Scattered(RCX, 0, indices), mask));
+        } else {
+            self.out.vector(BROADCAST, &[register.into(), WORD]);
+        }
+        self.assign(register, result);
+    }
+
+    pub(super) fn put(&mut self, site: Site, [indices, lane_numbers, values, mask]: [Val; 4]) {
+        let (indices, values) = (self.register(indices), self.register(values));
+        let indices = self.aim_at(site, indices);
+        if !site.varies {
+            return self.first_lane(WORD, values);
+        }
+        let (mask, lane_numbers, spare) = (self.register(mask), self.operand(lane_numbers), self.temporary(false));
+        if !self.out.has_masks() {
+            let jump = self.jump_if_scattered(indices, lane_numbers, [spare; 2]);
+            self.out.emit(VEX_Vpmaskmovd_m256_ymm_ymm, &[WORD, mask.into(), values.into()]);
+            return self.otherwise(jump, |this| this.put_each(site, indices, values, mask));
+        }
+        let spare_mask = self.temporary(true);
+        let jump = self.jump_if_scattered(indices, lane_numbers, [spare, spare_mask]);
+        self.out.emit(EVEX_Vmovups_zmmm512_k1z_zmm, &[WORD, values.into()]).set_op_mask(mask);
+        self.otherwise(jump, |this| {
+            this.copy(spare_mask.into(), mask.into());
+            let scattered = [Operand::Scattered(RCX, 0, indices), values.into()];
+            this.out.emit(EVEX_Vpscatterdd_vm32z_k1_zmm, &scattered).set_op_mask(spare_mask);
+        });
+    }
+
+    /// AVX2 has no scatter.
+    fn put_each(&mut self, site: Site, indices: Register, values: Register, mask: Register) {
+        let (lanes, lanes_on) = (self.out.width.lanes(), Register::R8);
+        self.copy(self.at(FRAME, site.scratch), indices.into());
+        self.copy(self.at(FRAME, site.scratch + 1), values.into());
+        self.out.emit(VEX_Vmovmskps_r32_ymm, &[Register::R8D.into(), mask.into()]);
+        for lane in 0..lanes {
+            let [index, value] = [0, 1].map(|cell| Operand::Memory(FRAME, 4 * ((site.scratch + cell) * lanes + lane)));
+            self.out.emit(Test_rm64_imm32, &[lanes_on.into(), Operand::Offset(1 << lane)]);
+            let skip = self.out.jump(Je_rel32_64);
+            self.out.emit(Mov_r32_rm32, &[EAX.into(), index]);
+            self.out.emit(Mov_r32_rm32, &[EDX.into(), value]);
+            self.out.emit(Mov_rm32_r32, &[WORD, EDX.into()]);
+            self.out.aim(skip, self.out.here());
+        }
+    }
+}

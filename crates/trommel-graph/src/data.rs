@@ -1,0 +1,79 @@
+//! Values as JSON, and as the words that hold them.
+
+use crate::Json;
+use crate::types::{Scalar, Ty};
+
+/// The start of some JSON, for a message.
+pub(crate) fn excerpt(json: &Json) -> String {
+    let text = json.to_string();
+    text.char_indices().nth(60).map_or(text.clone(), |(end, _)| format!("{}...", &text[..end]))
+}
+
+/// A number, a bool, or the name of a float that JSON lacks.
+pub(crate) fn number(json: &Json) -> Option<f64> {
+    match json {
+        Json::Bool(truth) => Some(u8::from(*truth).into()),
+        Json::String(name) => name.parse().ok().filter(|value: &f64| !value.is_finite()),
+        _ => json.as_f64(),
+    }
+}
+
+pub(crate) fn word(scalar: Scalar, value: f64) -> u32 {
+    match scalar {
+        Scalar::Float => (value as f32).to_bits(),
+        Scalar::Int => value as i128 as u32,
+        Scalar::Bool => (value != 0.0).into(),
+    }
+}
+
+/// The words of a value. A member that is missing is zero.
+pub(crate) fn encode(ty: &Ty, json: &Json) -> Result<Vec<u32>, String> {
+    let wrong = || format!("expected {ty}, found {}", excerpt(json));
+    let parts = match (ty, ty.elements(), json) {
+        (Ty::Opaque, ..) => return Ok(vec![0]),
+        (Ty::Scalar(scalar), ..) => return Ok(vec![word(*scalar, number(json).ok_or_else(wrong)?)]),
+        (_, Some((element, length)), Json::Array(items)) if items.len() == length => {
+            items.iter().map(|item| encode(&element, item)).collect()
+        }
+        (Ty::Struct(declared), _, Json::Object(given))
+            if given.keys().all(|name| declared.members.iter().any(|it| it.id == *name)) =>
+        {
+            let member = |it: &crate::types::Port| {
+                given.get(&it.id).map_or(Ok(vec![0; it.ty.words()]), |value| encode(&it.ty, value))
+            };
+            declared.members.iter().map(member).collect::<Result<Vec<_>, _>>()
+        }
+        _ => return Err(wrong()),
+    };
+    let mut words = parts?.concat();
+    words.resize(ty.words(), 0);
+    Ok(words)
+}
+
+/// Like [`encode`], but a bare number stands for every scalar.
+pub(crate) fn encode_fill(ty: &Ty, json: &Json) -> Result<Vec<u32>, String> {
+    number(json).map_or_else(
+        || encode(ty, json),
+        |value| Ok(ty.scalars().into_iter().map(|scalar| word(scalar, value)).collect()),
+    )
+}
+
+pub(crate) fn decode(ty: &Ty, words: &[u32]) -> Json {
+    match (ty, ty.elements()) {
+        (Ty::Scalar(Scalar::Float), _) => match f32::from_bits(words[0]) {
+            // Through its shortest numeral, so that 0.1 is not written with seventeen digits.
+            value if value.is_finite() && value.fract() != 0.0 => value.to_string().parse::<f64>().ok().into(),
+            value if value.is_finite() => f64::from(value).into(),
+            value => value.to_string().replace("inf", "Infinity").into(),
+        },
+        (Ty::Scalar(Scalar::Int), _) => words[0].cast_signed().into(),
+        (Ty::Scalar(Scalar::Bool), _) => (words[0] != 0).into(),
+        (Ty::Struct(declared), _) => {
+            declared.placed().map(|(first, it)| (it.id.clone(), decode(&it.ty, &words[first..]))).collect()
+        }
+        (_, Some((element, length))) => {
+            words.chunks(element.words()).take(length).map(|words| decode(&element, words)).collect()
+        }
+        _ => Json::Null,
+    }
+}

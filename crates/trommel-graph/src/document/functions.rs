@@ -1,0 +1,113 @@
+//! The functions of a document, and their nodes.
+
+use rustc_hash::FxHashMap;
+
+use super::ops::{OTHER_KEYS, form};
+use super::reader::Reader;
+use crate::data::excerpt;
+use crate::types::{Port, Ty};
+use crate::{Fault, FaultKind, Json};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Function {
+    pub id: String,
+    pub is_shader: bool,
+    pub inputs: Vec<Port>,
+    pub output: Option<Ty>,
+    pub locals: Vec<Port>,
+    pub workgroup: [u32; 3],
+    pub nodes: Vec<Node>,
+    pub places: FxHashMap<String, usize>,
+    pub roots: Vec<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub id: String,
+    /// Empty if the op is unknown, or an argument is missing.
+    pub op: &'static str,
+    pub is_statement: bool,
+    /// The keys that its op takes, as the table of ops lists them.
+    keys: &'static str,
+    pub json: Json,
+    /// What runs next. For a branch, its two arms; for a loop, what follows it and then its body.
+    pub links: [Option<usize>; 2],
+}
+
+impl Node {
+    /// The arguments that it has, in the order in which its op lists them.
+    pub fn arguments(&self) -> impl Iterator<Item = (&'static str, &Json)> {
+        self.keys.split(' ').map(|key| key.trim_end_matches('?')).filter_map(|key| Some((key, self.get(key)?)))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Json> {
+        self.json.get(key).filter(|value| !value.is_null())
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn function(&mut self, id: &str, json: &'a Json) -> Function {
+        let (earlier_faults, is_shader) = (self.faults.len(), json["type"] == "shader");
+        if !is_shader && json["type"] != "cpu" {
+            self.fault(
+                FaultKind::Malformed,
+                format!("its `type` is {}, and not \"cpu\" or \"shader\"", excerpt(&json["type"])),
+            );
+        }
+        let [inputs, outputs, locals] = ["inputs", "outputs", "localVars"].map(|list| {
+            self.identified(json, &[list], "id").into_iter().map(|(id, json)| self.port(id, json)).collect::<Vec<_>>()
+        });
+        let workgroup = json.get("workgroupSize").map_or(Some([16, 16, 1]), |size| {
+            serde_json::from_value(size.clone())
+                .ok()
+                .filter(|size: &[u32; 3]| is_shader && size.iter().all(|side| (1..=1024).contains(side)))
+        });
+        if workgroup.is_none() {
+            self.fault(
+                FaultKind::Malformed,
+                "a `workgroupSize` is three integers from 1 to 1024, on a shader function",
+            );
+        }
+        let nodes: Vec<_> =
+            self.identified(json, &["nodes"], "id").into_iter().map(|(node, json)| self.node(id, node, json)).collect();
+        self.faults[earlier_faults..].iter_mut().for_each(|fault| *fault = fault.clone().at(id, None));
+        let mut function = Function {
+            id: id.to_owned(),
+            is_shader,
+            inputs,
+            output: outputs.into_iter().next().map(|output| output.ty),
+            locals,
+            workgroup: workgroup.unwrap_or([1; 3]),
+            places: nodes.iter().enumerate().map(|(place, node)| (node.id.clone(), place)).collect(),
+            nodes,
+            roots: Vec::new(),
+        };
+        function.link();
+        function
+    }
+
+    fn node(&mut self, function: &str, id: &str, json: &Json) -> Node {
+        let mut fault = |kind, message: String| self.faults.push(Fault::new(kind, message).at(function, Some(id)));
+        let mut node =
+            Node { id: id.to_owned(), op: "", is_statement: false, keys: "", json: json.clone(), links: [None; 2] };
+        if id.contains('.') {
+            fault(FaultKind::BadNodeId, "a dot would start a swizzle".to_owned());
+        }
+        let Some(form) = json["op"].as_str().and_then(form) else {
+            fault(FaultKind::UnknownOp, format!("there is no op {}", excerpt(&json["op"])));
+            return node;
+        };
+        let taken = |key: &str| {
+            OTHER_KEYS.contains(&key) || form.arguments.split(' ').any(|it| it.trim_end_matches('?') == key)
+        };
+        for key in json.as_object().into_iter().flat_map(|keys| keys.keys()).filter(|key| !taken(key)) {
+            fault(FaultKind::UnknownArgument, format!("`{}` takes no {key:?}", form.name));
+        }
+        (node.op, node.is_statement, node.keys) = (form.name, form.is_statement, form.arguments);
+        for key in form.arguments.split_whitespace().filter(|key| !key.ends_with('?') && json[key].is_null()) {
+            fault(FaultKind::MissingArgument, format!("`{}` needs `{key}`", form.name));
+            node.op = "";
+        }
+        node
+    }
+}

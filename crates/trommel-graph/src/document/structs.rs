@@ -1,0 +1,84 @@
+//! Reading the names of types, and the structs that they lead to.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::reader::Reader;
+use crate::data::excerpt;
+use crate::types::{FLOAT, INT, Struct, Ty};
+use crate::{Fault, FaultKind, Json, limits};
+
+/// A type, and the depth of the types inside it.
+type Nested = Result<(Ty, usize), Fault>;
+
+fn too_deep() -> Fault {
+    Fault::new(FaultKind::TooLarge, format!("types may be nested {} deep", limits::TYPE_DEPTH))
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn all_structs(&mut self, document: &'a Json) -> FxHashMap<String, Ty> {
+        let declared = self.identified(document, &["structs"], "id");
+        self.declared_structs = declared.iter().copied().collect();
+        declared.into_iter().map(|(name, json)| (name.to_owned(), self.ty(&json["id"], name))).collect()
+    }
+
+    /// The type of what has the id `owner`.
+    pub(super) fn ty(&mut self, name: &'a Json, owner: &str) -> Ty {
+        self.reported(name, owner, 0).0
+    }
+
+    fn reported(&mut self, name: &'a Json, owner: &str, depth: usize) -> (Ty, usize) {
+        self.named(name.as_str().unwrap_or_default(), depth).unwrap_or_else(|Fault { kind, message, .. }| {
+            self.fault(kind, format!("{owner:?} has the type {}: {message}", excerpt(name)));
+            (FLOAT, 0)
+        })
+    }
+
+    fn named(&mut self, name: &'a str, depth: usize) -> Nested {
+        let invalid = || Fault::new(FaultKind::InvalidType, "the format has no such type");
+        let array = name.strip_prefix("array<").and_then(|rest| rest.strip_suffix('>')?.rsplit_once(','));
+        let (ty, inner) = match (Ty::plain(name), name.strip_suffix("[]"), array) {
+            _ if depth > limits::TYPE_DEPTH => return Err(too_deep()),
+            (Some(plain), ..) => (plain, 0),
+            _ if self.declared_structs.contains_key(name) => self.structure(name, depth)?,
+            _ if name == "prng" => (INT, 0),
+            _ if matches!(name, "texture2d" | "sampler" | "string") => (Ty::Opaque, 0),
+            (_, Some(element), _) => {
+                self.named(element, depth + 1).map(|(element, inner)| (Ty::List(Arc::new(element)), inner + 1))?
+            }
+            (.., Some((element, length))) => {
+                let length = length.trim().parse().ok().filter(|&length| length > 0).ok_or_else(invalid)?;
+                self.named(element.trim(), depth + 1)
+                    .map(|(element, inner)| (Ty::Array(Arc::new(element), length), inner + 1))?
+            }
+            _ => return Err(invalid()),
+        };
+        match ty.words() {
+            _ if inner > limits::TYPE_DEPTH => Err(too_deep()),
+            ..=limits::VALUE_WORDS => Ok((ty, inner)),
+            _ => Err(Fault::new(FaultKind::TooLarge, format!("a value may have {} numbers", limits::VALUE_WORDS))),
+        }
+    }
+
+    fn structure(&mut self, name: &'a str, depth: usize) -> Nested {
+        if self.open_structs.contains(&name) {
+            return Err(Fault::new(FaultKind::RecursiveStruct, "that struct contains itself"));
+        }
+        if !self.structs.contains_key(name) {
+            self.open_structs.push(name);
+            let (mut members, mut deepest) = (Vec::new(), 0);
+            for (id, json) in self.identified(self.declared_structs[name], &["members"], "name") {
+                let (ty, inner) = self.reported(&json["type"], id, depth + 1);
+                let (builtin, location) = (json["builtin"].as_str().map(str::to_owned), json["location"].as_u64());
+                members.push(crate::types::Port { id: id.to_owned(), ty, builtin, location, initial: None });
+                deepest = deepest.max(inner);
+            }
+            self.open_structs.pop();
+            let words = members.iter().map(|member| member.ty.words()).sum::<usize>().max(1);
+            self.structs
+                .insert(name, (Ty::Struct(Arc::new(Struct { name: name.to_owned(), members, words })), deepest + 1));
+        }
+        Ok(self.structs[name].clone())
+    }
+}

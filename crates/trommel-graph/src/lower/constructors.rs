@@ -1,0 +1,153 @@
+//! Constants, constructors and casts, and taking structs and arrays apart.
+
+use super::arguments::{array, sized_array};
+use super::body::Body;
+use super::value::{Val, converted};
+use super::{Outcome, fault, mismatch};
+use crate::data::{encode, excerpt};
+use crate::types::{BOOL, FLOAT, INT, Scalar, Ty};
+use crate::{FaultKind, Json, format};
+
+impl<'p> Body<'p> {
+    pub fn construct(&mut self, op: &str) -> Outcome<Val<'p>> {
+        match (op, Ty::plain(op.trim_start_matches("static_cast_"))) {
+            ("literal", _) => self.literal(),
+            ("const_get", _) => {
+                let name = self.name("name")?;
+                let spelt =
+                    |known: &&str| if *known == "unknown" { "Unknown".to_owned() } else { known.to_uppercase() };
+                let id =
+                    format::NAMES.iter().position(|known| name.strip_prefix("TextureFormat.") == Some(&spelt(known)));
+                Ok(Val::of([self.pen.float(
+                    id.ok_or_else(|| fault(FaultKind::UnknownConstant, format!("there is no constant {name:?}")))?
+                        as f64,
+                )]))
+            }
+            (_, Some(Ty::Matrix(side))) => self.matrix(side),
+            (_, Some(Ty::Vector(scalar, length))) if !op.starts_with("static") => self.vector(scalar, length),
+            (_, Some(ty)) => self.converted("val", &ty),
+            ("struct_construct", _) => {
+                let name = self.name("type")?;
+                let Some(Ty::Struct(declared)) = self.unit.planner.document.structs.get(name) else {
+                    return Err(fault(FaultKind::InvalidType, format!("there is no struct {name:?}")));
+                };
+                let (ty, given) = (Ty::Struct(declared.clone()), self.values_for("values", &declared.members)?);
+                let mut scalars = Val::zero(self.pen, &ty).scalars();
+                for ((first, member), value) in
+                    declared.placed().zip(given).filter_map(|(member, value)| Some((member, value?)))
+                {
+                    if value.ty != member.ty {
+                        return Err(mismatch("a member of a fixed length", &member.ty));
+                    }
+                    scalars[first..][..member.ty.words()].copy_from_slice(&value.scalars());
+                }
+                Ok(Val::new(ty, scalars))
+            }
+            ("struct_extract", _) => {
+                let (value, field) = (self.any("struct")?, self.name("field")?);
+                let Ty::Struct(declared) = &value.ty else { return Err(mismatch("a struct", &value.ty)) };
+                let found = declared.placed().find(|(_, member)| member.id == field);
+                let (first, member) =
+                    found.ok_or_else(|| mismatch(format!("a struct with the member {field:?}"), &value.ty))?;
+                Ok(value.part(&member.ty.sized(0), first))
+            }
+            ("array_construct", _) => self.new_array(),
+            ("array_extract", _) => self.element("array"),
+            _ => {
+                let ty = self.any("array")?.ty;
+                Ok(Val::of([self.pen.int(ty.elements().ok_or_else(|| mismatch("an array", &ty))?.1 as i32)]))
+            }
+        }
+    }
+
+    pub fn element(&mut self, key: &str) -> Outcome<Val<'p>> {
+        let (whole, index) = (self.any(key)?, self.index("index")?);
+        self.report_unless(index.lt(whole.ty.elements().map_or(0, |(_, length)| length)), &[index]);
+        whole.element(index)
+    }
+
+    fn literal(&mut self) -> Outcome<Val<'p>> {
+        let (json, name) = (self.json("val")?, self.optional("type", |body, key| body.name(key))?);
+        let invalid =
+            || fault(FaultKind::InvalidType, format!("a literal cannot have the type {:?}", name.unwrap_or_default()));
+        let ty = name
+            .map(|name| if name == "boolean" { Some(BOOL) } else { Ty::plain(name) }.ok_or_else(invalid))
+            .transpose()?;
+        match (ty, json) {
+            (Some(ty), _) if let Ok(words) = encode(&ty, json) => Ok(Val::constant(self.pen, &ty, &words)),
+            (_, Json::String(_)) => Ok(Val::zero(self.pen, &Ty::Opaque)),
+            (Some(ty), _) => Err(mismatch(ty, excerpt(json))),
+            (None, _) => self.item(json),
+        }
+    }
+
+    fn vector(&mut self, scalar: Scalar, length: usize) -> Outcome<Val<'p>> {
+        let bad = |cause: String| fault(FaultKind::BadComponents, cause);
+        let mut components = vec![None; length];
+        for (key, first) in self.node().arguments().filter_map(|(key, _)| Some((key, "xyzw".find(key)?))) {
+            let value = self.any(key)?;
+            let scalars = match value.ty {
+                Ty::Scalar(_) => value.scalars().repeat(key.len()),
+                Ty::Vector(_, given) if given == key.len() => value.scalars(),
+                Ty::Vector(..) => return Err(bad(format!("`{key}` cannot take {}", value.ty))),
+                _ => return Err(mismatch(format!("a number or a vector as `{key}`"), &value.ty)),
+            };
+            let places = components
+                .get_mut(first..first + key.len())
+                .ok_or_else(|| bad(format!("{} has no `{key}`", self.node().op)))?;
+            if places.iter_mut().zip(scalars).any(|(place, value)| place.replace(converted(value, scalar)).is_some()) {
+                return Err(bad(format!("`{key}` overlaps another key")));
+            }
+        }
+        let component =
+            |(value, letter): (Option<_>, char)| value.ok_or_else(|| bad(format!("no key gives `{letter}`")));
+        components.into_iter().zip("xyzw".chars()).map(component).collect::<Outcome<Vec<_>>>().map(Val::of)
+    }
+
+    fn matrix(&mut self, side: usize) -> Outcome<Val<'p>> {
+        if let Some(key) = ["vals", "cols"].into_iter().find(|key| self.node().get(key).is_some()) {
+            let value = self.any(key)?;
+            let scalars = value.scalars().into_iter().map(|scalar| converted(scalar, Scalar::Float));
+            let is_whole = value.ty.elements().is_some() && value.ty.words() == side * side;
+            return is_whole
+                .then(|| Val::new(Ty::Matrix(side), scalars))
+                .ok_or_else(|| mismatch(format!("{} numbers", side * side), &value.ty));
+        }
+        let zero = self.pen.float(0.0);
+        let entry = |place| {
+            Ok(self
+                .optional(&format!("m{}{}", place % side, place / side), Body::floats)?
+                .map_or(zero, |[entry]| entry))
+        };
+        Ok(Val::new(Ty::Matrix(side), (0..side * side).map(entry).collect::<Outcome<Vec<_>>>()?))
+    }
+
+    fn new_array(&mut self) -> Outcome<Val<'p>> {
+        let named = |name: &str| {
+            Ty::plain(name)
+                .or(self.unit.planner.document.structs.get(name).cloned())
+                .or((name == "prng").then_some(INT))
+        };
+        let invalid = |name: &str| fault(FaultKind::InvalidType, format!("an array cannot be made of {name:?}"));
+        let element = self
+            .node()
+            .get("type")
+            .map(|_| self.name("type").and_then(|name| named(name).ok_or_else(|| invalid(name))))
+            .transpose()?;
+        match (self.node().get("values"), &element) {
+            (Some(json), Some(element)) => return self.value_for(json, &Ty::List(element.clone().into())),
+            (Some(Json::Array(items)), None) => return array(&self.items(items)?, None),
+            (Some(json), None) => return Err(mismatch("a list as `values`", excerpt(json))),
+            (None, _) => {}
+        }
+        let length = self.whole("length")?.constant().filter(|&length| length >= 0.0);
+        let length = length.ok_or_else(|| mismatch("a constant `length`", "one that varies or is negative"))? as usize;
+        let fill = match (self.node().get("fill"), element) {
+            (Some(json), Some(element)) => self.value_for(json, &element)?,
+            (Some(json), None) => self.item(json)?,
+            (None, element) => Val::zero(self.pen, &element.unwrap_or(FLOAT)),
+        };
+        let ty = sized_array(&fill.ty, length)?;
+        self.unit.spend(ty.words()).map(|()| Val::new(ty, fill.scalars().repeat(length)))
+    }
+}

@@ -1,0 +1,119 @@
+//! Chains, branches and loops. A node that several links lead to is lowered once, after the branch that dominates it.
+
+use rustc_hash::FxHashMap;
+
+use super::body::Body;
+use super::pen::{N, Var};
+use super::{Outcome, fault};
+use crate::document::{Chains, Region};
+use crate::types::Scalar;
+use crate::{FaultKind, limits};
+
+/// A region that is being lowered.
+struct Walk<'a, 'p> {
+    chains: &'a Chains,
+    region: Region,
+    /// For each join whose turn has not come, whether a thread is bound for it.
+    flags: FxHashMap<usize, Var<'p>>,
+    /// Where each chain so far has led: to such a join, or to its end.
+    exits: Vec<Option<usize>>,
+}
+
+impl<'p> Body<'p> {
+    pub fn run_roots(&mut self) -> Outcome<()> {
+        for &root in &self.function.roots {
+            let chains = Chains::from_root(self.function, root);
+            self.unit.spend(chains.nodes.len())?;
+            self.unless_returned(0, |body| body.region(&chains, Some(root)))?;
+        }
+        Ok(())
+    }
+
+    /// Lowers what is skipped after any return but the first so many.
+    fn unless_returned(&mut self, earlier: usize, lower: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
+        let goes_on = if self.returns.len() > earlier { !self.has_returned.get() } else { self.pen.truth(true) };
+        self.unit.pen.when(goes_on, || lower(self)).unwrap_or(Ok(()))
+    }
+
+    fn region(&mut self, chains: &Chains, start: Option<usize>) -> Outcome<()> {
+        let Some(first) = start else { return Ok(()) };
+        let region = chains.region(self.function, first);
+        self.unit.spend(region.size)?;
+        self.chain(&mut Walk { chains, region, flags: FxHashMap::default(), exits: Vec::new() }, start)
+    }
+
+    fn chain(&mut self, walk: &mut Walk<'_, 'p>, mut next: Option<usize>) -> Outcome<()> {
+        while let Some(place) = next {
+            if let Some(flag) = walk.flags.get(&place) {
+                flag.set(self.pen.truth(true));
+                break;
+            }
+            self.forget();
+            let (node, [first, second]) = (&self.function.nodes[place], walk.chains.nodes[&place].0);
+            match node.op {
+                "flow_branch" => return limits::with_stack(|| self.branch(walk, place, [first, second])),
+                "flow_loop" => {
+                    let earlier = self.returns.len();
+                    self.within(place, |body| body.repeat(walk.chains, second))?;
+                    if self.returns.len() > earlier {
+                        walk.exits.push(None);
+                        return self.unless_returned(earlier, |body| limits::with_stack(|| body.chain(walk, first)));
+                    }
+                }
+                _ if node.is_statement => self.within(place, Body::statement)?,
+                _ => _ = self.started_array(place)?,
+            }
+            next = first;
+        }
+        walk.exits.push(next);
+        Ok(())
+    }
+
+    fn branch(&mut self, walk: &mut Walk<'_, 'p>, place: usize, arms: [Option<usize>; 2]) -> Outcome<()> {
+        let (pen, earlier, joins) = (self.pen, walk.exits.len(), walk.region.joins.remove(&place).unwrap_or_default());
+        walk.flags.extend(joins.iter().map(|&join| (join, pen.variable(pen.truth(false)))));
+        let condition = self.within(place, |body| body.scalar("cond", Scalar::Bool))?;
+        pen.push(trommel_ir::Statement::Compute(vec![condition.id]));
+        for (arm, condition) in arms.into_iter().zip([condition, !condition]) {
+            pen.when(condition, || self.chain(walk, arm)).transpose()?;
+        }
+        for join in joins {
+            let (mut exits, flag) = (walk.exits.split_off(earlier), walk.flags.remove(&join));
+            let (is_reached, is_certain) = (exits.contains(&Some(join)), exits.iter().all(|&exit| exit == Some(join)));
+            self.unit.spend(exits.len())?;
+            exits.retain(|&exit| exit != Some(join));
+            walk.exits.append(&mut exits);
+            let condition = flag.filter(|_| is_reached && !is_certain).map_or(pen.truth(is_reached), Var::get);
+            pen.when(condition, || self.chain(walk, Some(join))).transpose()?;
+        }
+        Ok(())
+    }
+
+    pub fn loop_start(&mut self) -> Outcome<N<'p>> {
+        let start = self.optional("start", Body::whole)?.filter(|_| self.node().get("count").is_none());
+        Ok(start.unwrap_or(self.pen.int(0)))
+    }
+
+    pub fn loop_end(&mut self) -> Outcome<N<'p>> {
+        let key = ["count", "end"].into_iter().find(|key| self.node().get(key).is_some());
+        self.whole(key.ok_or_else(|| fault(FaultKind::MissingArgument, "`flow_loop` needs `count` or `end`"))?)
+    }
+
+    fn repeat(&mut self, chains: &Chains, body: Option<usize>) -> Outcome<()> {
+        let (pen, place, earlier) = (self.pen, self.place, self.returns.len());
+        let counter = pen.variable(self.loop_start()?);
+        pen.repeat(|| {
+            self.forget();
+            let turn = counter.get();
+            self.counters.insert(place, turn);
+            pen.break_if(self.loop_end()?.le(turn));
+            self.region(chains, body)?;
+            if self.returns.len() > earlier {
+                pen.break_if(self.has_returned.get());
+            }
+            self.counters.remove(&place);
+            counter.set(turn + 1);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! The elements of resources, as words. Out of bounds, a load gives zeros and a store does nothing.
+
+use trommel_ir::{Access, MemoryId, Update};
+
+use super::pen::N;
+use super::unit::Unit;
+use crate::document::{Holds, Size};
+use crate::format::Channel;
+use crate::plan::{Command, Copies, FIRST_RESOURCE, Fact};
+
+impl<'p> Unit<'p> {
+    /// On a GPU, a texture that a shader both reads and writes is lent to it as a buffer.
+    pub fn memory(&self, place: usize) -> MemoryId {
+        let declare = || {
+            let (resource, usage, is_host) = (self.planner.resource(place), self.usage.borrow(), self.stage.is_none());
+            let (is_written, on_gpu) =
+                (is_host || usage.written.contains(&place), !is_host && self.planner.target.is_gpu);
+            let access = match (resource.holds, resource.size) {
+                (Holds::Workgroup, Size::Fixed([length, _])) => {
+                    Access::Shared { words: length * resource.stride() as u32 }
+                }
+                (Holds::Counters, _) if is_written && !is_host => Access::Counters,
+                // A sampler's weights have 8 bits, which is as fine as only these formats are.
+                (Holds::Texture(format, sampler), _) if on_gpu && !is_written => {
+                    Access::Sampled { has_sampler: sampler.is_linear && format.channel == Channel::Byte }
+                }
+                (Holds::Texture(format, _), _) if on_gpu && !usage.read.contains(&place) => {
+                    Access::Stored { format: format.physical() }
+                }
+                _ => Access::Buffer { width: if resource.stride().is_multiple_of(4) { 4 } else { 1 }, is_written },
+            };
+            self.declare("resource", access, FIRST_RESOURCE + place)
+        };
+        *self.memories.borrow_mut().entry(place).or_insert_with(declare)
+    }
+
+    /// The width and the height, as words.
+    pub fn size(&self, place: usize) -> [N<'p>; 2] {
+        let resources = self.planner.resources.borrow();
+        match (resources[place].holds, resources[place].size) {
+            (Holds::Workgroup, Size::Fixed([length, _])) => [length as usize, 1].map(|side| self.pen.word(side)),
+            (Holds::Texture(..), _) => {
+                [Fact::Width, Fact::Height].map(|side| self.fact(place, side).min(crate::limits::TEXTURE_SIDE))
+            }
+            _ => [self.fact(place, Fact::Width), self.pen.word(1)],
+        }
+    }
+
+    fn is_watched(&self) -> bool {
+        self.stage.is_none() && self.planner.target.is_gpu
+    }
+
+    fn stride(&self, place: usize) -> usize {
+        self.planner.resources.borrow()[place].stride()
+    }
+
+    fn width(&self, memory: MemoryId) -> usize {
+        if let Access::Buffer { width, .. } = self.pen.access(memory) { width } else { 1 }
+    }
+
+    /// An element that is known to be there, or whose words will not be used.
+    pub fn read(&self, place: usize, index: N<'p>) -> Vec<N<'p>> {
+        if self.is_watched() {
+            self.pen.when(self.fact(place, Fact::Copies).eq(Copies::Device as u32), || {
+                self.command(Command::Fetch { resource: place }, &[])
+            });
+        }
+        let memory = self.memory(place);
+        let cells = self.stride(place) / self.width(memory);
+        (0..cells).flat_map(|cell| self.pen.read(memory, index * cells + cell)).collect()
+    }
+
+    /// Changes an element that is known to be there.
+    pub fn write(&self, place: usize, index: N<'p>, words: &[N<'p>]) {
+        let memory = self.memory(place);
+        let cells = words.chunks(self.width(memory));
+        cells.clone().enumerate().for_each(|(cell, words)| self.pen.write(memory, index * cells.len() + cell, words));
+        if self.is_watched() {
+            let report =
+                || self.command(Command::Wrote { resource: place }, &[index * words.len(), self.pen.word(words.len())]);
+            self.pen.when(!self.fact(place, Fact::Copies).eq(Copies::Host as u32), report);
+        }
+    }
+
+    pub fn load(&self, place: usize, index: N<'p>) -> Vec<N<'p>> {
+        let is_there = index.lt(self.size(place)[0]);
+        // WGSL refuses a constant index past the end of workgroup memory.
+        let index = if is_there.constant() == Some(0.0) { index.like(0) } else { index };
+        self.read(place, index).into_iter().map(|word| word.or_else(is_there, 0)).collect()
+    }
+
+    pub fn store(&self, place: usize, index: N<'p>, words: &[N<'p>]) {
+        self.pen.when(index.lt(self.size(place)[0]) & self.is_live.get(), || self.write(place, index, words));
+    }
+
+    /// Changes a word in one step, and gives what it held.
+    pub fn update(&self, update: Update, place: usize, index: N<'p>, value: N<'p>) -> N<'p> {
+        let (pen, before) = (self.pen, self.pen.variable(self.pen.word(0)));
+        pen.when(index.lt(self.size(place)[0]) & self.is_live.get(), || {
+            if self.stage.is_some() {
+                return before.set(pen.atomic(update, self.memory(place), index, value));
+            }
+            let (held, value) = (self.read(place, index)[0].int(), value.int());
+            let after = match update {
+                Update::Add => held + value,
+                Update::Min => held.min(value),
+                Update::Max => held.max(value),
+                Update::Exchange => value,
+            };
+            self.write(place, index, &[after.word()]);
+            before.set(held.word());
+        });
+        before.get()
+    }
+}

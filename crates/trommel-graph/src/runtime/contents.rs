@@ -1,0 +1,152 @@
+//! Loading resources, and reading them.
+
+use trommel_gpu::wgpu;
+
+use super::{Machine, Program};
+use crate::data::{decode, encode, number};
+use crate::document::{Holds, Resource};
+use crate::format::Format;
+use crate::plan::Fact;
+use crate::{Error, Json};
+
+/// The elements of a buffer, or the texels of a texture in rows from the top.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Contents {
+    /// The elements of a buffer, or the columns of a texture.
+    pub width: u32,
+    /// The rows of a texture, or 1.
+    pub height: u32,
+    /// A value for each element, or `[r, g, b, a]` for each texel.
+    pub data: Vec<Json>,
+}
+
+/// The texels of a texture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    /// The columns.
+    pub width: u32,
+    /// The rows.
+    pub height: u32,
+    /// Red, green, blue and alpha, in rows from the top.
+    pub texels: Vec<[f32; 4]>,
+}
+
+impl Machine {
+    /// The words of each element, without the padding of rows.
+    fn elements(&mut self, place: usize) -> Result<impl Iterator<Item = &[u32]>, Error> {
+        let Machine { plan, store, engine, .. } = self;
+        engine.device().map_or(Ok(()), |device| device.fetch(store, place))?;
+        let (resource, [width, _]) = (&plan.resources[place], store.size(place));
+        Ok(store
+            .words(place)
+            .chunks(resource.pitch(width).max(1))
+            .flat_map(move |row| row.chunks(resource.stride()).take(width as usize)))
+    }
+}
+
+impl Program {
+    fn resource(&self, id: &str) -> Result<(usize, Resource), Error> {
+        let mut declared = self.machine.plan.resources[..self.machine.plan.declared_resources].iter().enumerate();
+        let found = declared.find(|(_, resource)| resource.id == id && resource.holds != Holds::Workgroup);
+        found
+            .map(|(place, resource)| (place, resource.clone()))
+            .ok_or_else(|| Error::Usage(format!("there is no resource or texture input {id:?}")))
+    }
+
+    fn image_resource(&self, id: &str) -> Result<(usize, Format), Error> {
+        let (place, resource) = self.resource(id)?;
+        Ok((place, resource.format().ok_or_else(|| Error::Usage(format!("{id:?} is not a texture")))?))
+    }
+
+    /// Gives a resource a size, and lets `fill` change its first `count` elements.
+    fn load(
+        &mut self,
+        id: &str,
+        size: [u32; 2],
+        count: usize,
+        mut fill: impl FnMut(usize, &mut [u32]),
+    ) -> Result<(), Error> {
+        let (place, resource) = self.resource(id)?;
+        if count as u64 > u64::from(size[0]) * u64::from(size[1]) || resource.format().is_none() && size[1] != 1 {
+            return Err(Error::Usage(format!("{id:?} cannot be {} x {} and hold {count} elements", size[0], size[1])));
+        }
+        self.machine.reset(place, size)?;
+        let rows = self.machine.store.own(place).chunks_mut(resource.pitch(size[0]).max(1));
+        rows.flat_map(|row| row.chunks_mut(resource.stride()).take(size[0] as usize))
+            .take(count)
+            .enumerate()
+            .for_each(|(at, words)| fill(at, words));
+        self.machine.store.set_fact(place, Fact::IsBound, 1);
+        self.follow_sizes()
+    }
+
+    /// Loads a resource, or binds a texture input. Elements past the end of the data have their first value. The resource
+    /// keeps this size when the viewport changes, and those whose size refers to it follow.
+    pub fn write(&mut self, id: &str, contents: &Contents) -> Result<(), Error> {
+        let resource = self.resource(id)?.1;
+        let element = |(at, json): (usize, &Json)| {
+            let red = number(json).filter(|_| resource.format().is_some_and(|format| format.is_red_only));
+            let words = red.map_or_else(
+                || encode(&resource.element, json),
+                |red| Ok([red as f32, 0.0, 0.0, 1.0].map(f32::to_bits).to_vec()),
+            );
+            words
+                .map(|words| resource.stored(&words))
+                .map_err(|cause| Error::Usage(format!("cannot load element {at} of {id:?}: {cause}")))
+        };
+        let elements = contents.data.iter().enumerate().map(element).collect::<Result<Vec<_>, _>>()?;
+        self.load(id, [contents.width, contents.height], elements.len(), |at, words| {
+            words.copy_from_slice(&elements[at])
+        })
+    }
+
+    /// Like [`Program::write`], for a texture.
+    pub fn write_image(&mut self, id: &str, image: &Image) -> Result<(), Error> {
+        let format = self.image_resource(id)?.1;
+        self.load(id, [image.width, image.height], image.texels.len(), |at, words| format.pack(image.texels[at], words))
+    }
+
+    /// The size of a resource.
+    pub fn size(&self, id: &str) -> Result<[u32; 2], Error> {
+        Ok(self.machine.store.size(self.resource(id)?.0))
+    }
+
+    /// What a resource holds.
+    pub fn read(&mut self, id: &str) -> Result<Contents, Error> {
+        let ((place, resource), [width, height]) = (self.resource(id)?, self.size(id)?);
+        let element = |words: &[u32]| match resource.format() {
+            Some(format) => decode(&resource.element, &format.unpack(words).map(f32::to_bits)),
+            None => decode(&resource.element, words),
+        };
+        Ok(Contents { width, height, data: self.machine.elements(place)?.map(element).collect() })
+    }
+
+    /// Like [`Program::read`], for a texture.
+    pub fn read_image(&mut self, id: &str) -> Result<Image, Error> {
+        let ((place, format), [width, height]) = (self.image_resource(id)?, self.size(id)?);
+        Ok(Image { width, height, texels: self.machine.elements(place)?.map(|words| format.unpack(words)).collect() })
+    }
+
+    /// What the entry returned in the last frame.
+    pub fn result(&mut self) -> Result<Json, Error> {
+        let (place, ty) =
+            (self.machine.plan.result, self.machine.plan.resources[self.machine.plan.result].element.clone());
+        Ok(self.machine.elements(place)?.next().map(|words| decode(&ty, words)).unwrap_or_default())
+    }
+
+    /// The texture that holds a resource on the GPU, until its size changes. `r8` and `r16f` have four channels there, of
+    /// which only red counts. It is for reading only.
+    pub fn texture(&mut self, id: &str) -> Result<wgpu::Texture, Error> {
+        self.on_device(id)?.ok().ok_or_else(|| Error::Usage(format!("{id:?} is not a texture")))
+    }
+
+    /// Likewise the storage buffer of a resource. Its elements are their scalars in order, with no padding.
+    pub fn buffer(&mut self, id: &str) -> Result<wgpu::Buffer, Error> {
+        self.on_device(id)?.err().ok_or_else(|| Error::Usage(format!("{id:?} is a texture")))
+    }
+
+    fn on_device(&mut self, id: &str) -> Result<Result<wgpu::Texture, wgpu::Buffer>, Error> {
+        let (place, Machine { store, engine, .. }) = (self.resource(id)?.0, &mut self.machine);
+        engine.device().ok_or_else(|| Error::Usage("the program does not run on a GPU".to_owned()))?.lend(store, place)
+    }
+}

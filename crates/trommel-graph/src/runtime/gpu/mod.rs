@@ -1,0 +1,199 @@
+//! The GPU back end. Commands are recorded as the host issues them, and submitted at the end of the frame, or sooner if
+//! contents have to cross the bus.
+
+mod pipelines;
+mod residence;
+
+use rustc_hash::FxHashMap;
+use trommel_gpu::Gpu;
+use trommel_gpu::wgpu::{self, BindingResource, BufferUsages};
+use trommel_ir::Access;
+
+use super::Engine;
+use super::store::Store;
+use crate::document::{Holds, Wrap};
+use crate::plan::{Command, Copies, FIRST_RESOURCE, PARAMETERS, Plan};
+use crate::{Error, limits};
+use pipelines::Pipelines;
+use residence::Resident;
+
+/// The parameters that are sent at once, and the words that those of one shader start at a multiple of.
+const PARAMETER_WORDS: usize = 4 * limits::UNIFORM_WORDS;
+const PARAMETER_ALIGNMENT: usize = 64;
+
+pub(super) struct Device {
+    gpu: Gpu,
+    pipelines: Pipelines,
+    residents: FxHashMap<usize, Resident>,
+    /// That of each pass, until one of its resources is replaced.
+    groups: Vec<Option<wgpu::BindGroup>>,
+    samplers: [wgpu::Sampler; 3],
+    parameter_buffer: wgpu::Buffer,
+    /// The commands and the parameters that have not been submitted.
+    encoder: Option<wgpu::CommandEncoder>,
+    parameters: Vec<u32>,
+    pub readbacks: usize,
+}
+
+/// The resources that a pass binds.
+fn bound(plan: &Plan, pass: usize) -> impl Iterator<Item = (usize, Access)> {
+    let memories = plan.passes[pass].kernel.memories.iter().zip(&plan.passes[pass].bindings).skip(1);
+    memories
+        .filter(|(memory, _)| memory.access.is_bound())
+        .map(|(memory, binding)| (binding - FIRST_RESOURCE, memory.access))
+}
+
+impl Device {
+    pub fn new(gpu: &Gpu, plan: &Plan) -> Result<Device, Error> {
+        let sampler = |wrap| {
+            let (address_mode_u, linear) = (wrap, wgpu::FilterMode::Linear);
+            let descriptor = wgpu::SamplerDescriptor {
+                address_mode_u,
+                address_mode_v: wrap,
+                mag_filter: linear,
+                min_filter: linear,
+                ..Default::default()
+            };
+            gpu.device().create_sampler(&descriptor)
+        };
+        Ok(Device {
+            gpu: gpu.clone(),
+            pipelines: Pipelines::new(gpu, plan)?,
+            residents: FxHashMap::default(),
+            groups: vec![None; plan.passes.len()],
+            samplers: [wgpu::AddressMode::ClampToEdge, wgpu::AddressMode::Repeat, wgpu::AddressMode::MirrorRepeat]
+                .map(sampler),
+            parameter_buffer: gpu.buffer("parameters", PARAMETER_WORDS, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
+            encoder: None,
+            parameters: Vec::new(),
+            readbacks: 0,
+        })
+    }
+
+    fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.encoder.get_or_insert_with(|| self.gpu.device().create_command_encoder(&Default::default()))
+    }
+
+    fn submit(&mut self) {
+        if let Some(encoder) = self.encoder.take() {
+            self.gpu.queue().write_buffer(&self.parameter_buffer, 0, bytemuck::cast_slice(&self.parameters));
+            self.gpu.queue().submit([encoder.finish()]);
+            self.parameters.clear();
+        }
+    }
+
+    pub fn end_frame(&mut self) -> Result<(), Error> {
+        self.submit();
+        Ok(self.gpu.check()?)
+    }
+
+    pub fn wait(&mut self) -> Result<(), Error> {
+        self.submit();
+        let waited = self.gpu.device().poll(wgpu::PollType::wait_indefinitely());
+        self.gpu.check()?;
+        Ok(waited.map(drop).map_err(|cause| trommel_gpu::Error::Device(cause.to_string()))?)
+    }
+
+    /// Brings the resources of some passes up to date, and makes room for their parameters.
+    fn prepare(&mut self, plan: &Plan, store: &mut Store, passes: &[usize]) {
+        passes.iter().flat_map(|&pass| bound(plan, pass)).for_each(|(place, _)| self.upload(store, place));
+        if self.parameters.len() + 2 * limits::UNIFORM_WORDS > PARAMETER_WORDS {
+            self.submit();
+        }
+    }
+
+    /// The bind group of a pass, and the offset at which the store's parameters are now.
+    fn bind(&mut self, plan: &Plan, store: &Store, pass: usize) -> (wgpu::BindGroup, u32) {
+        let (offset, words) = (self.parameters.len(), &store.memories[PARAMETERS]);
+        self.parameters.extend(words);
+        self.parameters.resize(self.parameters.len().next_multiple_of(PARAMETER_ALIGNMENT), 0);
+        let make = || {
+            let size = wgpu::BufferSize::new(4 * words.len() as u64);
+            let mut resources =
+                vec![BindingResource::Buffer(wgpu::BufferBinding { buffer: &self.parameter_buffer, offset: 0, size })];
+            for (place, access) in bound(plan, pass) {
+                resources.push(self.residents[&place].binding(&self.gpu, access));
+                if let (Access::Sampled { has_sampler: true }, Holds::Texture(_, sampler)) =
+                    (access, plan.resources[place].holds)
+                {
+                    let place =
+                        [Wrap::Clamp, Wrap::Repeat].into_iter().take_while(|&wrap| wrap != sampler.wrap).count();
+                    resources.push(BindingResource::Sampler(&self.samplers[place]));
+                }
+            }
+            let entries: Vec<_> =
+                (0..).zip(resources).map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource }).collect();
+            self.gpu.device().create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &self.pipelines.layouts[pass],
+                entries: &entries,
+            })
+        };
+        (self.groups[pass].get_or_insert_with(make).clone(), 4 * offset as u32)
+    }
+
+    pub fn draw(&mut self, plan: &Plan, store: &mut Store, command: usize, vertices: u32, clears_depth: bool) {
+        let Command::Draw { passes, target, ref pipeline } = plan.commands[command] else { return };
+        self.upload(store, target);
+        self.prepare(plan, store, &passes);
+        let groups = passes.map(|pass| {
+            store.set_parameters(&plan.passes[pass], &[]);
+            self.bind(plan, store, pass)
+        });
+        fn operations<T>(clears: bool, value: T) -> wgpu::Operations<T> {
+            wgpu::Operations {
+                load: if clears { wgpu::LoadOp::Clear(value) } else { wgpu::LoadOp::Load },
+                store: wgpu::StoreOp::Store,
+            }
+        }
+        let (view, depth) = self.residents[&target].attachments(&self.gpu, pipeline.depth.is_some());
+        let ops = operations(pipeline.clears, wgpu::Color::TRANSPARENT);
+        let depth = depth.as_ref().map(|view| wgpu::RenderPassDepthStencilAttachment {
+            view,
+            depth_ops: Some(operations(clears_depth, 1.0)),
+            stencil_ops: None,
+        });
+        let render_pipeline = self.pipelines.render[&command].clone();
+        let mut pass = self.encoder().begin_render_pass(&wgpu::RenderPassDescriptor {
+            color_attachments: &[Some(wgpu::RenderPassColorAttachment {
+                view: &view,
+                depth_slice: None,
+                resolve_target: None,
+                ops,
+            })],
+            depth_stencil_attachment: depth,
+            ..Default::default()
+        });
+        pass.set_pipeline(&render_pipeline);
+        (0..).zip(&groups).for_each(|(number, (group, offset))| pass.set_bind_group(number, group, &[*offset]));
+        pass.draw(0..vertices, 0..1);
+        store.set_copies(target, Copies::Device);
+    }
+}
+
+impl Engine for Device {
+    fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, [x, y, z]: [u32; 3]) -> Result<(), Error> {
+        self.prepare(plan, store, &[pass]);
+        let ((group, offset), pipeline) = (self.bind(plan, store, pass), self.pipelines.compute[&pass].clone());
+        let staged = || {
+            bound(plan, pass).filter(|(place, access)| {
+                plan.resources[*place].format().is_some() && matches!(access, Access::Buffer { .. })
+            })
+        };
+        staged().for_each(|(place, _)| self.stage(place, false));
+        let mut compute = self.encoder().begin_compute_pass(&Default::default());
+        compute.set_pipeline(&pipeline);
+        compute.set_bind_group(0, &group, &[offset]);
+        compute.dispatch_workgroups(x, y, z);
+        drop(compute);
+        staged().for_each(|(place, _)| self.stage(place, true));
+        bound(plan, pass)
+            .filter(|(_, access)| access.is_written())
+            .for_each(|(place, _)| store.set_copies(place, Copies::Device));
+        Ok(())
+    }
+
+    fn device(&mut self) -> Option<&mut Device> {
+        Some(self)
+    }
+}
