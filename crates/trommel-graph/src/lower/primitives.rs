@@ -114,15 +114,12 @@ impl<'p> Primitive<'p> {
         (all(inside), weights)
     }
 
-    /// A line has one pixel in each column or row that it passes the centre of, whichever are more.
+    /// A line is a rectangle one pixel wide.
     fn line_at(&self, centre: [N<'p>; 2]) -> (N<'p>, Vec<N<'p>>) {
-        let span: [_; 2] = from_fn(|axis| self.points[1][axis] - self.points[0][axis]);
-        let major_first = |[x, y]: [N<'p>; 2]| {
-            [(x, y), (y, x)].map(|(wide, tall)| wide.or_else(span[0].abs().ge(span[1].abs()), tall))
-        };
-        let [start, span, centre] = [self.points[0], span, centre].map(major_first);
-        let share = (centre[0] - start[0]) / span[0];
-        let miss = centre[1] - (start[1] + span[1] * share);
+        let [span, offset] =
+            [self.points[1], centre].map(|point| [0, 1].map(|axis| point[axis] - self.points[0][axis]));
+        let (share, miss) =
+            (dot(offset, span) / dot(span, span), (offset[1] * span[0] - offset[0] * span[1]) / dot(span, span).sqrt());
         let weights = vec![(share.like(1) - share) / self.corners[0].position[3], share / self.corners[1].position[3]];
         (share.ge(0) & share.lt(1) & miss.ge(-0.5) & miss.lt(0.5), weights)
     }

@@ -10,7 +10,7 @@
 // There are also setViewport(width, height), result(), texture(id) and device. Await each frame before the next call.
 
 /* global plan, entry */
-/* exported roundToEven */
+
 
 const HOST = 0, BOTH = 1, DEVICE = 2;
 const STATE = 1, FIRST_RESOURCE = 2;
@@ -19,6 +19,7 @@ const PARAMETER_WORDS = 1 << 16, PARAMETER_ALIGNMENT = 64, MOST_REPORTS = 256;
 const oneFloat = new Float32Array(1), oneWord = new Uint32Array(oneFloat.buffer);
 const bitsOf = (value) => ((oneFloat[0] = value), oneWord[0]);
 const floatOf = (word) => ((oneWord[0] = word), oneFloat[0]);
+// eslint-disable-next-line no-unused-vars -- only the entry calls it
 const roundToEven = (value) => (Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value));
 const roundUp = (value, step) => Math.ceil(value / step) * step;
 

@@ -2,12 +2,14 @@
 
 mod agreement;
 mod answers;
+mod browser;
 mod command;
 mod iterate_command;
 mod iteration;
 mod keys;
 mod pruning;
 mod random_model;
+mod run_command;
 
 use std::io::Write;
 use std::sync::OnceLock;
