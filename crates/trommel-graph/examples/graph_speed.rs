@@ -20,6 +20,8 @@ struct ByHand {
     gpu: Gpu,
     passes: Vec<(wgpu::ComputePipeline, wgpu::BindGroup)>,
     picture: wgpu::Texture,
+    /// The settings, if the picture moves with time.
+    clock: Option<wgpu::Buffer>,
 }
 
 impl ByHand {
@@ -93,11 +95,15 @@ impl ByHand {
             gpu: gpu.clone(),
             passes: entries.iter().enumerate().map(pass).collect(),
             picture: textures[entries.len() - 1].clone(),
+            clock: source.contains("settings.time").then(|| settings.clone()),
         }
     }
 
     fn run(&self, frames: usize) -> Outcome<()> {
-        for _ in 0..frames {
+        for frame in (0..frames).rev() {
+            self.clock
+                .iter()
+                .for_each(|clock| self.gpu.queue().write_buffer(clock, 4, &(frame as f32 / 60.0).to_le_bytes()));
             let mut encoder = self.gpu.device().create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for (pipeline, group) in &self.passes {
@@ -127,8 +133,11 @@ impl ByHand {
     }
 }
 
+/// Time runs backwards, so that the last picture is that of time 0.
 fn run(program: &mut Program, frames: usize) -> Outcome<()> {
-    (0..frames).try_for_each(|_| program.run_frame())?;
+    (0..frames)
+        .rev()
+        .try_for_each(|frame| program.set_builtin("time", frame as f64 / 60.0).and_then(|()| program.run_frame()))?;
     Ok(program.wait()?)
 }
 
@@ -171,7 +180,7 @@ fn shaders(gpu: &Gpu, document: &Document, name: &str, by_hand: &ByHand) -> Outc
         assert!(unlike < bytes.len() / 500, "{unlike} channels of {name} differ");
     }
     println!(
-        "{name:9} by hand {peer:.3} ms | GPU {ours:.3} ms ({:.2}x) | CPU {cpu:.3} ms ({:.2}x)",
+        "{name:9} by hand {peer:.3} ms | GPU {ours:.3} ms ({:.2}x) | CPU {cpu:.3} ms ({:.3}x)",
         peer / ours,
         peer / cpu
     );

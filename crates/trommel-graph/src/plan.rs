@@ -77,7 +77,7 @@ pub(crate) enum Command {
     Copy { from: usize, to: usize },
     /// None. The host is about to read what is on the device.
     Fetch { resource: usize },
-    /// The first word that the host has written, and their number.
+    /// The first word that the host is about to change, and their number.
     Wrote { resource: usize },
     /// The index or the coordinates of an access that is out of bounds.
     Log { message: String },

@@ -73,7 +73,7 @@ impl<'p> Body<'p> {
         let (pen, earlier, joins) = (self.pen, walk.exits.len(), walk.region.joins.remove(&place).unwrap_or_default());
         walk.flags.extend(joins.iter().map(|&join| (join, pen.variable(pen.truth(false)))));
         let condition = self.within(place, |body| body.scalar("cond", Scalar::Bool))?;
-        pen.push(trommel_ir::Statement::Compute(vec![condition.id]));
+
         for (arm, condition) in arms.into_iter().zip([condition, !condition]) {
             pen.when(condition, || self.chain(walk, arm)).transpose()?;
         }

@@ -74,12 +74,18 @@ impl<'p> Unit<'p> {
     pub fn write(&self, place: usize, index: N<'p>, words: &[N<'p>]) {
         let memory = self.memory(place);
         let cells = words.chunks(self.width(memory));
-        cells.clone().enumerate().for_each(|(cell, words)| self.pen.write(memory, index * cells.len() + cell, words));
+        let first = index * cells.len();
         if self.is_watched() {
+            let (copies, held) =
+                (self.fact(place, Fact::Copies), (0..cells.len()).flat_map(|cell| self.pen.read(memory, first + cell)));
+            let is_news = held
+                .zip(words)
+                .fold(copies.eq(Copies::Device as u32), |is_news, (held, &word)| is_news | !held.eq(word));
             let report =
                 || self.command(Command::Wrote { resource: place }, &[index * words.len(), self.pen.word(words.len())]);
-            self.pen.when(!self.fact(place, Fact::Copies).eq(Copies::Host as u32), report);
+            self.pen.when(is_news & !copies.eq(Copies::Host as u32), report);
         }
+        cells.enumerate().for_each(|(cell, words)| self.pen.write(memory, first + cell, words));
     }
 
     pub fn load(&self, place: usize, index: N<'p>) -> Vec<N<'p>> {

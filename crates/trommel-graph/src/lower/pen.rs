@@ -56,6 +56,7 @@ impl Pen {
     pub fn take(&self) -> Kernel {
         let mut kernel = self.kernel.replace(KernelBuilder::new(1)).finish();
         kernel.prune();
+        kernel.hoist();
         kernel
     }
 
@@ -201,7 +202,7 @@ impl Pen {
             return write(count.like(0));
         }
         let counter = self.variable(count.like(0));
-        self.push(Statement::Compute(vec![count.id]));
+
         self.repeat(|| {
             let turn = counter.get();
             self.break_if(count.le(turn));

@@ -119,7 +119,7 @@ impl Raster<'_> {
     fn list<'p>(self, unit: &Unit<'p>, batch: &[N<'p>]) {
         let (pen, tile, columns) = (unit.pen, unit.thread()[0], self.tiles(unit)[0]);
         let (corner, count) = ([tile % columns * TILE, tile / columns * TILE], pen.variable(pen.word(0)));
-        pen.push(trommel_ir::Statement::Compute(corner.map(|side| side.id).to_vec()));
+
         pen.count_to(batch[1], |turn| {
             pen.when(self.meets(unit, batch[0] + turn, corner, TILE), || {
                 count.set(count.get() + 1);

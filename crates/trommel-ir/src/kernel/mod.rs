@@ -5,6 +5,7 @@
 
 mod builder;
 mod divergence;
+mod hoist;
 mod interpret;
 mod memory;
 mod prune;

@@ -29,7 +29,10 @@ pub(super) struct Device {
     groups: Vec<Option<wgpu::BindGroup>>,
     samplers: [wgpu::Sampler; 3],
     parameter_buffer: wgpu::Buffer,
-    /// The commands and the parameters that have not been submitted.
+    /// What that holds.
+    sent_parameters: Vec<u32>,
+    /// The commands and the parameters that have not been submitted. Dispatches in a row share a pass.
+    compute: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
     parameters: Vec<u32>,
     pub readbacks: usize,
@@ -64,6 +67,8 @@ impl Device {
             samplers: [wgpu::AddressMode::ClampToEdge, wgpu::AddressMode::Repeat, wgpu::AddressMode::MirrorRepeat]
                 .map(sampler),
             parameter_buffer: gpu.buffer("parameters", PARAMETER_WORDS, BufferUsages::UNIFORM | BufferUsages::COPY_DST),
+            sent_parameters: Vec::new(),
+            compute: None,
             encoder: None,
             parameters: Vec::new(),
             readbacks: 0,
@@ -71,12 +76,17 @@ impl Device {
     }
 
     fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.compute = None;
         self.encoder.get_or_insert_with(|| self.gpu.device().create_command_encoder(&Default::default()))
     }
 
     fn submit(&mut self) {
+        self.compute = None;
         if let Some(encoder) = self.encoder.take() {
-            self.gpu.queue().write_buffer(&self.parameter_buffer, 0, bytemuck::cast_slice(&self.parameters));
+            if !self.sent_parameters.starts_with(&self.parameters) {
+                self.gpu.queue().write_buffer(&self.parameter_buffer, 0, bytemuck::cast_slice(&self.parameters));
+                std::mem::swap(&mut self.sent_parameters, &mut self.parameters);
+            }
             self.gpu.queue().submit([encoder.finish()]);
             self.parameters.clear();
         }
@@ -181,11 +191,14 @@ impl Engine for Device {
             })
         };
         staged().for_each(|(place, _)| self.stage(place, false));
-        let mut compute = self.encoder().begin_compute_pass(&Default::default());
+        let mut compute = self
+            .compute
+            .take()
+            .unwrap_or_else(|| self.encoder().begin_compute_pass(&Default::default()).forget_lifetime());
         compute.set_pipeline(&pipeline);
         compute.set_bind_group(0, &group, &[offset]);
         compute.dispatch_workgroups(x, y, z);
-        drop(compute);
+        self.compute = Some(compute);
         staged().for_each(|(place, _)| self.stage(place, true));
         bound(plan, pass)
             .filter(|(_, access)| access.is_written())
