@@ -11,6 +11,9 @@ use trommel_graph::{Backend, Document, Options, Program};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
+/// What runs some frames, and how many to ask of it.
+type Runner<'a> = (&'a mut dyn FnMut(usize) -> Outcome<()>, usize);
+
 const SIZE: [u32; 2] = [1920, 1080];
 const RADIUS: i32 = 12;
 const STEPS: u32 = 96;
@@ -142,9 +145,7 @@ fn run(program: &mut Program, frames: usize) -> Outcome<()> {
 }
 
 /// The median milliseconds of a frame for each runner. They take turns, and the first turns are to warm up.
-fn race<const RUNNERS: usize>(
-    mut runners: [(&mut dyn FnMut(usize) -> Outcome<()>, usize); RUNNERS],
-) -> Outcome<[f64; RUNNERS]> {
+fn race<const RUNNERS: usize>(mut runners: [Runner<'_>; RUNNERS]) -> Outcome<[f64; RUNNERS]> {
     let mut times = [[0.0; 9]; RUNNERS];
     for round in 0..9 {
         for ((run, frames), times) in runners.iter_mut().zip(&mut times) {
