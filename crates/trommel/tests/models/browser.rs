@@ -43,7 +43,7 @@ fn evaluate(module: &str, body: &str) -> Option<Json> {
 
 fn assert_same_picture(document: &Document, setup: &str, prepare: impl FnOnce(&mut Program)) {
     let body = format!(
-        "const graph = await load({{ width: 96, height: 54 }}); graph.device.pushErrorScope('validation'); {setup}
+        "const graph = await load({{ width: 320, height: 180 }}); graph.device.pushErrorScope('validation'); {setup}
          for (const time of [0, 0.5]) await graph.frame({{ time }});
          const picture = await graph.read(), result = await graph.result(), error = await graph.device.popErrorScope();
          if (error) throw new Error(error.message);
@@ -51,7 +51,7 @@ fn assert_same_picture(document: &Document, setup: &str, prepare: impl FnOnce(&m
     );
     let Some(found) = evaluate(&document.standalone().unwrap(), &body) else { return };
     let mut options = Options::new(Backend::Cpu);
-    options.viewport = [96, 54];
+    options.viewport = [320, 180];
     let mut program = Program::new(document, &options).unwrap();
     prepare(&mut program);
     [0.0, 0.5]
@@ -92,6 +92,9 @@ fn the_standalone_examples_give_the_same_pictures() {
                         .unwrap();
                 });
             }
+            "particles" => assert_same_picture(&document, "graph.setInput('count', 1500);", |program| {
+                program.set_input("count", &json!(1500)).unwrap()
+            }),
             _ => assert_same_picture(&document, "", |_| {}),
         }
     }
