@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use memmap2::MmapRaw;
 use pollster::block_on;
 use wgpu::{DeviceType, Features};
 
-use crate::{Error, host_pages};
+use crate::mishap::Staged;
+use crate::{Error, Mishap, host_pages};
 
 /// The optional features that shaders may use. The default is WebGPU's baseline: none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -104,12 +106,42 @@ pub struct Gpu {
     pub(crate) queue: wgpu::Queue,
     adapter: Adapter,
     failure: Arc<OnceLock<Error>>,
+    /// The other adapters of the same model, and how this one was asked for.
+    twins: Vec<(wgpu::Adapter, Request)>,
+    pub(crate) patience: Option<Duration>,
+    pub(crate) staged: Option<Staged>,
 }
 
 impl Gpu {
     /// Opens the best adapter. Its limits are WebGPU's defaults, but for the number of bindings.
     pub fn open(request: Request) -> Result<Gpu, Error> {
-        let best = ranked_adapters().into_iter().next().ok_or(Error::NoAdapter)?;
+        let mut adapters = ranked_adapters().into_iter();
+        let (best, model) = (adapters.next().ok_or(Error::NoAdapter)?, |it: &wgpu::Adapter| {
+            (it.get_info().name, it.get_info().backend)
+        });
+        let twins = adapters
+            .filter(|other| model(other) == model(&best) && other.get_info().device_type != DeviceType::Cpu)
+            .map(|twin| (twin, request))
+            .collect();
+        Ok(Gpu { twins, ..Gpu::open_adapter(&best, request)? })
+    }
+
+    /// Opens, one by one, the machine's other GPUs of the same model. One that refuses is passed over.
+    pub fn open_twins(&self) -> impl Iterator<Item = Gpu> {
+        self.twins.iter().filter_map(|(twin, request)| Gpu::open_adapter(twin, *request).ok())
+    }
+
+    /// The same device, on which waiting for a readback fails after this long.
+    pub fn with_patience(self, patience: Duration) -> Gpu {
+        Gpu { patience: Some(patience), ..self }
+    }
+
+    /// The same device, which seems to fail after so many readbacks. It serves tests.
+    pub fn failing_after(self, mishap: Mishap, readbacks: usize) -> Gpu {
+        Gpu { staged: Some(Staged::new(mishap, readbacks)), ..self }
+    }
+
+    fn open_adapter(best: &wgpu::Adapter, request: Request) -> Result<Gpu, Error> {
         let required_features =
             if request.baseline { Features::empty() } else { best.features() & Capabilities::FEATURES };
         let adapter = describe(best.get_info(), required_features);
@@ -124,7 +156,7 @@ impl Gpu {
         };
         let plain = || block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()));
         let (device, queue) =
-            if request.baseline { None } else { host_pages::open(&best, &descriptor) }.map_or_else(plain, Ok)?;
+            if request.baseline { None } else { host_pages::open(best, &descriptor) }.map_or_else(plain, Ok)?;
         let failure = Arc::new(OnceLock::new());
         let (lost, failed) = (failure.clone(), failure.clone());
         device.set_device_lost_callback(move |reason, message| {
@@ -133,13 +165,21 @@ impl Gpu {
         device.on_uncaptured_error(Arc::new(move |cause: wgpu::Error| {
             failed.get_or_init(|| Error::Device(cause.to_string()));
         }));
-        Ok(Gpu { device, queue, adapter, failure })
+        Ok(Gpu { adapter, failure, ..Gpu::adopt(&device, &queue) })
     }
 
     /// Uses a device of the caller's, who stays in charge of its error and loss callbacks.
     pub fn adopt(device: &wgpu::Device, queue: &wgpu::Queue) -> Gpu {
         let adapter = describe(device.adapter_info(), device.features());
-        Gpu { device: device.clone(), queue: queue.clone(), adapter, failure: Arc::default() }
+        Gpu {
+            device: device.clone(),
+            queue: queue.clone(),
+            adapter,
+            failure: Arc::default(),
+            twins: Vec::new(),
+            patience: None,
+            staged: None,
+        }
     }
 
     /// The device.

@@ -23,6 +23,9 @@ pub enum Error {
     /// The device is gone.
     #[error("the GPU was lost: {0}")]
     Lost(String),
+    /// Some work took longer than the device was given.
+    #[error("the GPU did not finish a batch in {0:?}")]
+    Hung(std::time::Duration),
     /// The device reported any other failure, such as a lack of memory.
     #[error("the GPU failed: {0}")]
     Device(String),

@@ -22,6 +22,7 @@ mod error;
 mod feed;
 #[cfg_attr(not(any(target_os = "linux", windows)), path = "no_host_pages.rs")]
 mod host_pages;
+mod mishap;
 mod program;
 mod readback;
 mod stopwatch;
@@ -33,6 +34,7 @@ pub use device::{Adapter, Capabilities, Gpu, Request, adapters};
 pub use dispatcher::{DispatchShape, Dispatcher};
 pub use error::Error;
 pub use feed::Feed;
+pub use mishap::Mishap;
 pub use program::Program;
 pub use readback::Readback;
 pub use stopwatch::Stopwatch;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
 
-use crate::{Error, Gpu};
+use crate::{Error, Gpu, Mishap};
 
 /// The start of a `MAP_READ` buffer, on its way to the host.
 #[derive(Debug)]
@@ -13,6 +13,7 @@ pub struct Readback {
     gpu: Gpu,
     pub(crate) buffer: wgpu::Buffer,
     bytes: u64,
+    mishap: Option<Mishap>,
     submission: Option<wgpu::SubmissionIndex>,
     mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
 }
@@ -29,7 +30,14 @@ impl Gpu {
         buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
             outcome.get_or_init(|| result);
         });
-        Readback { gpu: self.clone(), buffer: buffer.clone(), bytes, submission, mapped }
+        Readback {
+            gpu: self.clone(),
+            buffer: buffer.clone(),
+            bytes,
+            mishap: self.staged.as_ref().and_then(|staged| staged.next()),
+            submission,
+            mapped,
+        }
     }
 }
 
@@ -37,11 +45,18 @@ impl Readback {
     /// Sleeps until the bytes have come, and says whether they had not come already.
     pub(crate) fn wait(&self) -> Result<bool, Error> {
         let gpu = &self.gpu;
-        let poll = |how| gpu.check().and_then(|()| gpu.device.poll(how).map_err(|cause| gpu.explain(cause)));
+        let hung = || Error::Hung(gpu.patience.unwrap_or_default());
+        match self.mishap {
+            Some(Mishap::Loss) => return Err(Error::Lost("that was staged".to_owned())),
+            Some(Mishap::Hang) => return Err(hung()),
+            _ => {}
+        }
+        let explain = |cause| if let wgpu::PollError::Timeout = cause { hung() } else { gpu.explain(cause) };
+        let poll = |how| gpu.check().and_then(|()| gpu.device.poll(how).map_err(explain));
         let waits = self.mapped.get().is_none() && poll(wgpu::PollType::Poll).map(|_| self.mapped.get().is_none())?;
         // Another thread that polls the same device may be the one to run the callback.
         while self.mapped.get().is_none() {
-            poll(wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: None })?;
+            poll(wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: gpu.patience })?;
         }
         gpu.check()?;
         self.mapped.wait().clone().map(|()| waits).map_err(|cause| gpu.explain(cause))
@@ -51,7 +66,8 @@ impl Readback {
     pub fn read<Item: Pod, T>(self, reader: impl FnOnce(&[Item]) -> T) -> Result<T, Error> {
         self.wait()?;
         let view = self.buffer.get_mapped_range(..self.bytes).map_err(|cause| self.gpu.explain(cause))?;
-        let result = reader(bytemuck::cast_slice(&view));
+        let items = bytemuck::cast_slice(&view);
+        let result = if self.mishap.is_some() { reader(&vec![Item::zeroed(); items.len()]) } else { reader(items) };
         drop(view);
         self.buffer.unmap();
         Ok(result)

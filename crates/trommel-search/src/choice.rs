@@ -20,6 +20,9 @@ const GPU_TRIAL: Duration = Duration::from_millis(1500);
 /// How long branch and bound runs before a GPU is opened, in case a sweep on that would be faster.
 pub(crate) const LONG_BRANCHING: Duration = Duration::from_secs(3);
 
+/// How long a GPU may take over a batch, which should last some tens of milliseconds.
+const LONGEST_BATCH: Duration = Duration::from_secs(60);
+
 /// What is running a search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -48,6 +51,7 @@ impl Processor {
             Backend::Auto | Backend::Cpu => Processor::Cpu { width, threads },
             Backend::Gpu => Processor::Gpu(Gpu::open(Request { baseline: settings.baseline, hardware_only: false })?),
             Backend::Device(gpu) => Processor::Gpu(gpu.clone()),
+            Backend::Devices(gpus) => Processor::Gpu(gpus.first().ok_or(trommel_gpu::Error::NoAdapter)?.clone()),
             Backend::Reference => Processor::Reference,
         })
     }
@@ -75,15 +79,42 @@ impl Processor {
         }
     }
 
-    pub(crate) fn sweep<'a>(&self, problem: &'a Problem, task: &Task) -> Result<Box<dyn Sweep + Send + 'a>, Error> {
+    pub(crate) fn sweep<'a>(
+        &self,
+        problem: &'a Problem,
+        task: &Task,
+        settings: &Settings,
+    ) -> Result<Box<dyn Sweep + Send + 'a>, Error> {
         Ok(match self {
-            Processor::Gpu(gpu) if !problem.space.slots().is_empty() => Box::new(gpu::sweep(gpu, problem, task)?),
+            Processor::Gpu(gpu) if !problem.space.slots().is_empty() => {
+                Box::new(gpu::sweep(&crew(gpu, settings), problem, task)?)
+            }
             Processor::Cpu { width, .. } if !problem.space.slots().is_empty() => {
                 Box::new(cpu::sweep(*width, problem, task)?)
             }
             _ => Box::new(ReferenceSweep::new(problem, task)),
         })
     }
+}
+
+/// The GPUs that share a sweep, given the first.
+fn crew(first: &Gpu, settings: &Settings) -> Vec<Gpu> {
+    let crew: Vec<_> = match &settings.backend {
+        Backend::Device(_) => vec![first.clone()],
+        Backend::Devices(gpus) => gpus.clone(),
+        _ => std::iter::once(first.clone())
+            .chain(first.open_twins())
+            .take(settings.gpus.map_or(usize::MAX, usize::from))
+            .collect(),
+    };
+    let prepare = |gpu: Gpu| {
+        settings
+            .tuning
+            .mishap
+            .into_iter()
+            .fold(gpu.with_patience(LONGEST_BATCH), |gpu, (mishap, after)| gpu.failing_after(mishap, after))
+    };
+    crew.into_iter().map(prepare).collect()
 }
 
 impl fmt::Display for Processor {

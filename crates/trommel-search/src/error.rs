@@ -38,6 +38,9 @@ pub enum Error {
         /// The limit, which is lower for a large state.
         most: u128,
     },
+    /// A snapshot does not fit the search that it was given to.
+    #[error("the snapshot is of another search")]
+    ForeignSnapshot,
     /// `distinct` met more keys than it can remember.
     #[error(
         "`distinct` met more than its limit of {most} different keys; search a range at a time, or rank the results"

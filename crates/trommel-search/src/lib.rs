@@ -31,5 +31,5 @@ pub use diagnosis::Obstacle;
 pub use error::Error;
 pub use iterate::{Iteration, Standing, Wave};
 pub use judge::is_result;
-pub use search::{Progress, Results, Search, shaders};
+pub use search::{Progress, Results, Search, Snapshot, shaders};
 pub use settings::{Backend, Goal, Precision, Settings, Tuning};

@@ -4,10 +4,10 @@ use std::num::NonZero;
 use std::ops::Range;
 
 use trommel_cpu::Width;
-use trommel_gpu::{Capabilities, Gpu};
+use trommel_gpu::{Capabilities, Gpu, Mishap};
 
 /// Which results are wanted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Goal {
     /// The best so many, best first. Without an objective, the first so many.
     Top(usize),
@@ -15,6 +15,13 @@ pub enum Goal {
     All,
     /// Only their number.
     Count,
+}
+
+impl Goal {
+    /// The best 10 if there is an objective, and otherwise all.
+    pub fn usual(has_objective: bool) -> Goal {
+        if has_objective { Goal::Top(10) } else { Goal::All }
+    }
 }
 
 /// What runs a search. The answer is the same on all.
@@ -28,6 +35,8 @@ pub enum Backend {
     Gpu,
     /// A GPU that is already open, which saves opening one for each search.
     Device(Gpu),
+    /// Several, which take the batches of a search in turn. An iteration uses the first.
+    Devices(Vec<Gpu>),
     /// Native vector code on all cores.
     Cpu,
     /// The interpreter, which defines the answer.
@@ -60,6 +69,8 @@ pub struct Tuning {
     pub most_steps: u32,
     /// The size of an iteration's staging buffers, if not a hundredth of what its results can take.
     pub staging_bytes: Option<usize>,
+    /// A failure that each GPU of a search seems to have after so many readbacks.
+    pub mishap: Option<(Mishap, usize)>,
 }
 
 impl Default for Tuning {
@@ -71,6 +82,7 @@ impl Default for Tuning {
             always_branches: false,
             most_steps: u32::MAX,
             staging_bytes: None,
+            mishap: None,
         }
     }
 }
@@ -84,6 +96,7 @@ pub struct Settings {
     pub(crate) baseline: bool,
     pub(crate) is_plain: bool,
     pub(crate) threads: Option<NonZero<usize>>,
+    pub(crate) gpus: Option<NonZero<usize>>,
     pub(crate) width: Option<Width>,
     pub(crate) max_steps: Option<u64>,
     pub(crate) precision: Precision,
@@ -119,6 +132,11 @@ impl Settings {
     /// How many threads the host uses. The default is rayon's global pool, with one for each core.
     pub fn threads(self, threads: NonZero<usize>) -> Self {
         Settings { threads: Some(threads), ..self }
+    }
+
+    /// The most GPUs that a search opens. The default is the best, and all others of the same model.
+    pub fn gpus(self, gpus: NonZero<usize>) -> Self {
+        Settings { gpus: Some(gpus), ..self }
     }
 
     /// The size of the CPU's vectors. The default is the widest that it has.

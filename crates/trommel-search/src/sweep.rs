@@ -22,7 +22,7 @@ pub(crate) struct Task {
 
 impl Task {
     pub fn new(problem: &Problem, settings: &Settings) -> Result<Task, Error> {
-        let goal = settings.goal.unwrap_or(if problem.objective.is_some() { Goal::Top(10) } else { Goal::All });
+        let goal = settings.goal.unwrap_or(Goal::usual(problem.objective.is_some()));
         let (size, range) = (problem.space.size(), settings.range.clone().unwrap_or(0..u128::MAX));
         if range.start > range.end.min(size) {
             return Err(Error::Range { range, size });

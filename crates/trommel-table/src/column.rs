@@ -1,6 +1,8 @@
 //! Giving a column of cells its type.
 
-use crate::Number;
+use crate::grid::Grid;
+use crate::notation::{Mark, evidence, parse};
+use crate::{Error, Number, Remark};
 
 /// Numbers in the narrowest form that holds them all.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,25 +29,52 @@ pub enum Column {
         numbers: Numbers,
         /// The places of the blank cells.
         blanks: Vec<usize>,
+        /// What was uncertain in reading them.
+        remarks: Vec<Remark>,
     },
     /// Some cell is not a number.
     Text {
         /// The place of the first such cell.
         first_word: usize,
+        /// Whether most cells are numbers.
+        is_stray: bool,
     },
 }
 
 impl Column {
-    pub(crate) fn of(cells: &[String]) -> Column {
-        let (mut numbers, mut blanks) = (Vec::with_capacity(cells.len()), Vec::new());
-        for (place, cell) in cells.iter().enumerate() {
-            blanks.extend(cell.is_empty().then_some(place));
-            match Number::parse(if cell.is_empty() { "0" } else { cell }) {
-                Some(number) => numbers.push(number),
-                None => return Column::Text { first_word: place },
+    /// Types some cells of a grid, of which each row has `width`.
+    pub(crate) fn of<'a>(
+        cells: impl Iterator<Item = &'a str> + Clone,
+        width: usize,
+        grid: &Grid,
+    ) -> Result<Column, Error> {
+        let places = |test: &dyn Fn(&str) -> bool| {
+            cells.clone().enumerate().filter(|(_, cell)| test(cell)).map(|(place, _)| place).collect::<Vec<_>>()
+        };
+        let first = |letter: char| cells.clone().enumerate().find(|(_, cell)| cell.contains(letter));
+        let mut remarks = Vec::from_iter(first('%').map(|(place, _)| Remark::Percent(place)));
+        let (has_comma, is_plain) = (first(','), grid.delimiter.is_none_or(|delimiter| delimiter == b','));
+        let doubtful = has_comma
+            .or_else(|| first('.').filter(|_| !is_plain))
+            .filter(|(_, cell)| parse(cell, Mark::Comma).is_some());
+        let known = cells.clone().find_map(evidence).or_else(|| doubtful.and_then(|_| grid.mark()));
+        let read = |cell: &str| parse(if cell.is_empty() { "0" } else { cell }, known.unwrap_or(Mark::Point));
+        let Some(numbers) = cells.clone().map(read).collect::<Option<Vec<_>>>() else {
+            let words = places(&|cell| read(cell).is_none());
+            return Ok(Column::Text {
+                first_word: words[0],
+                is_stray: 2 * words.len() < places(&|cell| !cell.is_empty()).len(),
+            });
+        };
+        match doubtful.filter(|_| known.is_none()) {
+            Some((place, _)) if is_plain => remarks.push(Remark::Thousands(place)),
+            Some((place, cell)) if has_comma.is_some() => {
+                return Err(Error::Ambiguous { row: place / width + 1, cell: cell.to_owned() });
             }
+            Some((place, _)) if grid.delimiter == Some(b';') => remarks.push(Remark::Decimals(place)),
+            _ => {}
         }
-        Column::Numbers { numbers: narrowest(&numbers), blanks }
+        Ok(Column::Numbers { numbers: narrowest(&numbers), blanks: places(&str::is_empty), remarks })
     }
 }
 

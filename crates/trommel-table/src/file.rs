@@ -16,8 +16,8 @@ pub enum Error {
     /// The file is past its limit, in bytes.
     #[error("it is larger than the limit of {} MiB", .0 >> 20)]
     TooLarge(u64),
-    /// The file is not UTF-8.
-    #[error("it is not UTF-8 text; save it as CSV in UTF-8")]
+    /// The file is not Unicode.
+    #[error("it is not UTF-8 or UTF-16 text; save it as CSV in UTF-8")]
     NotText,
     /// The file holds nothing.
     #[error("it is empty")]
@@ -28,6 +28,31 @@ pub enum Error {
     /// The file is not valid JSON of the right shape.
     #[error("{0}")]
     Json(#[from] serde_json::Error),
+    /// The file is not a valid workbook.
+    #[error("it is not an xlsx workbook: {0}")]
+    Workbook(#[from] calamine::XlsxError),
+    /// The file has more cells than the limit.
+    #[error("it has more than the limit of {0} cells")]
+    TooManyCells(usize),
+    /// The file holds several tables, and none of them was named.
+    #[error("it holds {parts:?}; put `#` and one of those after its path")]
+    WhichPart {
+        /// The sheets, or the keys of the lists.
+        parts: Vec<String>,
+    },
+    /// Some JSON is not rows.
+    #[error("{0}")]
+    Shape(String),
+    /// A number could be read in two ways.
+    #[error(
+        "row {row} holds {cell:?}, whose comma may mark decimals or thousands; save the file without separators of thousands, and with decimal points"
+    )]
+    Ambiguous {
+        /// The row, among those of data.
+        row: usize,
+        /// What the cell holds.
+        cell: String,
+    },
     /// A row has another length than the first.
     #[error("row {row} of the file has {found} cells, but the first has {expected}")]
     Ragged {
@@ -61,11 +86,11 @@ pub enum Error {
 /// How a file is laid out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
-    /// Cells between commas.
+    /// Cells between commas, semicolons, tabs or bars.
     Csv,
     /// Cells between tabs.
     Tsv,
-    /// One JSON array of rows.
+    /// JSON with a list of rows.
     Json,
     /// One JSON row a line.
     JsonLines,
@@ -83,49 +108,32 @@ impl Format {
     }
 }
 
-/// Reads a UTF-8 file of at most `limit` bytes, without its byte-order mark.
+/// The file in a path, and the sheet or the list that follows a `#`, unless a file has the whole name.
+pub fn file_and_part(path: &Path) -> (&Path, Option<&str>) {
+    let parts = path.to_str().and_then(|text| text.rsplit_once('#')).filter(|_| !path.exists());
+    parts.map_or((path, None), |(file, part)| (Path::new(file), Some(part)))
+}
+
+/// The place of the part that is wanted, or of the only one.
+pub(crate) fn choose_part(parts: Vec<String>, wanted: Option<&str>) -> Result<usize, Error> {
+    let found = wanted.map_or((parts.len() == 1).then_some(0), |wanted| {
+        parts.iter().position(|part| part.trim().eq_ignore_ascii_case(wanted))
+    });
+    found.ok_or(if parts.is_empty() { Error::Empty } else { Error::WhichPart { parts } })
+}
+
+/// Reads a file of at most `limit` bytes, in UTF-8 or in what its byte-order mark says.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
-    let file = File::open(path)?;
-    let mut bytes = Vec::new();
+    let bytes = read_bytes(path, limit)?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed { Err(Error::NotText) } else { Ok(text.into_owned()) }
+}
+
+pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
     // A pipe has no length, so the read is limited too.
     if file.metadata()?.len() > limit || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
         return Err(Error::TooLarge(limit));
     }
-    let text = String::from_utf8(bytes).map_err(|_| Error::NotText)?;
-    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
-}
-
-/// The rows of delimited text, trimmed, without those that are wholly blank.
-pub(crate) fn delimited_rows(text: &str, format: Format) -> Result<Vec<Vec<String>>, Error> {
-    let mut reader = csv::ReaderBuilder::new();
-    reader.delimiter(if format == Format::Tsv { b'\t' } else { b',' }).has_headers(false).flexible(true);
-    let mut rows = Vec::new();
-    for record in reader.from_reader(text.as_bytes()).into_records() {
-        let row: Vec<_> = record?.iter().map(|cell| cell.trim().to_owned()).collect();
-        rows.extend(row.iter().any(|cell| !cell.is_empty()).then_some(row));
-    }
-    Ok(rows)
-}
-
-/// The rows of JSON text.
-pub(crate) fn json_rows<'a, Row: serde::Deserialize<'a>>(text: &'a str, format: Format) -> Result<Vec<Row>, Error> {
-    Ok(match format {
-        Format::JsonLines => serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>()?,
-        _ => serde_json::from_str(text)?,
-    })
-}
-
-/// A JSON value as a cell. A number keeps its digits, and null is blank.
-pub(crate) fn json_cell(value: &serde_json::value::RawValue) -> String {
-    let text = serde_json::from_str::<Option<String>>(value.get());
-    text.map_or_else(|_| value.get().to_owned(), |text| text.unwrap_or_default().trim().to_owned())
-}
-
-/// The length that all rows share.
-pub(crate) fn common_width(rows: &[Vec<String>]) -> Result<usize, Error> {
-    let expected = rows.first().ok_or(Error::Empty)?.len();
-    match rows.iter().position(|row| row.len() != expected) {
-        Some(place) => Err(Error::Ragged { row: place + 1, found: rows[place].len(), expected }),
-        None => Ok(expected),
-    }
+    Ok(bytes)
 }

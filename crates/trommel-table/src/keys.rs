@@ -23,7 +23,8 @@ impl Keys {
     pub fn parse(text: &str) -> Result<Keys, Error> {
         let mut keys = Keys::default();
         for (place, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
-            let cell = line.split('#').next().unwrap_or_default().trim().trim_matches('"');
+            let cell =
+                line.split('#').next().unwrap_or_default().trim().trim_end_matches([',', ';']).trim_matches('"').trim();
             let value = match cell.strip_prefix("0x").or(cell.strip_prefix("0X")) {
                 _ if cell.is_empty() => continue,
                 Some(digits) => u64::from_str_radix(digits, 16).map(i128::from),

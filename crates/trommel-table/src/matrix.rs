@@ -2,10 +2,8 @@
 
 use std::path::Path;
 
-use serde_json::value::RawValue;
-
-use crate::file::{common_width, delimited_rows, json_cell, json_rows};
-use crate::{Column, Error, Format, LARGEST_FILE, Numbers, read_text};
+use crate::grid::Grid;
+use crate::{Column, Error, Format, Numbers, Remark};
 
 /// A grid of numbers with no header.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,27 +16,28 @@ pub struct Matrix {
     pub numbers: Numbers,
     /// The places of the blank cells.
     pub blanks: Vec<usize>,
+    /// What was uncertain in reading them.
+    pub remarks: Vec<Remark>,
 }
 
 impl Matrix {
-    /// Reads a file in the format that its extension names.
+    /// Reads a file, as [`Table::read`](crate::Table::read) does.
     pub fn read(path: &Path) -> Result<Matrix, Error> {
-        Matrix::parse(&read_text(path, LARGEST_FILE)?, Format::of(path))
+        Matrix::of(&Grid::read(path, false)?)
     }
 
-    /// Reads delimited text, or JSON arrays.
+    /// Reads delimited text, or JSON lists.
     pub fn parse(text: &str, format: Format) -> Result<Matrix, Error> {
-        let cells_of = |row: Vec<&RawValue>| row.into_iter().map(json_cell).collect();
-        let grid = match format {
-            Format::Csv | Format::Tsv => delimited_rows(text, format)?,
-            Format::Json | Format::JsonLines => json_rows(text, format)?.into_iter().map(cells_of).collect(),
-        };
-        let (rows, columns) = (grid.len(), common_width(&grid)?);
-        let mut cells: Vec<_> = grid.into_iter().flatten().collect();
-        match Column::of(&cells) {
-            Column::Numbers { numbers, blanks } => Ok(Matrix { rows, columns, numbers, blanks }),
-            Column::Text { first_word: at } => {
-                Err(Error::NotANumber { row: at / columns + 1, column: at % columns + 1, cell: cells.swap_remove(at) })
+        Matrix::of(&Grid::parse(text, format, None, false)?)
+    }
+
+    fn of(grid: &Grid) -> Result<Matrix, Error> {
+        let (rows, columns) = (grid.rows, grid.columns.len());
+        let cell = |place: usize| &grid.columns[place % columns][place / columns];
+        match Column::of((0..rows * columns).map(cell), columns, grid)? {
+            Column::Numbers { numbers, blanks, remarks } => Ok(Matrix { rows, columns, numbers, blanks, remarks }),
+            Column::Text { first_word: at, .. } => {
+                Err(Error::NotANumber { row: at / columns + 1, column: at % columns + 1, cell: cell(at).to_owned() })
             }
         }
     }

@@ -2,84 +2,80 @@
 
 use std::path::Path;
 
-use indexmap::IndexMap;
-use serde_json::value::RawValue;
-
-use crate::file::{common_width, delimited_rows, json_cell, json_rows};
-use crate::{Column, Error, Format, LARGEST_FILE, read_text};
+use crate::grid::Grid;
+use crate::{Column, Error, Format};
 
 /// Rows with named columns. Cells keep their text, and a column is typed when it is asked for.
 #[derive(Clone, Debug)]
-pub struct Table {
-    names: Vec<String>,
-    columns: Vec<Vec<String>>,
-    rows: usize,
+pub struct Table(Grid);
+
+/// The letters of a name that count when it is matched loosely.
+fn essence(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| letter.is_whitespace() || "_-.".contains(letter), "")
 }
 
 impl Table {
-    /// Reads a file in the format that its extension names.
+    /// Reads a file in the format that its extension names. A `#` after the path names a sheet, or a list in JSON.
     pub fn read(path: &Path) -> Result<Table, Error> {
-        Table::parse(&read_text(path, LARGEST_FILE)?, Format::of(path))
+        Grid::read(path, true).map(Table)
     }
 
     /// Reads delimited text with a header row, or JSON objects. A key that an object lacks is a blank cell.
     pub fn parse(text: &str, format: Format) -> Result<Table, Error> {
-        match format {
-            Format::Csv | Format::Tsv => Table::from_rows(delimited_rows(text, format)?),
-            Format::Json | Format::JsonLines => Table::from_objects(&json_rows(text, format)?),
-        }
-    }
-
-    fn from_rows(mut rows: Vec<Vec<String>>) -> Result<Table, Error> {
-        let mut columns = vec![Vec::with_capacity(rows.len()); common_width(&rows)?];
-        let (names, count) = (rows.remove(0), rows.len());
-        for row in rows {
-            columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
-        }
-        Ok(Table { names, columns, rows: count })
-    }
-
-    fn from_objects(objects: &[IndexMap<String, &RawValue>]) -> Result<Table, Error> {
-        let mut columns = IndexMap::<&str, Vec<String>>::new();
-        for (row, object) in objects.iter().enumerate() {
-            for (key, value) in object {
-                columns.entry(key).or_insert_with(|| vec![String::new(); objects.len()])[row] = json_cell(value);
-            }
-            // Objects that share no keys would fill a grid far larger than their file.
-            if (columns.len() * objects.len()) as u64 > LARGEST_FILE / 4 {
-                return Err(Error::TooLarge(LARGEST_FILE));
-            }
-        }
-        if columns.is_empty() {
-            return Err(Error::Empty);
-        }
-        let names = columns.keys().map(|&name| name.to_owned()).collect();
-        Ok(Table { names, columns: columns.into_values().collect(), rows: objects.len() })
+        Grid::parse(text, format, None, true).map(Table)
     }
 
     /// The names of the columns, in order. Two may be the same.
     pub fn names(&self) -> &[String] {
-        &self.names
+        &self.0.names
+    }
+
+    /// The places of the columns with a name. If none has it exactly, they are those that differ from it only in letter
+    /// case, spaces, `_`, `-` and `.`, or else the nested ones whose last part does.
+    pub fn find(&self, name: &str) -> Vec<usize> {
+        let wanted = essence(name);
+        let tests: [&dyn Fn(&str) -> bool; 3] = [&|own| own == name, &|own| essence(own) == wanted, &|own| {
+            self.0.delimiter.is_none() && own.rsplit_once('.').is_some_and(|(_, last)| essence(last) == wanted)
+        }];
+        let places = |test: &dyn Fn(&str) -> bool| {
+            (0..self.names().len()).filter(|&place| test(&self.names()[place])).collect::<Vec<_>>()
+        };
+        tests.into_iter().map(places).find(|places| !places.is_empty()).unwrap_or_default()
     }
 
     /// The number of data rows.
     pub fn rows(&self) -> usize {
-        self.rows
+        self.0.rows
+    }
+
+    /// The text of a cell.
+    pub fn cell(&self, column: usize, row: usize) -> &str {
+        &self.0.columns[column][row]
     }
 
     /// The text of the column at this place.
-    pub fn cells(&self, column: usize) -> &[String] {
-        &self.columns[column]
+    pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.0.columns[column].iter()
     }
 
     /// The column at this place, typed.
-    pub fn column(&self, column: usize) -> Column {
-        Column::of(&self.columns[column])
+    pub fn column(&self, column: usize) -> Result<Column, Error> {
+        Column::of(self.cells(column), 1, &self.0)
     }
 
-    /// What people call each row: the column `name`, or else `id`, in any letter case.
-    pub fn row_names(&self) -> Option<&[String]> {
-        let find = |wanted: &str| self.names.iter().position(|name| name.eq_ignore_ascii_case(wanted));
-        find("name").or_else(|| find("id")).map(|column| self.cells(column))
+    /// What people call each row: the column `name`, or else `id`.
+    pub fn row_names(&self) -> Option<Vec<String>> {
+        let column = ["name", "id"].into_iter().find_map(|name| self.find(name).first().copied())?;
+        Some(self.cells(column).map(str::to_owned).collect())
+    }
+
+    /// Whether the last row starts with a word such as "Total".
+    pub fn ends_with_totals(&self) -> bool {
+        let first = (0..self.names().len())
+            .filter_map(|column| self.0.columns[column].iter().next_back())
+            .find(|cell| !cell.is_empty());
+        first.is_some_and(|cell| {
+            ["total", "totals", "grandtotal", "sum"].contains(&essence(cell.trim_end_matches(':')).as_str())
+        })
     }
 }

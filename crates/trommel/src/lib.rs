@@ -41,10 +41,10 @@ pub use found::Found;
 pub use iterate::Iteration;
 pub use search::{Search, Step, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};
-pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Request, adapters};
+pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters};
 /// Shader-graph documents.
 pub use trommel_graph as graph;
 pub use trommel_lang::{Datum, Diagnostic, Field, Model, Overrides};
 pub use trommel_search::{
-    Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Standing, Tuning, Wave,
+    Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Snapshot, Standing, Tuning, Wave,
 };

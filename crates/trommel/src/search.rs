@@ -3,7 +3,7 @@
 use trommel_lang::{Overrun, Reporter};
 use trommel_search::Results;
 
-use crate::{Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings};
+use crate::{Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot};
 
 /// What a search did next.
 #[derive(Clone, Debug)]
@@ -34,8 +34,47 @@ pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error>
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
-        let engine = trommel_search::Search::new(model.problem(), settings)?;
-        Ok(Search { model, engine, reporter: model.reporter(), ready: Results::default(), taken: 0, has_failed: false })
+        Search::resume(model, settings, None)
+    }
+
+    /// Goes on from a snapshot of a search of the same model, goal and range, on any back end. It gives every result of
+    /// [`Goal::Top`] again, and only the remaining ones of [`Goal::All`].
+    pub fn resume(model: &'a Model, settings: &Settings, snapshot: Option<Snapshot>) -> Result<Self, Error> {
+        trommel_search::Search::resume(model.problem(), settings, snapshot).map(|engine| Search::around(model, engine))
+    }
+
+    /// A search in which only these candidates can be results. Unless it is ranked, they must rise. Given the results of
+    /// searches of parts of a range, it gives those of the whole.
+    pub fn among(
+        model: &'a Model,
+        settings: &Settings,
+        numbers: impl Iterator<Item = u128> + Send + 'a,
+    ) -> Result<Self, Error> {
+        trommel_search::Search::among(model.problem(), settings, numbers).map(|engine| Search::around(model, engine))
+    }
+
+    fn around(model: &'a Model, engine: trommel_search::Search<'a>) -> Self {
+        Search { model, engine, reporter: model.reporter(), ready: Results::default(), taken: 0, has_failed: false }
+    }
+
+    /// Whether results are ready, so that the next step does no work.
+    pub fn has_unread(&self) -> bool {
+        self.ready.get(self.taken).is_some()
+    }
+
+    /// All that the search has found out. There is none while it has unread results, or after an error.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        if self.has_unread() { None } else { self.engine.snapshot() }
+    }
+
+    /// Ends the search early. A ranked one then gives the best results so far.
+    pub fn stop(&mut self) {
+        self.engine.stop();
+    }
+
+    /// The failures of a GPU that have been overcome since this was last asked.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.engine.take_warnings()
     }
 
     /// Like [`Iterator::next`], but it returns after some tens of milliseconds even without a result. Use it to show

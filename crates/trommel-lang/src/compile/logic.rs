@@ -17,6 +17,10 @@ impl Compiler<'_> {
             Comparison::AtLeast => (Op::Le, b, a),
             _ => (Op::Eq, a, b),
         };
+        if (a.kind, b.kind) == (Kind::Text, Kind::Text) {
+            self.check_spelling(a, b);
+            self.check_spelling(b, a);
+        }
         let node = match (a.kind, b.kind) {
             (Kind::Row(table), Kind::Row(other)) if op == Op::Eq && table != other => self.never,
             (Kind::Row(_), Kind::Row(_)) | (Kind::Text, Kind::Text) if op == Op::Eq => {

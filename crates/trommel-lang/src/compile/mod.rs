@@ -2,6 +2,7 @@
 //!
 //! Both sides of a branch are built and joined by a select. Only a loop that cannot be unrolled stays a loop.
 
+mod advice;
 mod arithmetic;
 mod arrays;
 mod builtins;
@@ -84,6 +85,10 @@ struct Compiler<'a> {
     files: Vec<PathBuf>,
     keys_read: usize,
     text_numbers: FxHashMap<String, u32>,
+    /// For the number of each text in a cell, the first table and column that hold it.
+    cell_texts: FxHashMap<usize, (usize, usize)>,
+    /// The texts that cells were compared with, and that none holds.
+    misspelt: FxHashSet<usize>,
     tables: Vec<tables::Loaded<'a>>,
     globals: FxHashMap<&'a str, Global<'a>>,
     frame: Frame<'a>,
@@ -122,6 +127,8 @@ pub(crate) fn compile<'a>(
         files: Vec::new(),
         keys_read: 0,
         text_numbers: FxHashMap::default(),
+        cell_texts: FxHashMap::default(),
+        misspelt: FxHashSet::default(),
         tables: Vec::new(),
         globals: FxHashMap::default(),
         frame: Frame::new(never),

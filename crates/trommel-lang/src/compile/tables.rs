@@ -5,29 +5,29 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use trommel_ir::{Bounds, Interpreter, Node, Table, Type, Value};
+use trommel_ir::{Bounds, Interpreter, Table, Type, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
 use trommel_table::{Column, Numbers};
 
 use super::Compiler;
 use super::values::{Array, Kind, Matrix, Progression, Scalar, Val};
-use crate::diagnostic::{Complaint, Result};
+use crate::diagnostic::Result;
 use crate::syntax::ast::{Expr, Name};
 
 /// A table that a model has declared.
 pub(super) struct Loaded<'a> {
-    name: &'a str,
-    file: Rc<trommel_table::Table>,
+    pub name: &'a str,
+    pub file: Rc<trommel_table::Table>,
     /// The columns that the model reads, by their place.
-    columns: FxHashMap<usize, Typed>,
+    pub columns: FxHashMap<usize, Typed>,
 }
 
 #[derive(Clone)]
-struct Typed {
+pub(super) struct Typed {
     kind: Kind,
-    values: Arc<Table>,
+    pub values: Arc<Table>,
     /// The first row that is not a number.
-    first_word: Option<usize>,
+    pub first_word: Option<usize>,
 }
 
 fn stored(numbers: Numbers) -> (Kind, Arc<Table>) {
@@ -52,40 +52,34 @@ impl<'a> Compiler<'a> {
         let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
         let replaced = self.overrides.files.iter().rfind(|(table, _)| table == name.text).map(|(_, path)| path.clone());
         let path: PathBuf = replaced.unwrap_or_else(|| self.folder.join(&self.layout.texts[written.as_int() as usize]));
-        self.files.push(path.clone());
+        self.files.push(trommel_table::file_and_part(&path).0.to_owned());
         read(&path).map_err(|cause| self.complaint(format!("cannot read {}: {cause}", path.display())))
     }
 
     pub(super) fn table(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
         let file = self.read(name, path, trommel_table::Table::read)?;
         let rows = Progression { kind: Kind::Row(self.tables.len()), first: 0, step: 1, length: file.rows() as u128 };
-        self.layout.row_names.push(file.row_names().unwrap_or_default().to_vec());
+        self.layout.row_names.push(file.row_names().unwrap_or_default());
+        if file.ends_with_totals() {
+            self.caution(format!("the last row of `{}` looks like a total, and is read as one more item", name.text));
+        }
         self.tables.push(Loaded { name: name.text, file: Rc::new(file), columns: FxHashMap::default() });
         Ok(Val::Array(Array::Progression(rows)))
     }
 
     pub(super) fn matrix(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
-        let trommel_table::Matrix { rows, columns, numbers, blanks } =
+        let trommel_table::Matrix { rows, columns, numbers, blanks, remarks } =
             self.read(name, path, trommel_table::Matrix::read)?;
-        if let Some(first) = blanks.first() {
-            self.warn_of_blanks(&format!("`{}`", name.text), blanks.len(), first / columns);
-        }
+        self.remark_on(&format!("`{}`", name.text), columns, &blanks, &remarks);
         let (kind, cells) = stored(numbers);
         let mirrored = |at: usize| cells.values()[at] == cells.values()[at % columns * columns + at / columns];
         let symmetric = rows == columns && (0..rows * columns).all(mirrored);
         Ok(Val::Matrix(Rc::new(Matrix { kind, cells, rows, columns, symmetric })))
     }
 
-    fn warn_of_blanks(&mut self, place: &str, count: usize, first_row: usize) {
-        let cells = if count == 1 { "a blank cell".to_owned() } else { format!("{count} blank cells") };
-        let complaint =
-            self.complaint(format!("{place} has {cells}, read as 0; the first is in row {}", first_row + 1));
-        self.warnings.push(self.source.warning(complaint));
-    }
-
     fn typed_column(&mut self, table: usize, name: &str) -> Result<Typed> {
         let (table_name, file) = (self.tables[table].name, self.tables[table].file.clone());
-        let mut places = (0..file.names().len()).filter(|&place| file.names()[place] == name);
+        let mut places = file.find(name).into_iter();
         let Some(place) = places.next() else {
             let complaint = self.complaint(format!("`{table_name}` has no column `{name}`"));
             return Err(complaint.suggest(name, file.names().iter().map(String::as_str)));
@@ -96,16 +90,24 @@ impl<'a> Compiler<'a> {
         if let Some(typed) = self.tables[table].columns.get(&place) {
             return Ok(typed.clone());
         }
-        let typed = match file.column(place) {
-            Column::Numbers { numbers, blanks } => {
-                if let Some(&first) = blanks.first() {
-                    self.warn_of_blanks(&format!("the column `{name}` of `{table_name}`"), blanks.len(), first);
-                }
+        let what = format!("the column `{name}` of `{table_name}`");
+        let typed = match file.column(place).map_err(|cause| self.complaint(format!("cannot read {what}: {cause}")))? {
+            Column::Numbers { numbers, blanks, remarks } => {
+                self.remark_on(&what, 1, &blanks, &remarks);
                 let (kind, values) = stored(numbers);
                 Typed { kind, values, first_word: None }
             }
-            Column::Text { first_word } => {
-                let numbers = file.cells(place).iter().map(|cell| self.text_number(cell)).collect();
+            Column::Text { first_word, is_stray } => {
+                if is_stray {
+                    let (row, cell) = (first_word + 1, file.cell(place, first_word));
+                    self.caution(format!(
+                        "{what} is mostly numbers, but is read as text because its row {row} holds {cell:?}"
+                    ));
+                }
+                let numbers: Vec<_> = file.cells(place).map(|cell| self.text_number(cell)).collect();
+                numbers
+                    .iter()
+                    .for_each(|number| _ = self.cell_texts.entry(number.as_int() as usize).or_insert((table, place)));
                 Typed { kind: Kind::Text, values: Table::new(Type::U32, numbers), first_word: Some(first_word) }
             }
         };
@@ -147,10 +149,18 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The cell that a bare name stands for, inside a `where`.
+    /// The cell that a bare name stands for, inside a `where`. A declared name goes before a column that is spelt otherwise.
     pub(super) fn cell_in_scope(&mut self, name: &str) -> Result<Option<Val>> {
-        let row = self.frame.row.filter(|_| self.columns_in_scope().iter().any(|column| column == name));
-        row.map(|row| self.column(&Val::Scalar(row), Name { text: name, span: self.at })).transpose()
+        let Some(row @ Scalar { kind: Kind::Row(table), .. }) = self.frame.row else { return Ok(None) };
+        let Some(own) = self.tables[table].file.find(name).first().map(|&place| self.columns_in_scope()[place].clone())
+        else {
+            return Ok(None);
+        };
+        if own != name && (self.frame.local(name).is_some() || self.global(name).is_some()) {
+            self.warn(self.complaint(format!("`{name}` here is the declared name, and not the column `{own}`")));
+            return Ok(None);
+        }
+        self.column(&Val::Scalar(row), Name { text: name, span: self.at }).map(Some)
     }
 
     /// `rows where condition`
@@ -166,6 +176,7 @@ impl<'a> Compiler<'a> {
         let row = self.item_at(&rows, place);
         let outer =
             (self.frame.row.replace(row), std::mem::replace(&mut self.flow, super::Flow::start(&mut self.graph)));
+        let (warnings, span) = (self.misspelt.len(), condition.span);
         let condition = self.evaluate_condition(condition)?;
         let outputs = [self.graph.and_not(condition.node, condition.fault), row.node, self.flow.stuck];
         (self.frame.row, self.flow) = outer;
@@ -186,28 +197,10 @@ impl<'a> Compiler<'a> {
             }
             kept.extend(interpreter.output(0).as_bool().then(|| interpreter.output(1)));
         }
-        Ok(Val::Array(Array::Stored(rows.kind(), Table::new(Type::U32, kept))))
-    }
-
-    /// Says why a row or a text is not a number, with the cell that made its column text.
-    pub(super) fn not_a_number(&self, scalar: Scalar) -> Complaint {
-        let complaint = self.complaint(format!("expected a number, found {}", scalar.kind));
-        if scalar.kind != Kind::Text {
-            return complaint.help("take one of its columns, as in `row.cost`");
+        if kept.is_empty() && self.misspelt.len() == warnings {
+            self.at = span;
+            self.warn(self.complaint("no row meets this condition"));
         }
-        let Node::Lookup(cells, _) = &self.graph[scalar.node] else { return complaint };
-        let quoted = self.source.quote(self.at);
-        let columns =
-            self.tables.iter().flat_map(|table| table.columns.iter().map(move |(&place, typed)| (table, place, typed)));
-        let culprit = columns
-            .filter(|(_, _, typed)| typed.first_word.is_some() && typed.values.values().contains(&cells.values()[0]))
-            .max_by_key(|(table, place, _)| quoted.contains(&table.file.names()[*place]));
-        let Some((table, place, Typed { first_word: Some(row), .. })) = culprit else { return complaint };
-        let (name, cell) = (&table.file.names()[place], &table.file.cells(place)[*row]);
-        complaint.help(format!(
-            "the column `{name}` of `{}` is text, because its row {} holds {cell:?}",
-            table.name,
-            row + 1
-        ))
+        Ok(Val::Array(Array::Stored(rows.kind(), Table::new(Type::U32, kept))))
     }
 }

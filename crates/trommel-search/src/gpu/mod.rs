@@ -36,8 +36,16 @@ pub(crate) fn shaders(problem: &Problem, task: &Task, capabilities: Capabilities
     generate(problem, &Prepared::new(problem, task, HARDWARE), capabilities)
 }
 
-pub(crate) fn sweep<'a>(gpu: &Gpu, problem: &'a Problem, task: &Task) -> Result<FilteredSweep<'a, GpuEngine>, Error> {
-    let mut prepared = Prepared::new(problem, task, if gpu.adapter().is_software { SOFTWARE } else { HARDWARE });
+pub(crate) fn sweep<'a>(
+    gpus: &[Gpu],
+    problem: &'a Problem,
+    task: &Task,
+) -> Result<FilteredSweep<'a, GpuEngine>, Error> {
+    let mut prepared = Prepared::new(
+        problem,
+        task,
+        if gpus.iter().any(|gpu| gpu.adapter().is_software) { SOFTWARE } else { HARDWARE },
+    );
     let Prepared { record_words, capacity, .. } = prepared;
     let work_words = 1 + MOST_BOXES * work::box_words(&prepared.plan);
     let staging_words = STAGING_WORDS.min(capacity.div_ceil(4) * record_words);
@@ -47,28 +55,40 @@ pub(crate) fn sweep<'a>(gpu: &Gpu, problem: &'a Problem, task: &Task) -> Result<
         (shape.scratch_words, shape.cleared_words) = (MOST_BOXES + MOST_SIFTED as usize, MOST_BOXES);
         prepared.most_outer = MOST_SIFTED;
     }
-    let stream = Dispatcher::new(gpu, &generate(problem, &prepared, gpu.adapter().capabilities)?, shape)?;
-    Ok(FilteredSweep::new(problem, task, prepared, GpuEngine(stream)))
+    let dispatcher =
+        |gpu: &Gpu| Ok(Dispatcher::new(gpu, &generate(problem, &prepared, gpu.adapter().capabilities)?, shape)?);
+    let dispatchers = gpus.iter().map(dispatcher).collect::<Result<_, Error>>()?;
+    Ok(FilteredSweep::new(problem, task, prepared, GpuEngine { dispatchers, submitted: 0, received: 0 }))
 }
 
-pub(crate) struct GpuEngine(Dispatcher<()>);
+/// Devices take the batches in turn, so they come back in order.
+pub(crate) struct GpuEngine {
+    dispatchers: Vec<Dispatcher<()>>,
+    submitted: usize,
+    received: usize,
+}
 
 impl Engine for GpuEngine {
     fn has_room(&self) -> bool {
-        self.0.has_room()
+        self.dispatchers[self.submitted % self.dispatchers.len()].has_room()
     }
 
     fn submit(&mut self, plan: &Plan, batch: Batch) -> Result<(), Error> {
         let (words, groups) = work::encode(plan, &batch.jobs);
-        Ok(self.0.submit((), &words, &groups[usize::from(plan.sift.is_none())..])?)
+        let turn = self.submitted % self.dispatchers.len();
+        self.submitted += 1;
+        Ok(self.dispatchers[turn].submit((), &words, &groups[usize::from(plan.sift.is_none())..])?)
     }
 
     fn receive(&mut self) -> Result<Option<Outcome>, Error> {
-        let Some(trommel_gpu::Batch { headers, records, overflowed, .. }) = self.0.receive()? else {
+        let turn = self.received % self.dispatchers.len();
+        let Some(trommel_gpu::Batch { headers, records, overflowed, .. }) = self.dispatchers[turn].receive()? else {
             return Ok(None);
         };
+        self.received += 1;
         if overflowed {
-            self.0.discard()?;
+            self.dispatchers.iter_mut().try_for_each(Dispatcher::discard)?;
+            self.received = self.submitted;
         }
         Ok(Some(Outcome { records, overflowed, counted: headers[0].pair(COUNTED), sifted: headers[0].pair(EVALUATED) }))
     }

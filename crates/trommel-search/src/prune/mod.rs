@@ -20,4 +20,4 @@ mod stretches;
 mod tree;
 
 pub(crate) use stretches::{Fate, Stretches};
-pub(crate) use tree::Tree;
+pub(crate) use tree::{Frontier, Tree};

@@ -5,8 +5,8 @@ use trommel_space::{Arrangement, Space};
 use super::rule::Rule;
 use crate::plan::Slab;
 
-#[derive(Clone, Debug)]
-pub(super) enum Domain {
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Domain {
     /// The positions from the first to the second, both included.
     Run(u64, u64),
     /// Rising positions.

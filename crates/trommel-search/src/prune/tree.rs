@@ -30,6 +30,9 @@ const FIRST_ATTEMPTS: usize = 24;
 /// The instructions of the longest sweep of a leaf: about those of bounding two regions.
 const LARGEST_LEAF: f64 = 200_000.0;
 
+/// The regions that are still open, each with the candidates that it stands for.
+pub(crate) type Frontier = Vec<(Vec<Domain>, u128)>;
+
 /// A region with its number of candidates, ordered by its promise.
 struct Open(Region, u128);
 
@@ -120,6 +123,22 @@ impl<'a> Tree<'a> {
         let (leaves, judge) = (Leaves::new(problem, task, width)?, Judge::new(problem, task.is_ranked));
         let largest_leaf = LARGEST_LEAF.min(task.tuning.most_candidates as f64);
         Ok(Some(Tree { problem, rule, leaves, judge, shared: Mutex::new(shared), own, largest_leaf }))
+    }
+
+    pub fn frontier(&self) -> Frontier {
+        let plain = |Open(region, candidates): &Open| (region.domains.clone(), *candidates);
+        let mut frontier: Vec<_> = lock(&self.shared).regions.iter().map(plain).collect();
+        self.own.iter().for_each(|own| frontier.extend(lock(own).regions.iter().map(plain)));
+        frontier
+    }
+
+    /// Takes up the regions of another tree for the same task.
+    pub fn resume(&mut self, frontier: Frontier) {
+        let open = |(domains, candidates)| {
+            Open(Region { domains, means: Vec::new(), multipliers: Vec::new(), promise: f64::INFINITY }, candidates)
+        };
+        let regions: BinaryHeap<_> = frontier.into_iter().map(open).collect();
+        *lock(&self.shared) = Shared { memory: regions.iter().map(Open::memory).sum(), regions, busy: 0 };
     }
 
     /// Searches for a moment, at most for `limit`. Results go straight to the ranking, if there is one.

@@ -1,6 +1,6 @@
 //! Answers that are known without Trommel, on every back end.
 
-use trommel::{Backend, Error, Goal, Gpu, GpuError, Request, Search, Settings};
+use trommel::{Backend, Error, Goal, Gpu, Request, Search, Settings};
 
 use crate::{answer, compile, fast_backends, gpus, reference};
 
@@ -112,13 +112,18 @@ fn no_results_are_blamed_on_the_right_requirement() {
 }
 
 #[test]
-fn a_lost_device_is_an_error_and_not_an_empty_answer() {
-    let model = compile("pick x from 0..2 ** 40\nrequire x * 3 % 1000 == 1000 - x % 7");
+fn the_cpu_takes_over_from_a_lost_device_of_the_callers() {
+    let model = compile("pick x from 0..2 ** 27\nrequire x * 3 % 1000 == 1000 - x % 7");
     for _ in gpus().iter().take(1) {
         let gpu = Gpu::open(Request::default()).unwrap();
-        let mut search = Search::new(&model, &Settings::default().backend(Backend::Device(gpu.clone()))).unwrap();
+        let mut search =
+            Search::new(&model, &Settings::default().backend(Backend::Device(gpu.clone())).goal(Goal::Count)).unwrap();
         search.step().unwrap();
         gpu.destroy();
-        assert!(matches!(search.finish(), Err(Error::Gpu(GpuError::Lost(_)))));
+        assert_eq!(
+            search.finish().unwrap().results,
+            (0..1_u64 << 27).filter(|x| x * 3 % 1000 == 1000 - x % 7).count() as u128
+        );
+        assert!(search.take_warnings()[0].contains("lost") && search.processor().backend() == "cpu");
     }
 }

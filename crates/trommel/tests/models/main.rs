@@ -7,8 +7,10 @@ mod command;
 mod iterate_command;
 mod iteration;
 mod keys;
+mod long_runs;
 mod pruning;
 mod random_model;
+mod real_files;
 mod run_command;
 
 use std::io::Write;

@@ -3,12 +3,15 @@
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum};
-use trommel::{Backend, Goal, Model, Overrides, Precision, Settings, Width};
+use serde::{Deserialize, Serialize};
+use trommel::{Backend, Goal, Mishap, Model, Overrides, Precision, Settings, Tuning, Width};
 
 use crate::failure::{Failure, note};
 use crate::graph::GraphArguments;
+use crate::values::{assignment, count, mishap, range, seconds, shard, threads, width};
 
 /// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
 #[derive(Parser)]
@@ -20,6 +23,10 @@ pub enum Command {
     Iterate(IterateArguments),
     /// Run a shader-graph document
     Run(GraphArguments),
+    /// Join the results of shards, given their checkpoints
+    Merge(MergeArguments),
+    /// Turn a Honkai: Star Rail inventory into a table
+    Import(ImportArguments),
     /// Show every let, each require and the score of one candidate
     Explain(ExplainArguments),
     /// Validate a model or a shader-graph document; for a model, print the size of its space
@@ -30,16 +37,16 @@ pub enum Command {
     Devices,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Serialize, Deserialize)]
 pub struct ModelArguments {
     /// The model file
     pub model: PathBuf,
     /// Replace a param
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
-    set: Vec<(String, String)>,
+    pub set: Vec<(String, String)>,
     /// Replace the file of a table, a matrix or a key set
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
-    table: Vec<(String, String)>,
+    pub table: Vec<(String, String)>,
 }
 
 #[derive(Args)]
@@ -76,8 +83,54 @@ pub struct SearchArguments {
     /// Sweep the whole space, without ruling out parts of it by their bounds
     #[arg(long)]
     no_prune: bool,
+    /// Search only the Ith of N equal parts, from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(u32, u32)>,
+    /// Save the search to this file as it goes, and resume from it if it is there
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+    /// The least time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds, requires = "checkpoint")]
+    pub checkpoint_every: Duration,
+    /// The most GPUs to use [default: the best, and all others of the same model]
+    #[arg(long, value_name = "N", value_parser = threads)]
+    gpus: Option<NonZero<usize>>,
+    /// Stage a failure of each GPU after N readbacks, for tests
+    #[arg(long, hide = true, value_name = "loss|zeros|hang=N", value_parser = mishap)]
+    mishap: Option<(Mishap, usize)>,
     #[command(flatten)]
     pub run: RunArguments,
+}
+
+#[derive(Args)]
+pub struct MergeArguments {
+    /// The checkpoint of every shard, in any order
+    #[arg(required = true, value_name = "CHECKPOINT")]
+    pub checkpoints: Vec<PathBuf>,
+    /// Where the model is now, if it has moved
+    #[arg(long, value_name = "FILE")]
+    pub model: Option<PathBuf>,
+    /// Where a file that was given with --table is now
+    #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
+    pub table: Vec<(String, String)>,
+    /// How to write the results [default: as the shards of --all did, or else table]
+    #[arg(long, value_enum)]
+    pub format: Option<Format>,
+    /// Write the results to a file
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct ImportArguments {
+    /// A save file of the Fribbels optimizer, or an export of HSR-Scanner in its version 4
+    pub file: PathBuf,
+    /// Give each relic the main stat that it would have at its top level
+    #[arg(long)]
+    pub max_level: bool,
+    /// Write the table to a file
+    #[arg(short, long, value_name = "FILE.csv")]
+    pub output: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -196,7 +249,7 @@ impl From<PrecisionName> for Precision {
     }
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
 pub enum Format {
     /// Aligned columns, for people
     #[default]
@@ -216,40 +269,19 @@ pub enum Code {
     Ir,
 }
 
-pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
-    let (name, value) = text.split_once('=').ok_or("it needs an `=` between the name and the value")?;
-    Ok((name.trim().to_owned(), value.to_owned()))
-}
-
-fn count(text: &str) -> Result<u64, &'static str> {
-    text.replace('_', "").parse().map_err(|_| "it must be a whole number below 2^64")
-}
-
-fn threads(text: &str) -> Result<NonZero<usize>, String> {
-    const MOST: usize = 1024;
-    text.parse()
-        .ok()
-        .filter(|threads: &NonZero<usize>| threads.get() <= MOST)
-        .ok_or(format!("it must be from 1 to {MOST}"))
-}
-
-fn width(text: &str) -> Result<Width, &'static str> {
-    Width::ALL.into_iter().find(|width| width.bits().to_string() == text).ok_or("it must be 128, 256 or 512")
-}
-
-fn range(text: &str) -> Result<Range<u128>, String> {
-    let (start, end) = text.split_once("..").ok_or("it needs `..` between its two ends")?;
-    let number = |text: &str, missing: u128| match text.trim().replace('_', "") {
-        digits if digits.is_empty() => Ok(missing),
-        digits => digits
-            .strip_prefix("0x")
-            .map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16))
-            .map_err(|_| format!("`{text}` is not a whole number below 2^128")),
-    };
-    Ok(number(start, 0)?..number(end, u128::MAX)?)
-}
-
 impl ModelArguments {
+    /// The same, for any working directory.
+    pub fn absolute(&self) -> std::io::Result<ModelArguments> {
+        let table = |(name, path): &(String, String)| {
+            std::path::absolute(path).map(|path| (name.clone(), path.display().to_string()))
+        };
+        Ok(ModelArguments {
+            model: std::path::absolute(&self.model)?,
+            set: self.set.clone(),
+            table: self.table.iter().map(table).collect::<Result<_, _>>()?,
+        })
+    }
+
     /// Compiles the model, and prints its warnings.
     pub fn load(&self) -> Result<Model, Failure> {
         let overrides = self.set.iter().fold(Overrides::default(), |all, (name, value)| all.set(name, value));
@@ -270,9 +302,12 @@ impl ScopeArguments {
 }
 
 impl GoalArguments {
+    fn goal(&self) -> Option<Goal> {
+        self.top.map(Goal::Top).or(self.all.then_some(Goal::All)).or(self.count.then_some(Goal::Count))
+    }
+
     fn settings(&self) -> Settings {
-        self.scope
-            .settings(self.top.map(Goal::Top).or(self.all.then_some(Goal::All)).or(self.count.then_some(Goal::Count)))
+        self.scope.settings(self.goal())
     }
 }
 
@@ -294,8 +329,32 @@ impl RunArguments {
 }
 
 impl SearchArguments {
-    pub fn settings(&self) -> Settings {
-        self.run.apply(self.goal.settings().prune(!self.no_prune))
+    pub fn goal(&self, model: &Model) -> Goal {
+        self.goal.goal().unwrap_or(Goal::usual(model.score().is_some()))
+    }
+
+    /// The candidates of the whole search, and those of this run. A range that is wrong is left for the search to refuse.
+    pub fn ranges(&self, model: &Model) -> (Range<u128>, Range<u128>) {
+        let (size, given) = (model.problem().space.size(), self.goal.scope.range.clone());
+        let Range { start, end } = given.clone().unwrap_or(0..size);
+        match (end.min(size).checked_sub(start), self.shard) {
+            (Some(length), Some((shard, shards))) => {
+                let edge = |part: u32| {
+                    start
+                        + length / u128::from(shards) * u128::from(part)
+                        + length % u128::from(shards) * u128::from(part) / u128::from(shards)
+                };
+                (start..start + length, edge(shard - 1)..edge(shard))
+            }
+            (length, _) => (0..size, start..length.map_or(end, |length| start + length)),
+        }
+    }
+
+    pub fn settings(&self, model: &Model) -> Settings {
+        let mut tuning = Tuning::default();
+        tuning.mishap = self.mishap;
+        let settings = self.goal.settings().range(self.ranges(model).1).prune(!self.no_prune).tuning(tuning);
+        self.run.apply(self.gpus.into_iter().fold(settings, Settings::gpus))
     }
 }
 

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::HumanCount;
-use signal_hook::consts::SIGINT;
 use trommel::{Goal, Iteration, Standing, Wave};
 
 use crate::arguments::IterateArguments;
-use crate::failure::{Failure, INTERRUPTED, note};
+use crate::failure::{Failure, note};
+use crate::interrupt::watch_interrupts;
 use crate::output::{Sink, create};
 use crate::picture::Picture;
 
@@ -40,8 +40,8 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     let (ended, standing, counts) = (Instant::now(), iteration.standing(), iteration.goal() == Goal::Count);
     let Reader { sink, picture, first, taken, .. } = reader;
     let closed = match (sink, &outcome) {
-        (sink, Ok(())) if counts => sink.count(standing.finished),
-        (sink, _) if prints && !counts => sink.finish(),
+        (mut sink, Ok(())) if counts => sink.count(standing.finished),
+        (mut sink, _) if prints && !counts => sink.finish(),
         _ => Ok(()),
     };
     let painted = picture.zip(image).map_or(Ok(()), |(picture, file)| picture.save(file));
@@ -77,14 +77,6 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
         _ => {}
     }
     outcome
-}
-
-/// A flag that the first Ctrl-C raises. A second ends the process at once.
-fn watch_interrupts() -> std::io::Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED.into(), flag.clone())?;
-    signal_hook::flag::register(SIGINT, flag.clone())?;
-    Ok(flag)
 }
 
 /// What became of the candidates, in a sentence.

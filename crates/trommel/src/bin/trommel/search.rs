@@ -1,22 +1,29 @@
 //! The `search` command.
 
 use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use trommel::{Goal, Search, Step};
 
 use crate::arguments::SearchArguments;
 use crate::failure::{Failure, note};
+use crate::interrupt::watch_interrupts;
+use crate::keeper::Keeper;
 use crate::output::{Sink, create};
 
 pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
     let began = Instant::now();
     let model = arguments.model.load()?;
-    let mut search = Search::new(&model, &arguments.settings())?;
+    let (keeper, earlier) =
+        arguments.checkpoint.as_deref().map(|path| Keeper::open(path, arguments, &model)).transpose()?.unzip();
+    let (earlier, is_interrupted) = (earlier.unwrap_or_default(), watch_interrupts()?);
+    let mut search = Search::resume(&model, &arguments.settings(&model), earlier.snapshot)?;
     let summary = arguments.run.summary.as_deref().map(|path| create(path, model.files())).transpose()?;
-    let sink = Sink::open(&model, &arguments.run)?;
+    let (format, output) = (arguments.run.format.unwrap_or_default(), arguments.run.output.as_deref());
+    let sink = Sink::new(&model, format, output, model.files(), earlier.output)?;
     let startup = began.elapsed();
-    let outcome = write_results(&mut search, sink);
+    let outcome = write_results(&mut search, sink, keeper, &is_interrupted);
     let progress = search.progress();
     if let Some(mut file) = summary {
         let summary = serde_json::json!({
@@ -45,20 +52,48 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
     outcome
 }
 
-fn write_results(search: &mut Search<'_>, mut sink: Sink<'_>) -> Result<(), Failure> {
+fn write_results(
+    search: &mut Search<'_>,
+    mut sink: Sink<'_>,
+    mut keeper: Option<Keeper<'_>>,
+    is_interrupted: &AtomicBool,
+) -> Result<(), Failure> {
+    let mut is_stopped = false;
     loop {
+        if !search.has_unread() && !is_stopped {
+            is_stopped =
+                is_interrupted.load(Ordering::Relaxed) && search.progress().covered < search.progress().candidates;
+            keeper
+                .iter_mut()
+                .filter(|keeper| is_stopped || keeper.is_due())
+                .try_for_each(|keeper| keeper.save(search, &mut sink))?;
+            if is_stopped {
+                search.stop();
+            }
+        }
         match search.step() {
             Ok(Step::Found(found)) => sink.print(&found)?,
             Ok(Step::Worked) => {
                 sink.pause()?;
+                search
+                    .take_warnings()
+                    .iter()
+                    .for_each(|warning| sink.meter.suspended(|| note(format!("warning: {warning}"))));
                 sink.meter.show(search.progress(), search.processor());
             }
-            Ok(Step::Finished) if search.goal() == Goal::Count => return Ok(sink.count(search.progress().results)?),
-            Ok(Step::Finished) => return Ok(sink.finish()?),
-            Err(error) => {
-                sink.finish()?;
-                return Err(error.into());
-            }
+            Ok(Step::Finished) => break,
+            Err(error) => return sink.finish().map_err(Failure::from).and(Err(error.into())),
         }
     }
+    let progress = search.progress();
+    if search.goal() == Goal::Count { sink.count(progress.results) } else { sink.finish() }?;
+    if !is_stopped {
+        return keeper.map_or(Ok(()), |mut keeper| keeper.save(search, &mut sink));
+    }
+    let share = 100.0 * progress.covered as f64 / progress.candidates.max(1) as f64;
+    let remark = format!("partial: interrupted with {share:.1}% of the candidates searched");
+    sink.remark(&remark)?;
+    drop(sink);
+    note(if keeper.is_some() { format!("{remark}; the same command resumes") } else { remark });
+    Err(Failure::Interrupted)
 }

@@ -6,8 +6,9 @@ use clap::Args;
 use trommel::graph::{Backend, Options};
 use trommel::{Gpu, GpuError, Request};
 
-use crate::arguments::{BackendName, MachineArguments, assignment};
+use crate::arguments::{BackendName, MachineArguments};
 use crate::failure::Failure;
+use crate::values::assignment;
 
 #[derive(Args)]
 pub struct GraphArguments {

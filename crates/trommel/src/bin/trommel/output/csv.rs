@@ -2,7 +2,7 @@
 
 use trommel::{Field, Found, Model};
 
-use super::{Printer, cells};
+use super::{Printer, PrinterState, cells};
 
 pub struct Csv<'a> {
     model: &'a Model,
@@ -13,7 +13,7 @@ pub struct Csv<'a> {
 }
 
 /// Keeps a spreadsheet from taking text for a formula.
-fn as_text(text: &str) -> String {
+pub fn as_text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }
 
@@ -23,8 +23,8 @@ fn headings(field: &Field) -> impl Iterator<Item = String> {
 }
 
 impl<'a> Csv<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        Csv { model, has_header: false, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
+    pub fn new(model: &'a Model, has_header: bool) -> Self {
+        Csv { model, has_header, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
     }
 
     fn push(&mut self, cells: impl Iterator<Item = String>) {
@@ -56,6 +56,10 @@ impl Printer for Csv<'_> {
         let rows = std::mem::replace(&mut self.rows, csv::Writer::from_writer(Vec::new()));
         text.extend(rows.into_inner().expect("memory needs no flush"));
         self.held = 0;
+    }
+
+    fn state(&self) -> PrinterState {
+        PrinterState { has_header: self.has_header, ..PrinterState::default() }
     }
 
     fn finish(&mut self, text: &mut Vec<u8>) {

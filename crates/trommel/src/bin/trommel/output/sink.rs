@@ -1,13 +1,14 @@
 //! Where results go.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 
 use trommel::{Found, Model};
 
+use super::written::{Tracked, Written};
 use super::{Printer, printer};
-use crate::arguments::RunArguments;
+use crate::arguments::{Format, RunArguments};
 use crate::failure::Failure;
 use crate::meter::Meter;
 
@@ -15,7 +16,7 @@ use crate::meter::Meter;
 const BLOCK: usize = 1 << 16;
 
 /// Opens a file for output, unless it is one of the inputs.
-pub fn create(path: &Path, inputs: &[std::path::PathBuf]) -> Result<File, Failure> {
+pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File, Failure> {
     let refuse =
         |cause: &dyn std::fmt::Display| Failure::BadInput(format!("error: cannot write {}: {cause}", path.display()));
     if path
@@ -32,20 +33,41 @@ pub struct Sink<'a> {
     pub meter: Meter,
     printer: Box<dyn Printer + 'a>,
     text: Vec<u8>,
-    out: Box<dyn Write>,
+    format: Format,
+    /// Without one, results go to standard output.
+    file: Option<Tracked>,
 }
 
 impl<'a> Sink<'a> {
     pub fn open(model: &'a Model, arguments: &RunArguments) -> Result<Self, Failure> {
-        let out: Box<dyn Write> = match &arguments.output {
-            Some(path) => Box::new(create(path, model.files())?),
-            None => Box::new(io::stdout().lock()),
+        Sink::new(model, arguments.format.unwrap_or_default(), arguments.output.as_deref(), model.files(), None)
+    }
+
+    /// With what an earlier run has written to the same file, it goes on from there.
+    pub fn new(
+        model: &'a Model,
+        format: Format,
+        path: Option<&Path>,
+        inputs: &[PathBuf],
+        earlier: Option<Written>,
+    ) -> Result<Self, Failure> {
+        let fresh = |path: &Path| {
+            let file = create(path, inputs)?;
+            // A run that resumes looks for this lock. Not every file system has locks.
+            file.try_lock().ok();
+            Ok(Tracked { file, path: path.to_owned(), length: 0, hash: Default::default() })
         };
+        let file = path
+            .map(|path| earlier.as_ref().map_or_else(|| fresh(path), |earlier| earlier.reopen(path)))
+            .transpose()?;
+        let (state, is_awaited) =
+            (earlier.map(|earlier| earlier.printer).unwrap_or_default(), file.is_none() && io::stdout().is_terminal());
         Ok(Sink {
             meter: Meter::new(),
-            printer: printer(arguments.format.unwrap_or_default(), model),
+            printer: printer(format, model, state, is_awaited),
             text: Vec::new(),
-            out,
+            format,
+            file,
         })
     }
 
@@ -61,22 +83,45 @@ impl<'a> Sink<'a> {
     }
 
     /// Ends a list of results.
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(&mut self) -> io::Result<()> {
         self.printer.finish(&mut self.text);
         self.flush()
     }
 
     /// Writes a count in place of any results.
-    pub fn count(mut self, count: u128) -> io::Result<()> {
+    pub fn count(&mut self, count: u128) -> io::Result<()> {
         writeln!(self.text, "{count}")?;
         self.flush()
+    }
+
+    /// Adds a line that only people get.
+    pub fn remark(&mut self, line: &str) -> io::Result<()> {
+        if self.format == Format::Table {
+            writeln!(self.text, "{line}")?;
+        }
+        self.flush()
+    }
+
+    /// Puts what has been printed to a file on the disk, and says how to go on from there.
+    pub fn secure(&mut self) -> io::Result<Option<Written>> {
+        self.pause()?;
+        let Some(Tracked { file, path, length, hash }) = &self.file else { return Ok(None) };
+        file.sync_data()?;
+        Ok(Some(Written {
+            path: std::path::absolute(path)?,
+            format: self.format,
+            length: *length,
+            digest: hash.digest128(),
+            printer: self.printer.state(),
+        }))
     }
 
     fn flush(&mut self) -> io::Result<()> {
         if self.text.is_empty() {
             return Ok(());
         }
-        let written = self.meter.suspended(|| self.out.write_all(&self.text).and_then(|()| self.out.flush()));
+        let out: &mut dyn Write = if let Some(file) = &mut self.file { file } else { &mut io::stdout().lock() };
+        let written = self.meter.suspended(|| out.write_all(&self.text).and_then(|()| out.flush()));
         self.text.clear();
         written
     }

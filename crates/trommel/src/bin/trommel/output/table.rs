@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use trommel::{Datum, Found, Model};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Printer, cells};
+use super::{Printer, PrinterState, cells};
 
 /// Rows are held until there are this many, or the first has waited this long.
 const PAGE: usize = 4096;
@@ -15,13 +15,15 @@ pub struct Table<'a> {
     model: &'a Model,
     rows: Vec<Vec<String>>,
     held_since: Option<Instant>,
-    /// Each column's width, and whether it holds numbers. It is empty before the first result.
+    /// Whether a person may be waiting. If not, pages end in the same places in every run.
+    is_awaited: bool,
     columns: Vec<(usize, bool)>,
 }
 
 /// Keeps text from steering the terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|letter: char| letter.is_control() || turns_text(letter), "\u{fffd}")
 }
 
 /// A value as people read it.
@@ -35,8 +37,8 @@ pub fn cell(datum: Datum<'_>) -> String {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        Table { model, rows: Vec::new(), held_since: None, columns: Vec::new() }
+    pub fn new(model: &'a Model, state: PrinterState, is_awaited: bool) -> Self {
+        Table { model, rows: state.rows, held_since: None, is_awaited, columns: state.columns }
     }
 }
 
@@ -61,9 +63,16 @@ impl Printer for Table<'_> {
     }
 
     fn pause(&mut self, text: &mut Vec<u8>) {
-        if !self.rows.is_empty() && self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_WAIT {
+        if self.is_awaited
+            && !self.rows.is_empty()
+            && self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_WAIT
+        {
             self.finish(text);
         }
+    }
+
+    fn state(&self) -> PrinterState {
+        PrinterState { has_header: false, rows: self.rows.clone(), columns: self.columns.clone() }
     }
 
     fn finish(&mut self, text: &mut Vec<u8>) {

@@ -1,5 +1,8 @@
 //! A search under way.
 
+mod recovery;
+mod snapshot;
+
 use std::time::{Duration, Instant};
 
 use trommel_cpu::Width;
@@ -8,15 +11,17 @@ use trommel_space::Problem;
 
 use crate::choice::{LONG_BRANCHING, Move, Trial};
 use crate::judge::Verdicts;
-use crate::prune::Tree;
+use crate::prune::{Frontier, Tree};
 use crate::ranking::Ranking;
 use crate::scout::scout;
 use crate::sweep::{Sweep, Swept, Task};
 use crate::threads::Threads;
 use crate::{Backend, Error, Goal, Processor, Settings, distinct, gpu, iterate};
 
+pub use snapshot::Snapshot;
+
 /// How far a search has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// The candidates in the range searched.
@@ -53,6 +58,7 @@ enum Phase<'a> {
     /// Branch and bound, with the time that it has taken.
     Branching(Box<Tree<'a>>, Duration),
     Sweeping(Box<dyn Sweep + Send + 'a>),
+
     Ended,
 }
 
@@ -73,6 +79,13 @@ pub struct Search<'a> {
     /// The keys so far of an unranked search with `distinct`.
     seen: Option<KeySet>,
     progress: Progress,
+    /// The progress when the candidates that were dealt with were just the first so many. Branching leaves it behind.
+    settled: Progress,
+    /// The results so far of a search for the first few.
+    firsts: Vec<u128>,
+    /// Results that are given out before any more work.
+    due: Option<Vec<u128>>,
+    recovery: recovery::Recovery,
     failure: Option<Error>,
 }
 
@@ -93,11 +106,17 @@ pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
-        if problem.dynamics.is_some() { Err(Error::HasState) } else { Search::of_requirements(problem, settings) }
+        Search::resume(problem, settings, None)
     }
 
     /// A search that takes no notice of any dynamics.
     pub(crate) fn of_requirements(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
+        let mut search = Search::idle(problem, settings)?;
+        search.start(None).map(|()| search)
+    }
+
+    /// One that has not started.
+    fn idle(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
         let task = Task::new(problem, settings)?;
         let candidates = task.numbers.end - task.numbers.start;
         let all_are = |truth| problem.requirements.iter().map(move |it| problem.graph.is(it.holds, truth));
@@ -114,7 +133,7 @@ impl<'a> Search<'a> {
         let threads = Threads::new(settings)?;
         let processor = Processor::first(settings, threads.count())?;
         let (trial, settings) = (matches!(settings.backend, Backend::Auto).then(Trial::default), settings.clone());
-        let mut search = Search {
+        Ok(Search {
             problem,
             settings,
             task,
@@ -126,31 +145,48 @@ impl<'a> Search<'a> {
             seen: problem.distinct.filter(|_| ranking.is_none()).map(|_| KeySet::new()),
             ranking,
             progress,
+            settled: progress,
+            firsts: Vec::new(),
+            due: None,
+            recovery: Default::default(),
             failure: None,
-        };
-        if progress.covered < candidates {
-            search.start()?;
-        }
-        Ok(search)
+        })
     }
 
-    fn start(&mut self) -> Result<(), Error> {
-        let (problem, task, width) = (self.problem, &self.task, self.settings.width.unwrap_or(Width::widest()));
+    /// The task without the candidates that are settled.
+    fn rest(&self) -> Task {
+        Task { numbers: self.task.numbers.start + self.settled.covered..self.task.numbers.end, ..self.task.clone() }
+    }
+
+    fn has_enough(&self) -> bool {
+        !self.task.is_ranked && matches!(self.task.goal, Goal::Top(wanted) if self.progress.results == wanted as u128)
+    }
+
+    fn start(&mut self, frontier: Option<Frontier>) -> Result<(), Error> {
+        if self.settled.covered == self.settled.candidates || self.has_enough() {
+            return Ok(());
+        }
+        let (problem, task, width) = (self.problem, &self.rest(), self.settings.width.unwrap_or(Width::widest()));
         let branches = task.prunes && !matches!(self.processor, Processor::Reference) && !self.patience().is_zero();
         match if branches { self.threads.run(|| Tree::new(problem, task, width))? } else { None } {
-            Some(tree) => self.phase = Phase::Branching(Box::new(tree), Duration::ZERO),
+            Some(mut tree) => {
+                frontier.into_iter().for_each(|frontier| tree.resume(frontier));
+                self.phase = Phase::Branching(Box::new(tree), Duration::ZERO);
+            }
             None => self.start_sweep()?,
         }
         Ok(())
     }
 
-    /// Starts on the whole range, and keeps only the ranking of any work before.
+    /// Starts on all that is not settled, and keeps only the ranking of any work on that.
     fn start_sweep(&mut self) -> Result<(), Error> {
-        let Search { problem, task, processor, ranking, .. } = self;
+        let task = &self.rest();
+        let Search { problem, processor, ranking, settings, .. } = self;
         let scouted = ranking.as_mut().filter(|_| !matches!(processor, Processor::Reference));
         let scouting = || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking));
-        self.phase = Phase::Sweeping(self.threads.run(|| rayon::join(|| processor.sweep(problem, task), scouting).0)?);
-        self.progress = Progress { candidates: self.progress.candidates, ..Progress::default() };
+        self.phase =
+            Phase::Sweeping(self.threads.run(|| rayon::join(|| processor.sweep(problem, task, settings), scouting).0)?);
+        self.progress = self.settled;
         Ok(())
     }
 
@@ -160,8 +196,9 @@ impl<'a> Search<'a> {
         if self.task.tuning.always_branches {
             return Duration::MAX;
         }
-        let Progress { candidates, covered, evaluated, .. } = self.progress;
-        let ruled_out = (covered - evaluated) as f64 / candidates as f64;
+        let (candidates, skipped) =
+            (self.settled.candidates - self.settled.covered, |it: Progress| it.covered - it.evaluated);
+        let ruled_out = (skipped(self.progress) - skipped(self.settled)) as f64 / candidates as f64;
         let seconds = candidates as f64 / self.standby.as_ref().unwrap_or(&self.processor).best_rate()
             * (0.02 + ruled_out.powi(32));
         // A search this short is over before bounds could pay for their start.
@@ -207,12 +244,10 @@ impl<'a> Search<'a> {
             Move::ReturnToCpu => Processor::first(&self.settings, self.threads.count()).ok(),
             Move::Settle => None,
         };
-        let rest = Task {
-            numbers: self.task.numbers.start + self.progress.covered..self.task.numbers.end,
-            ..self.task.clone()
-        };
-        let problem = self.problem;
-        let sweep = processor.as_ref().and_then(|processor| self.threads.run(|| processor.sweep(problem, &rest)).ok());
+        let (problem, rest, settings) = (self.problem, self.rest(), &self.settings);
+        let sweep = processor
+            .as_ref()
+            .and_then(|processor| self.threads.run(|| processor.sweep(problem, &rest, settings)).ok());
         self.trial.take_if(|_| next != Move::TryGpu || sweep.is_none());
         if let Some((processor, sweep)) = processor.zip(sweep) {
             (self.processor, self.phase) = (processor, Phase::Sweeping(sweep));
@@ -237,8 +272,13 @@ impl<'a> Search<'a> {
     }
 
     fn step(&mut self) -> Result<Option<Results>, Error> {
+        if let Some(numbers) = self.due.take() {
+            return Ok(Some(self.results(numbers)));
+        }
         let began = Instant::now();
-        let Some(Swept { covered, evaluated, counted, mut verdicts }) = self.work()? else {
+        let Some(Swept { covered, evaluated, counted, mut verdicts }) =
+            self.work().or_else(|error| self.recover(error))?
+        else {
             return Ok(None);
         };
         if let Some(seen) = &mut self.seen {
@@ -249,8 +289,10 @@ impl<'a> Search<'a> {
         self.progress.results += counted;
         let stuck = verdicts.stuck;
         let results = self.release(verdicts);
-        let has_enough = !self.task.is_ranked
-            && matches!(self.task.goal, Goal::Top(wanted) if self.progress.results == wanted as u128);
+        if !matches!(self.phase, Phase::Branching(..)) || self.progress.covered == self.progress.candidates {
+            self.settled = self.progress;
+        }
+        let has_enough = self.has_enough();
         self.failure = stuck.filter(|_| !has_enough).map(|place| Error::overrun(self.problem, place));
         if has_enough || self.progress.covered == self.progress.candidates {
             self.phase = Phase::Ended;
@@ -273,7 +315,8 @@ impl<'a> Search<'a> {
             }
             (None, Goal::Count) => self.progress.results += hits.len() as u128,
             (None, Goal::Top(wanted)) => {
-                numbers.extend(hits.iter().take(wanted - self.progress.results as usize).map(|hit| hit.number))
+                numbers.extend(hits.iter().take(wanted - self.progress.results as usize).map(|hit| hit.number));
+                self.firsts.extend(&numbers);
             }
             (None, Goal::All) => numbers.extend(hits.iter().map(|hit| hit.number)),
         }

@@ -1,0 +1,63 @@
+//! Reading the values of options.
+
+use std::num::NonZero;
+use std::ops::Range;
+use std::time::Duration;
+
+use trommel::{Mishap, Width};
+
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("it needs an `=` between the name and the value")?;
+    Ok((name.trim().to_owned(), value.to_owned()))
+}
+
+pub fn count(text: &str) -> Result<u64, &'static str> {
+    text.replace('_', "").parse().map_err(|_| "it must be a whole number below 2^64")
+}
+
+pub fn threads(text: &str) -> Result<NonZero<usize>, String> {
+    const MOST: usize = 1024;
+    text.parse()
+        .ok()
+        .filter(|threads: &NonZero<usize>| threads.get() <= MOST)
+        .ok_or(format!("it must be from 1 to {MOST}"))
+}
+
+pub fn width(text: &str) -> Result<Width, &'static str> {
+    Width::ALL.into_iter().find(|width| width.bits().to_string() == text).ok_or("it must be 128, 256 or 512")
+}
+
+pub fn range(text: &str) -> Result<Range<u128>, String> {
+    let (start, end) = text.split_once("..").ok_or("it needs `..` between its two ends")?;
+    let number = |text: &str, missing: u128| match text.trim().replace('_', "") {
+        digits if digits.is_empty() => Ok(missing),
+        digits => digits
+            .strip_prefix("0x")
+            .map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16))
+            .map_err(|_| format!("`{text}` is not a whole number below 2^128")),
+    };
+    Ok(number(start, 0)?..number(end, u128::MAX)?)
+}
+
+pub fn shard(text: &str) -> Result<(u32, u32), &'static str> {
+    let parts =
+        text.split_once('/').and_then(|(shard, shards)| shard.trim().parse().ok().zip(shards.trim().parse().ok()));
+    parts.filter(|&(shard, shards)| (1..=shards).contains(&shard)).ok_or("it must be I/N, with I from 1 to N")
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|seconds| (0.0..=1e6).contains(seconds))
+        .map(Duration::from_secs_f64)
+        .ok_or("it must be from 0 to 1000000")
+}
+
+pub fn mishap(text: &str) -> Result<(Mishap, usize), &'static str> {
+    let (name, after) = assignment(text)?;
+    let kinds = [("loss", Mishap::Loss), ("zeros", Mishap::Zeros), ("hang", Mishap::Hang)];
+    Ok((
+        kinds.into_iter().find(|kind| kind.0 == name).ok_or("it must be loss, zeros or hang")?.1,
+        count(&after)? as usize,
+    ))
+}
