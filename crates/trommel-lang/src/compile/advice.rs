@@ -1,12 +1,22 @@
 //! What a model is told about the cells of its tables.
 
+use indexmap::IndexMap;
 use trommel_ir::Node;
 use trommel_table::Remark;
+use unicode_normalization::UnicodeNormalization;
 
 use super::Compiler;
 use super::tables::Typed;
 use super::values::{Kind, Scalar};
 use crate::diagnostic::Complaint;
+
+/// The rows in which a near spelling is looked for.
+const MOST_COMPARED: usize = 100_000;
+
+/// A text without what a slip in typing may add.
+fn letters(text: &str) -> String {
+    text.nfkc().filter(|letter| !letter.is_whitespace()).collect::<String>().trim_end_matches(['.', ',']).to_lowercase()
+}
 
 impl Compiler<'_> {
     /// Warns, also at a place that has had a warning.
@@ -47,23 +57,36 @@ impl Compiler<'_> {
         first.map(|number| number.as_int() as usize)
     }
 
-    /// Warns if cells are compared with a text that no cell holds.
+    /// Warns if cells are compared with a text that no cell holds, or that some cell only nearly does.
     pub(super) fn check_spelling(&mut self, cells: Scalar, text: Scalar) {
         let column = self.some_text(cells).and_then(|number| self.cell_texts.get(&number).copied());
-        let wanted = self
-            .graph
-            .value(text.node)
-            .map(|number| number.as_int() as usize)
-            .filter(|number| !self.cell_texts.contains_key(number));
-        let Some(((table, place), wanted)) = column.zip(wanted).filter(|(_, wanted)| self.misspelt.insert(*wanted))
+        let wanted = self.graph.value(text.node).map(|number| number.as_int() as usize);
+        let Some(((table, place), number)) = column.zip(wanted).filter(|&pair| self.spellings_checked.insert(pair))
         else {
             return;
         };
-        let (table, wanted) = (&self.tables[table], &self.layout.texts[wanted]);
-        let values: indexmap::IndexSet<_> = table.file.cells(place).take(100_000).collect();
-        let complaint =
-            self.complaint(format!("no row of `{}` has {wanted:?} as its `{}`", table.name, table.file.names()[place]));
-        self.warnings.push(self.source.warning(complaint.suggest(wanted, values)));
+        let (table, wanted) = (&self.tables[table], self.layout.texts[number].as_str());
+        let (column, mut values) = (&table.file.names()[place], IndexMap::new());
+        table
+            .file
+            .cells(place)
+            .enumerate()
+            .take(MOST_COMPARED)
+            .for_each(|(row, cell)| _ = values.entry(cell).or_insert(row + 1));
+        let complaint = if self.cell_texts.contains_key(&number) {
+            let sought = letters(wanted);
+            let Some((cell, row)) = values.iter().find(|(cell, _)| **cell != wanted && letters(cell) == sought) else {
+                return;
+            };
+            self.complaint(format!(
+                "row {row} of `{}` has {cell:?} as its `{column}`, which does not equal {wanted:?}",
+                table.name
+            ))
+        } else {
+            self.complaint(format!("no row of `{}` has {wanted:?} as its `{column}`", table.name))
+                .suggest(wanted, values.into_keys())
+        };
+        self.warnings.push(self.source.warning(complaint));
     }
 
     /// Says why a row or a text is not a number, with the cell that made its column text.

@@ -87,8 +87,8 @@ struct Compiler<'a> {
     text_numbers: FxHashMap<String, u32>,
     /// For the number of each text in a cell, the first table and column that hold it.
     cell_texts: FxHashMap<usize, (usize, usize)>,
-    /// The texts that cells were compared with, and that none holds.
-    misspelt: FxHashSet<usize>,
+    /// The columns that have been compared with a text, each with its number.
+    spellings_checked: FxHashSet<((usize, usize), usize)>,
     tables: Vec<tables::Loaded<'a>>,
     globals: FxHashMap<&'a str, Global<'a>>,
     frame: Frame<'a>,
@@ -128,7 +128,7 @@ pub(crate) fn compile<'a>(
         keys_read: 0,
         text_numbers: FxHashMap::default(),
         cell_texts: FxHashMap::default(),
-        misspelt: FxHashSet::default(),
+        spellings_checked: FxHashSet::default(),
         tables: Vec::new(),
         globals: FxHashMap::default(),
         frame: Frame::new(never),

@@ -176,7 +176,7 @@ impl<'a> Compiler<'a> {
         let row = self.item_at(&rows, place);
         let outer =
             (self.frame.row.replace(row), std::mem::replace(&mut self.flow, super::Flow::start(&mut self.graph)));
-        let (warnings, span) = (self.misspelt.len(), condition.span);
+        let span = condition.span;
         let condition = self.evaluate_condition(condition)?;
         let outputs = [self.graph.and_not(condition.node, condition.fault), row.node, self.flow.stuck];
         (self.frame.row, self.flow) = outer;
@@ -197,7 +197,7 @@ impl<'a> Compiler<'a> {
             }
             kept.extend(interpreter.output(0).as_bool().then(|| interpreter.output(1)));
         }
-        if kept.is_empty() && self.misspelt.len() == warnings {
+        if kept.is_empty() {
             self.at = span;
             self.warn(self.complaint("no row meets this condition"));
         }

@@ -46,7 +46,7 @@ fn blanks_warn_once_and_only_if_read() {
 fn mistakes_name_the_column() {
     let cases = [
         ("pick x from gear\nshow x.slto", "did you mean `slot`?"),
-        ("pick x from gear where Slot == \"head\"", "did you mean `slot`?"),
+        ("pick x from gear where slt == \"head\"", "did you mean `slot`?"),
         (
             "pick x from gear\nmaximize x.in + x.note",
             "the column `note` of `gear` is text, because its row 3 holds \"n/a\"",

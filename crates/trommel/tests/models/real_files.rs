@@ -66,12 +66,13 @@ fn doubtful_cells_and_texts_are_reported() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(
         folder.path().join("t.csv"),
-        "Gear\n\n Slot ;Max Weight;Share\nhead;1,5;10%\nfeet;n/a;5%\nfeet;2;5%\n",
+        "Gear\n\n Slot ;Max Weight;Share\nhead;1,5;10%\nfeet;n/a;5%\nfeet;2;5%\nHead.;2;5%\n",
     )
     .unwrap();
     for (rule, cause) in [
         ("pick x from t where slot == \"haed\"", "did you mean `head`?"),
         ("pick x from t\nrequire x.slot != \"Feet\"", "no row of `t` has \"Feet\" as its `Slot`"),
+        ("pick x from t where slot == \"head\"", "row 4 of `t` has \"Head.\""),
         ("pick x from t where share > 50", "no row meets"),
         ("pick x from t\nshow x.share", "12.5% is read as 12.5"),
         ("pick x from t\nshow x.max_weight", "its row 2 holds \"n/a\""),
