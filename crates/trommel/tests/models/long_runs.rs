@@ -111,7 +111,9 @@ fn open_regions_of_branch_and_bound_are_kept() {
     tuning.always_branches = true;
     let settings = Settings::default().backend(Backend::Cpu).goal(Goal::Count).tuning(tuning);
     let mut search = Search::new(&model, &settings).unwrap();
-    search.step().unwrap();
+    while search.progress().covered == 0 {
+        search.step().unwrap();
+    }
     let stored = serde_json::to_string(&search.snapshot()).unwrap();
     let mut resumed = Search::resume(&model, &settings, serde_json::from_str(&stored).unwrap()).unwrap();
     assert!(resumed.progress().covered > 0 && resumed.progress() == search.progress());
