@@ -125,10 +125,12 @@ impl Case {
 fn edgy_value(ty: Type, random: &mut fastrand::Rng) -> Value {
     const SPECIAL: [f64; 9] = [0.0, 0.5, 1.0, 2.0, 2.5, 1e-30, 1e30, f64::INFINITY, f64::NAN];
     if ty.is_float() {
-        let size = match random.u8(0..3) {
+        let size = match random.u8(0..if ty == Type::F64 { 4 } else { 3 }) {
             0 => SPECIAL[random.usize(..SPECIAL.len())],
             1 => f64::from(random.u8(..9)),
-            _ => random.f64() * 2_f64.powi(random.i32(-8..12)),
+            2 => random.f64() * 2_f64.powi(random.i32(-8..12)),
+            // Fractions where a single has none left.
+            _ => (random.u64(..) >> random.u32(9..40)) as f64 / 4.0,
         };
         return Value::float(ty.round(if random.bool() { size } else { -size }));
     }

@@ -139,6 +139,9 @@ impl Dialect<'_> {
                 "select({a} - {a} / {b} * {b}, {to}(0), {b} == {to}(0))"
             }
             Op::Rem if ty.is_signed() => "{a} - {a} / {b} * {b}",
+            // Without AVX-512, Mesa's software GPU neither rounds nor truncates a double past 2^24.
+            Op::Round if ty == Type::F64 => "nearest_f64({a})",
+            Op::Trunc if ty == Type::F64 => "select(floor({a}), ceil({a}), {a} < 0.0)",
             _ => plain,
         };
         template.replace("{a}", &a).replace("{b}", &b).replace("{c}", &c).replace("{to}", &to.to_string())

@@ -70,6 +70,9 @@ pub(super) fn frame(kernel: &Kernel, body: &str) -> String {
     if body.contains("double_") {
         lines.push(format!("\n{}", include_str!("doubles.wgsl").trim_end()));
     }
+    if body.contains("nearest_f64") {
+        lines.push(format!("\n{}", include_str!("nearest.wgsl").trim_end()));
+    }
     if body.contains("from_long") {
         lines.push("\nfn from_long(bits: u64) -> f64 { return bitcast<f64>(bits); }".to_owned());
     }
