@@ -126,6 +126,15 @@ impl Gpu {
         Ok(Gpu { twins, ..Gpu::open_adapter(&best, request)? })
     }
 
+    /// Opens the adapter at this place among those of the best model. The places wrap around.
+    pub fn open_nth(request: Request, place: usize) -> Result<Gpu, Error> {
+        let best = Gpu::open(request)?;
+        match (place % (best.twins.len() + 1)).checked_sub(1) {
+            Some(twin) => Gpu::open_adapter(&best.twins[twin].0, request),
+            None => Ok(best),
+        }
+    }
+
     /// Opens, one by one, the machine's other GPUs of the same model. One that refuses is passed over.
     pub fn open_twins(&self) -> impl Iterator<Item = Gpu> {
         self.twins.iter().filter_map(|(twin, request)| Gpu::open_adapter(twin, *request).ok())

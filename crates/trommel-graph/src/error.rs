@@ -104,6 +104,25 @@ pub enum Error {
     Kernel(#[from] trommel_ir::Invalid),
 }
 
+impl Error {
+    /// Whether the cause lies in the document or in what was asked of it, and not in the run.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(
+            self,
+            Error::File(_)
+                | Error::Faults(_)
+                | Error::Usage(_)
+                | Error::TooLarge(_)
+                | Error::Cpu(trommel_cpu::Error::Width(_))
+        )
+    }
+
+    /// The message as the command prints it, with the document's name on each line.
+    pub fn rendered(&self, name: impl fmt::Display) -> String {
+        self.to_string().lines().map(|line| format!("error: {name}: {line}")).collect::<Vec<_>>().join("\n")
+    }
+}
+
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Error {
         Error::Faults(vec![fault])

@@ -33,6 +33,7 @@
 
 mod data;
 mod document;
+mod element;
 mod emit;
 mod error;
 mod format;
@@ -45,6 +46,7 @@ mod standalone;
 mod types;
 
 pub use document::{Document, Input};
+pub use element::Element;
 pub use error::{Error, Fault, FaultKind};
 pub use runtime::{Backend, Contents, Image, Options, Program};
 /// Values of a document's types are given and taken as JSON.

@@ -1,6 +1,7 @@
 //! Errors and warnings that show their place in the model.
 
 use std::fmt;
+use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
@@ -106,6 +107,7 @@ impl Source<'_> {
         let rendered = Renderer::plain().render(&[group]);
         Diagnostic {
             place: complaint.span.map(|span| self.line_and_column(span)),
+            span: complaint.span.map(|span| span.start..span.end),
             message: complaint.message,
             rendered,
         }
@@ -117,6 +119,7 @@ impl Source<'_> {
 pub struct Diagnostic {
     message: String,
     place: Option<(usize, usize)>,
+    span: Option<Range<usize>>,
     rendered: String,
 }
 
@@ -129,6 +132,11 @@ impl Diagnostic {
     /// The line and the column, from 1, unless the cause lies outside the model's text.
     pub fn place(&self) -> Option<(usize, usize)> {
         self.place
+    }
+
+    /// The bytes of the model's text that it points at.
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.span.clone()
     }
 }
 

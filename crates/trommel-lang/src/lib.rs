@@ -18,9 +18,13 @@ mod diagnostic;
 mod limits;
 mod model;
 mod naming;
+mod overrides;
 mod report;
+mod script;
 mod syntax;
 
 pub use diagnostic::Diagnostic;
-pub use model::{Model, Overrides};
-pub use report::{Datum, Field, Overrun, Reporter};
+pub use model::Model;
+pub use overrides::Overrides;
+pub use report::{Datum, Field, ItemType, Overrun, Reporter};
+pub use script::{Input, InputKind, Script};

@@ -3,31 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use trommel_space::{FIRST_VARIABLE_INPUT, Problem};
+use trommel_table::{Data, Table};
 
-use crate::diagnostic::{Complaint, Source};
 use crate::report::Layout;
-use crate::{Diagnostic, Field, Reporter, compile, limits, syntax};
-
-/// Replacements for what a model declares. Of two for one name, the later counts.
-#[derive(Clone, Debug, Default)]
-pub struct Overrides {
-    pub(crate) params: Vec<(String, String)>,
-    pub(crate) files: Vec<(String, PathBuf)>,
-}
-
-impl Overrides {
-    /// Replaces a `param` by a value written as in a model. Text needs no quotes.
-    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
-        self.params.push((name.to_owned(), value.to_string()));
-        self
-    }
-
-    /// Replaces the file of a `table` or a `matrix`, relative to the working directory.
-    pub fn table(mut self, name: &str, path: impl Into<PathBuf>) -> Self {
-        self.files.push((name.to_owned(), path.into()));
-        self
-    }
-}
+use crate::{Diagnostic, Field, ItemType, Overrides, Reporter, Script};
 
 /// A model with its tables read and its params fixed.
 #[derive(Clone, Debug)]
@@ -36,29 +15,21 @@ pub struct Model {
     pub(crate) layout: Layout,
     pub(crate) warnings: Vec<Diagnostic>,
     pub(crate) files: Vec<PathBuf>,
+    pub(crate) data: Vec<(String, Data)>,
+    pub(crate) tables: Vec<(String, Table)>,
 }
 
 impl Model {
     /// Compiles a model file. Its paths are relative to it.
     pub fn from_file(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
-        let text = trommel_table::read_text(path, limits::MODEL_BYTES).map_err(|cause| {
-            Source { name: &name, text: "" }.error(Complaint::general(format!("cannot read the model {name}: {cause}")))
-        })?;
-        let folder = path.parent().unwrap_or(Path::new(""));
-        let mut model = Model::compile(Source { name: &name, text: &text }, folder, overrides)?;
-        model.files.push(path.to_owned());
+        let mut model = Script::from_file(&path)?.compile(overrides)?;
+        model.files.push(path.as_ref().to_owned());
         Ok(model)
     }
 
     /// Compiles a model's text. Its paths are relative to the working directory.
     pub fn from_text(text: &str, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        Model::compile(Source { name: "model", text }, Path::new(""), overrides)
-    }
-
-    fn compile(source: Source<'_>, folder: &Path, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        let declarations = syntax::parse_model(source.text).map_err(|complaint| source.error(complaint))?;
-        compile::compile(source, &declarations, folder, overrides).map_err(|complaint| source.error(complaint))
+        Script::from_text(text).compile(overrides)
     }
 
     /// The space and the rules.
@@ -79,6 +50,31 @@ impl Model {
     /// The files that the model was made from.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// What each table, matrix and key set was read from, by its name. With these, a copy needs no files.
+    pub fn data(&self) -> &[(String, Data)] {
+        &self.data
+    }
+
+    /// The tables with their names, in order.
+    pub fn tables(&self) -> &[(String, Table)] {
+        &self.tables
+    }
+
+    /// Every text that a field can hold.
+    pub fn texts(&self) -> &[String] {
+        &self.layout.texts
+    }
+
+    /// The score, the picks and the shown values, in the order of output.
+    pub fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.score().into_iter().chain(self.picks()).chain(self.shows())
+    }
+
+    /// The type at each of the fields' [places](Field::places).
+    pub fn item_types(&self) -> Vec<ItemType> {
+        self.layout.items.iter().map(|item| ItemType::of(item.kind)).collect()
     }
 
     /// The score, if there is an objective.

@@ -32,6 +32,37 @@ pub enum Datum<'a> {
     },
 }
 
+/// The type of a reported value, and what its [word](Reporter::word) holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ItemType {
+    /// Zero or one.
+    Bool,
+    /// The bits of an `i64`.
+    Int,
+    /// A `u64`.
+    U64,
+    /// The bits of an `f64`.
+    Real,
+    /// A place in [`Model::texts`](crate::Model::texts).
+    Text,
+    /// A row, from 0, of the table at this place in [`Model::tables`](crate::Model::tables).
+    Row(usize),
+}
+
+impl ItemType {
+    pub(crate) fn of(kind: Kind) -> ItemType {
+        match kind {
+            Kind::Bool => ItemType::Bool,
+            Kind::Int | Kind::U32 => ItemType::Int,
+            Kind::U64 => ItemType::U64,
+            Kind::Real => ItemType::Real,
+            Kind::Text => ItemType::Text,
+            Kind::Row(table) => ItemType::Row(table),
+            Kind::Whole | Kind::Decimal(_) => unreachable!("reported values have a settled type"),
+        }
+    }
+}
+
 /// The score, a pick, a shown value or a step: a named stretch of a report.
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -54,6 +85,12 @@ impl Field {
     /// Its places in a report.
     pub fn places(&self) -> Range<usize> {
         self.places.clone()
+    }
+
+    /// What each of its items is called, as in `bag[2]`.
+    pub fn item_names(&self) -> impl Iterator<Item = String> {
+        (0..self.places.len())
+            .map(|place| if self.is_array { format!("{}[{place}]", self.name) } else { self.name.clone() })
     }
 
     /// Its items in a report.
@@ -125,6 +162,12 @@ impl<'a> Reporter<'a> {
 
     /// The same with these values of its variables.
     pub fn report_in(&mut self, positions: &[u64], state: &[Value]) -> Result<Vec<Datum<'a>>, Overrun> {
+        self.compute(positions, state)?;
+        Ok((0..self.items.len()).map(|place| self.datum(place)).collect())
+    }
+
+    /// Like [`Reporter::report_in`], but it leaves the items to be taken with [`Reporter::word`].
+    pub fn compute(&mut self, positions: &[u64], state: &[Value]) -> Result<(), Overrun> {
         let first = if state.is_empty() { 1 + positions.len() } else { FIRST_VARIABLE_INPUT as usize };
         self.inputs.resize(first + state.len(), Value::default());
         self.inputs[0] = Value::int(LOOP_BUDGET.into());
@@ -134,25 +177,30 @@ impl<'a> Reporter<'a> {
         let items = self.items.len();
         let stuck = (0..self.stuck).map(|place| self.interpreter.output(2 * items + place).as_int());
         match stuck.max() {
-            None | Some(0) => Ok((0..items).map(|place| self.datum(place)).collect()),
+            None | Some(0) => Ok(()),
             Some(number) => Err(Overrun(number as usize - 1)),
         }
     }
 
+    /// The item that was last computed at a place, as its [`ItemType`] describes, unless it is a fault.
+    #[inline]
+    pub fn word(&self, place: usize) -> Option<u64> {
+        let word = self.interpreter.output(2 * place).as_int() as u64;
+        (!self.interpreter.output(2 * place + 1).as_bool()).then_some(word)
+    }
+
     fn datum(&self, place: usize) -> Datum<'a> {
-        let value = self.interpreter.output(2 * place);
-        let index = value.as_int() as usize;
-        match self.items[place].kind {
-            _ if self.interpreter.output(2 * place + 1).as_bool() => Datum::Null,
-            Kind::Bool => Datum::Bool(value.as_bool()),
-            Kind::Int | Kind::U32 => Datum::Int(value.as_int() as i64),
-            Kind::U64 => Datum::U64(value.as_int() as u64),
-            Kind::Real => Datum::Real(value.as_float()),
-            Kind::Text => Datum::Text(&self.layout.texts[index]),
-            Kind::Row(table) => {
-                Datum::Row { number: index + 1, name: self.layout.row_names[table].get(index).map(String::as_str) }
+        let Some(word) = self.word(place) else { return Datum::Null };
+        match ItemType::of(self.items[place].kind) {
+            ItemType::Bool => Datum::Bool(word != 0),
+            ItemType::Int => Datum::Int(word.cast_signed()),
+            ItemType::U64 => Datum::U64(word),
+            ItemType::Real => Datum::Real(f64::from_bits(word)),
+            ItemType::Text => Datum::Text(&self.layout.texts[word as usize]),
+            ItemType::Row(table) => {
+                let name = self.layout.row_names[table].get(word as usize).map(String::as_str);
+                Datum::Row { number: word as usize + 1, name }
             }
-            Kind::Whole | Kind::Decimal(_) => unreachable!("reported values have a settled type"),
         }
     }
 }

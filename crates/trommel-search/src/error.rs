@@ -67,6 +67,24 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether the cause lies in what was asked for, and not in the run.
+    pub fn is_bad_input(&self) -> bool {
+        matches!(
+            self,
+            Error::Range { .. }
+                | Error::HasState
+                | Error::NoState
+                | Error::Population { .. }
+                | Error::Number { .. }
+                | Error::Cpu(trommel_cpu::Error::Width(_))
+        )
+    }
+
+    /// The message as the command prints it.
+    pub fn rendered(&self) -> String {
+        if let Error::Overrun(message) = self { message.clone() } else { format!("error: {self}") }
+    }
+
     /// The error for the loop at this place in [`Problem::overruns`].
     pub fn overrun(problem: &Problem, place: usize) -> Error {
         Error::Overrun(problem.overruns[place].clone())

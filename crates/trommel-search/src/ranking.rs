@@ -21,6 +21,8 @@ pub(crate) struct Ranking {
     best: BTreeMap<Standing, Hit>,
     /// Under `distinct`, where the one result of each key stands.
     holders: Option<FxHashMap<u64, Standing>>,
+    /// What a result must beat to be taken at all.
+    floor: Option<Bar>,
     bar: Option<Bar>,
 }
 
@@ -33,8 +35,14 @@ impl Ranking {
             is_real,
             best: BTreeMap::new(),
             holders: problem.distinct.map(|_| FxHashMap::default()),
+            floor: None,
             bar: None,
         }
+    }
+
+    /// The same, empty ranking, for only the results that beat one.
+    pub fn above(self, floor: Option<Bar>) -> Ranking {
+        Ranking { floor, bar: floor, ..self }
     }
 
     pub fn wanted(&self) -> usize {
@@ -72,9 +80,12 @@ impl Ranking {
             return false;
         }
         let standing = (self.rank(hit.score), hit.number);
-        let last = self.best.keys().next_back().filter(|_| self.bar.is_some());
-        let holder = self.holders.as_ref().and_then(|holders| holders.get(&hit.key));
-        if holder.or(last).is_some_and(|&rival| rival <= standing) || self.best.insert(standing, hit).is_some() {
+        let last = match self.best.keys().next_back().filter(|_| self.best.len() == self.wanted) {
+            Some(&last) => Some(last),
+            None => self.floor.map(|floor| (self.rank(floor.score), floor.number)),
+        };
+        let holder = self.holders.as_ref().and_then(|holders| holders.get(&hit.key).copied());
+        if holder.or(last).is_some_and(|rival| rival <= standing) || self.best.insert(standing, hit).is_some() {
             return false;
         }
         if let Some(displaced) = self.holders.as_mut().and_then(|holders| holders.insert(hit.key, standing)) {
@@ -86,7 +97,7 @@ impl Ranking {
         {
             holders.remove(&dropped.key);
         }
-        self.bar = self.best.values().next_back().copied().filter(|_| self.best.len() == self.wanted);
+        self.bar = self.best.values().next_back().copied().filter(|_| self.best.len() == self.wanted).or(self.floor);
         true
     }
 }

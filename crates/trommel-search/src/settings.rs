@@ -92,6 +92,7 @@ impl Default for Tuning {
 pub struct Settings {
     pub(crate) goal: Option<Goal>,
     pub(crate) range: Option<Range<u128>>,
+    pub(crate) bar: Option<u128>,
     pub(crate) backend: Backend,
     pub(crate) baseline: bool,
     pub(crate) is_plain: bool,
@@ -112,6 +113,12 @@ impl Settings {
     /// Searches only the candidates with these numbers. The range may end past the space.
     pub fn range(self, range: Range<u128>) -> Self {
         Settings { range: Some(range), ..self }
+    }
+
+    /// Makes a ranked search pass over all that does not beat the result with this number, which may lie outside its
+    /// range. A search of one part of a space thus prunes with the [bar](crate::Search::bar) of the other parts.
+    pub fn bar(self, number: u128) -> Self {
+        Settings { bar: Some(number), ..self }
     }
 
     /// What runs the search.

@@ -32,6 +32,8 @@ pub enum Column {
         /// What was uncertain in reading them.
         remarks: Vec<Remark>,
     },
+    /// Truths. Only a column of [`CellType::Bool`](crate::CellType::Bool) has them.
+    Bools(Vec<bool>),
     /// Some cell is not a number.
     Text {
         /// The place of the first such cell.

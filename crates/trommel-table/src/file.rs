@@ -1,5 +1,6 @@
 //! Opening files, and what can go wrong with them.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -122,11 +123,15 @@ pub(crate) fn choose_part(parts: Vec<String>, wanted: Option<&str>) -> Result<us
     found.ok_or(if parts.is_empty() { Error::Empty } else { Error::WhichPart { parts } })
 }
 
-/// Reads a file of at most `limit` bytes, in UTF-8 or in what its byte-order mark says.
+/// Reads a text file of at most `limit` bytes.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, Error> {
-    let bytes = read_bytes(path, limit)?;
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed { Err(Error::NotText) } else { Ok(text.into_owned()) }
+    Ok(decode(&read_bytes(path, limit)?)?.into_owned())
+}
+
+/// Text in UTF-8, or in what its byte-order mark says.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed { Err(Error::NotText) } else { Ok(text) }
 }
 
 pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {

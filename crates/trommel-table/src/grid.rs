@@ -1,11 +1,9 @@
 //! Cells as text, column by column, and finding the table among the rows of a file.
 
-use std::path::Path;
-
 use csv::StringRecord;
 
 use crate::notation::{Mark, evidence};
-use crate::{Error, Format, LARGEST_FILE, delimited, file_and_part, json, read_text, workbook};
+use crate::{CellType, Error, Format, delimited, json};
 
 /// The most cells of a file, blank ones included.
 pub(crate) const MOST_CELLS: usize = 1 << 27;
@@ -20,6 +18,8 @@ pub(crate) struct Grid {
     pub names: Vec<String>,
     pub columns: Vec<StringRecord>,
     pub rows: usize,
+    /// The type of each column, unless they come from a file.
+    pub types: Vec<CellType>,
     /// What stood between the cells, if they come from delimited text.
     pub delimiter: Option<u8>,
 }
@@ -50,14 +50,6 @@ fn titles(rows: &[Row]) -> usize {
 }
 
 impl Grid {
-    pub fn read(path: &Path, has_header: bool) -> Result<Grid, Error> {
-        let (file, part) = file_and_part(path);
-        match file.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("xlsx" | "xlsm") => workbook::read(file, part, has_header),
-            _ => Grid::parse(&read_text(file, LARGEST_FILE)?, Format::of(file), part, has_header),
-        }
-    }
-
     pub fn parse(text: &str, format: Format, part: Option<&str>, has_header: bool) -> Result<Grid, Error> {
         match format {
             Format::Json | Format::JsonLines => json::read(text, format, part, has_header),

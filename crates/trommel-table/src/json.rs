@@ -120,5 +120,5 @@ pub(crate) fn read(text: &str, format: Format, list: Option<&str>, has_header: b
     columns
         .iter_mut()
         .for_each(|column: &mut StringRecord| column.extend(std::iter::repeat_n("", rows - column.len())));
-    if names.is_empty() { Err(Error::Empty) } else { Ok(Grid { names, columns, rows, delimiter: None }) }
+    if names.is_empty() { Err(Error::Empty) } else { Ok(Grid { names, columns, rows, ..Grid::default() }) }
 }

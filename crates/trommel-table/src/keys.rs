@@ -1,8 +1,6 @@
 //! A list of 64-bit integers, one a line.
 
-use std::path::Path;
-
-use crate::{Error, LARGEST_FILE, read_text};
+use crate::{Data, Error};
 
 /// The integers of a key file, in its order. Each fits an `i64` or a `u64`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -14,9 +12,9 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// Reads a file.
-    pub fn read(path: &Path) -> Result<Keys, Error> {
-        Keys::parse(&read_text(path, LARGEST_FILE)?)
+    /// Reads a file, or one column.
+    pub fn read(data: &Data) -> Result<Keys, Error> {
+        Keys::parse(&data.text()?)
     }
 
     /// Reads integers in decimal or, after `0x`, in hexadecimal. Blank lines and `#` comments are skipped.

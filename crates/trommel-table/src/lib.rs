@@ -10,6 +10,7 @@
 //! ```
 
 mod column;
+mod data;
 mod delimited;
 mod file;
 mod grid;
@@ -22,7 +23,8 @@ mod table;
 mod workbook;
 
 pub use column::{Column, Numbers};
-pub use file::{Error, Format, LARGEST_FILE, file_and_part, read_text};
+pub use data::{CellType, Contents, Data};
+pub use file::{Error, Format, LARGEST_FILE, decode, file_and_part, read_text};
 pub use keys::Keys;
 pub use matrix::Matrix;
 pub use notation::Remark;

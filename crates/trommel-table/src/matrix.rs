@@ -1,9 +1,7 @@
 //! A grid of numbers.
 
-use std::path::Path;
-
 use crate::grid::Grid;
-use crate::{Column, Error, Format, Numbers, Remark};
+use crate::{Column, Data, Error, Format, Numbers, Remark};
 
 /// A grid of numbers with no header.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,9 +19,9 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    /// Reads a file, as [`Table::read`](crate::Table::read) does.
-    pub fn read(path: &Path) -> Result<Matrix, Error> {
-        Matrix::of(&Grid::read(path, false)?)
+    /// Reads data, as [`Table::read`](crate::Table::read) does.
+    pub fn read(data: &Data) -> Result<Matrix, Error> {
+        Matrix::of(&*data.grid(false)?)
     }
 
     /// Reads delimited text, or JSON lists.
@@ -36,6 +34,7 @@ impl Matrix {
         let cell = |place: usize| &grid.columns[place % columns][place / columns];
         match Column::of((0..rows * columns).map(cell), columns, grid)? {
             Column::Numbers { numbers, blanks, remarks } => Ok(Matrix { rows, columns, numbers, blanks, remarks }),
+            Column::Bools(_) => unreachable!("cells do not read as truths"),
             Column::Text { first_word: at, .. } => {
                 Err(Error::NotANumber { row: at / columns + 1, column: at % columns + 1, cell: cell(at).to_owned() })
             }

@@ -1,13 +1,13 @@
 //! Rows with named columns.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use crate::grid::Grid;
-use crate::{Column, Error, Format};
+use crate::{CellType, Column, Data, Error, Format};
 
 /// Rows with named columns. Cells keep their text, and a column is typed when it is asked for.
 #[derive(Clone, Debug)]
-pub struct Table(Grid);
+pub struct Table(Arc<Grid>);
 
 /// The letters of a name that count when it is matched loosely.
 fn essence(name: &str) -> String {
@@ -15,14 +15,14 @@ fn essence(name: &str) -> String {
 }
 
 impl Table {
-    /// Reads a file in the format that its extension names. A `#` after the path names a sheet, or a list in JSON.
-    pub fn read(path: &Path) -> Result<Table, Error> {
-        Grid::read(path, true).map(Table)
+    /// Reads columns, or a file in the format that its extension names.
+    pub fn read(data: &Data) -> Result<Table, Error> {
+        data.grid(true).map(Table)
     }
 
     /// Reads delimited text with a header row, or JSON objects. A key that an object lacks is a blank cell.
     pub fn parse(text: &str, format: Format) -> Result<Table, Error> {
-        Grid::parse(text, format, None, true).map(Table)
+        Grid::parse(text, format, None, true).map(Arc::new).map(Table)
     }
 
     /// The names of the columns, in order. Two may be the same.
@@ -60,7 +60,11 @@ impl Table {
 
     /// The column at this place, typed.
     pub fn column(&self, column: usize) -> Result<Column, Error> {
-        Column::of(self.cells(column), 1, &self.0)
+        match self.0.types.get(column) {
+            Some(CellType::Text) => Ok(Column::Text { first_word: 0, is_stray: false }),
+            Some(CellType::Bool) => Ok(Column::Bools(self.cells(column).map(|cell| cell == "true").collect())),
+            _ => Column::of(self.cells(column), 1, &self.0),
+        }
     }
 
     /// What people call each row: the column `name`, or else `id`.

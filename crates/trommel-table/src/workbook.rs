@@ -1,12 +1,11 @@
 //! A sheet of an xlsx workbook. A formula gives the value that was saved with it.
 
 use std::io::Cursor;
-use std::path::Path;
 
 use calamine::{DataRef, Reader, Xlsx};
 use csv::StringRecord;
 
-use crate::file::{choose_part, read_bytes};
+use crate::file::choose_part;
 use crate::grid::{Grid, MOST_CELLS};
 use crate::{Error, LARGEST_FILE};
 
@@ -20,8 +19,8 @@ fn text(value: &DataRef<'_>) -> String {
     }
 }
 
-pub(crate) fn read(path: &Path, sheet: Option<&str>, has_header: bool) -> Result<Grid, Error> {
-    let mut book = Xlsx::new(Cursor::new(read_bytes(path, LARGEST_FILE)?))?;
+pub(crate) fn read(file: &[u8], sheet: Option<&str>, has_header: bool) -> Result<Grid, Error> {
+    let mut book = Xlsx::new(Cursor::new(file))?;
     let mut names = book.sheet_names();
     names.retain(|name| {
         book.worksheet_cells_reader(name).and_then(|mut cells| cells.next_cell()).is_ok_and(|first| first.is_some())

@@ -1,6 +1,6 @@
 //! Tables and matrices in each format.
 
-use trommel_table::{Column, Error, Format, Matrix, Number, Numbers, Remark, Table, read_text};
+use trommel_table::{Column, Data, Error, Format, Matrix, Number, Numbers, Remark, Table, read_text};
 
 fn column(cells: &str) -> Column {
     let rows: String = cells.split(' ').map(|cell| format!("x,{cell}\n")).collect();
@@ -138,8 +138,11 @@ fn a_workbook_gives_the_sheet_that_is_named() {
     sheet.write(0, 1, "A title").unwrap().write_row(2, 1, ["name", "cost"]).unwrap();
     sheet.write(3, 1, "Axe").unwrap().write(3, 2, 0.1 + 0.2).unwrap().write(5, 1, "Bow").unwrap();
     book.save(folder.path().join("book.xlsx")).unwrap();
-    assert!(matches!(Table::read(&folder.path().join("book.xlsx")), Err(Error::WhichPart { .. })));
-    let table = Table::read(&folder.path().join("book.xlsx#my gear")).unwrap();
+    assert!(matches!(
+        Table::read(&Data::read(&folder.path().join("book.xlsx")).unwrap()),
+        Err(Error::WhichPart { .. })
+    ));
+    let table = Table::read(&Data::read(&folder.path().join("book.xlsx#my gear")).unwrap()).unwrap();
     assert_eq!(
         (table.row_names().unwrap(), table.cells(1).collect::<Vec<_>>()),
         (vec!["Axe".to_owned(), "Bow".to_owned()], vec!["0.3", ""])

@@ -2,7 +2,7 @@
 
 use trommel_lang::{Overrun, Reporter};
 
-use crate::{Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave};
+use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave};
 
 /// Runs the candidates of a model with a `state` until they are done. It is an iterator over them, by step and then by
 /// number.
@@ -46,6 +46,22 @@ impl<'a> Iteration<'a> {
     /// that you need: it is many times faster, because it computes no picks or shown values.
     pub fn next_wave(&mut self) -> Result<Option<Wave>, Error> {
         self.engine.advance()
+    }
+
+    /// Works for some tens of milliseconds, and gives the results that the iterator would give next, many at once. They may
+    /// be empty, and are none at the end.
+    pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
+        if self.taken == self.wave.len() {
+            let Some(wave) = self.next_wave()? else { return Ok(None) };
+            (self.wave, self.taken) = (wave, 0);
+        }
+        let (wave, space) = (&self.wave, &self.model.problem().space);
+        let columns = Columns::gather(self.model, &self.reporter, self.taken..wave.len(), |reporter, place| {
+            let (step, number, state) = wave.get(place).expect("the place is in the wave");
+            reporter.compute(&space.positions(number), &state).map(|()| (number, Some(step)))
+        })?;
+        self.taken += columns.numbers.len();
+        Ok(Some(columns))
     }
 
     /// The candidate at this place in one of the iteration's waves, with its picks and shown values.

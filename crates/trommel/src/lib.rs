@@ -31,20 +31,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod columns;
 mod explain;
 mod found;
+mod inventory;
 mod iterate;
 mod search;
+pub mod text;
 
+pub use columns::{Column, Columns};
 pub use explain::Explanation;
 pub use found::Found;
+pub use inventory::Inventory;
 pub use iterate::Iteration;
 pub use search::{Search, Step, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};
 pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters};
 /// Shader-graph documents.
 pub use trommel_graph as graph;
-pub use trommel_lang::{Datum, Diagnostic, Field, Model, Overrides};
+pub use trommel_lang::{Datum, Diagnostic, Field, Input, InputKind, ItemType, Model, Overrides, Script};
 pub use trommel_search::{
     Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Snapshot, Standing, Tuning, Wave,
 };
+/// Tables, from files or from memory.
+pub use trommel_table as table;

@@ -3,7 +3,7 @@
 use trommel_lang::{Overrun, Reporter};
 use trommel_search::Results;
 
-use crate::{Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot};
+use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot};
 
 /// What a search did next.
 #[derive(Clone, Debug)]
@@ -31,6 +31,15 @@ pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error>
     trommel_search::shaders(model.problem(), settings)
 }
 
+fn found<'a>(
+    model: &'a Model,
+    reporter: &mut Reporter<'a>,
+    (number, positions): (u128, &[u64]),
+) -> Result<Found<'a>, Error> {
+    let report = reporter.report(positions).map_err(|Overrun(place)| Error::overrun(model.problem(), place))?;
+    Ok(Found { model, number, step: None, report })
+}
+
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
@@ -43,14 +52,14 @@ impl<'a> Search<'a> {
         trommel_search::Search::resume(model.problem(), settings, snapshot).map(|engine| Search::around(model, engine))
     }
 
-    /// A search in which only these candidates can be results. Unless it is ranked, they must rise. Given the results of
-    /// searches of parts of a range, it gives those of the whole.
+    /// A search in which only these candidates can be results; each step takes a batch. Unless it is ranked, they must
+    /// rise. Given the results of searches of parts of a range, it gives those of the whole.
     pub fn among(
         model: &'a Model,
         settings: &Settings,
-        numbers: impl Iterator<Item = u128> + Send + 'a,
+        batches: impl Iterator<Item = Vec<u128>> + Send + 'a,
     ) -> Result<Self, Error> {
-        trommel_search::Search::among(model.problem(), settings, numbers).map(|engine| Search::around(model, engine))
+        trommel_search::Search::among(model.problem(), settings, batches).map(|engine| Search::around(model, engine))
     }
 
     fn around(model: &'a Model, engine: trommel_search::Search<'a>) -> Self {
@@ -95,16 +104,53 @@ impl<'a> Search<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn step(&mut self) -> Result<Step<'a>, Error> {
-        let Some((number, positions)) = self.ready.get(self.taken) else {
+        let Some(result) = self.ready.get(self.taken) else {
             (self.ready, self.taken) = (Results::default(), 0);
             let Some(results) = self.engine.advance()? else { return Ok(Step::Finished) };
             self.ready = results;
             return Ok(Step::Worked);
         };
-        let overrun = |Overrun(place)| Error::overrun(self.model.problem(), place);
-        let report = self.reporter.report(positions).map_err(overrun)?;
+        let found = found(self.model, &mut self.reporter, result)?;
         self.taken += 1;
-        Ok(Step::Found(Found { model: self.model, number, step: None, report }))
+        Ok(Step::Found(found))
+    }
+
+    /// Like [`Search::step`], but it gives many results at once. They are empty if it has only worked, and none at the end.
+    pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
+        if !self.has_unread() && matches!(self.step()?, Step::Finished) {
+            return Ok(None);
+        }
+        let ready = &self.ready;
+        let columns =
+            Columns::gather(self.model, &self.reporter, self.taken..ready.numbers().len(), |reporter, place| {
+                let (number, positions) = ready.get(place).expect("the place is among the results");
+                reporter.compute(positions, &[]).map(|()| (number, None))
+            })?;
+        self.taken += columns.numbers.len();
+        Ok(Some(columns))
+    }
+
+    /// The same with only their numbers, so that no pick or shown value is computed.
+    pub fn next_numbers(&mut self) -> Result<Option<&[u128]>, Error> {
+        if !self.has_unread() && matches!(self.step()?, Step::Finished) {
+            return Ok(None);
+        }
+        let first = std::mem::replace(&mut self.taken, self.ready.numbers().len());
+        Ok(Some(&self.ready.numbers()[first..]))
+    }
+
+    /// The best results so far, if the search is ranked.
+    pub fn leaders(&mut self) -> Result<Vec<Found<'a>>, Error> {
+        let leaders = self.engine.leaders();
+        (0..)
+            .map_while(|place| leaders.get(place))
+            .map(|result| found(self.model, &mut self.reporter, result))
+            .collect()
+    }
+
+    /// The number of the result that others must beat, once a ranked search has enough. See [`Settings::bar`].
+    pub fn bar(&self) -> Option<u128> {
+        self.engine.bar()
     }
 
     /// Runs to the end, and drops the results that have not been read.

@@ -7,7 +7,7 @@ use crate::data::{decode, encode, number};
 use crate::document::{Holds, Resource};
 use crate::format::Format;
 use crate::plan::Fact;
-use crate::{Error, Json};
+use crate::{Element, Error, Json};
 
 /// The elements of a buffer, or the texels of a texture in rows from the top.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +29,13 @@ pub struct Image {
     pub height: u32,
     /// Red, green, blue and alpha, in rows from the top.
     pub texels: Vec<[f32; 4]>,
+}
+
+impl Image {
+    /// Its channels as bytes, from 0 for none to 255 for full.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.texels.as_flattened().iter().map(|channel| (channel * 255.0).round() as u8).collect()
+    }
 }
 
 impl Machine {
@@ -104,6 +111,35 @@ impl Program {
     pub fn write_image(&mut self, id: &str, image: &Image) -> Result<(), Error> {
         let format = self.image_resource(id)?.1;
         self.load(id, [image.width, image.height], image.texels.len(), |at, words| format.pack(image.texels[at], words))
+    }
+
+    /// The type of a buffer's elements, or none for a texture.
+    pub fn element(&self, id: &str) -> Result<Option<Element>, Error> {
+        let resource = self.resource(id)?.1;
+        Ok(resource.format().is_none().then(|| Element::from(&resource.element)))
+    }
+
+    /// The place of a buffer, and the words of its element.
+    fn buffer_resource(&self, id: &str) -> Result<(usize, usize), Error> {
+        let (place, resource) = self.resource(id)?;
+        let words = resource.format().is_none().then(|| (place, resource.stride()));
+        words.ok_or_else(|| Error::Usage(format!("{id:?} is a texture")))
+    }
+
+    /// Like [`Program::write`], for the words of a buffer's [elements](Element).
+    pub fn write_words(&mut self, id: &str, words: &[u32]) -> Result<(), Error> {
+        let stride = self.buffer_resource(id)?.1;
+        let count = u32::try_from(words.len() / stride).ok().filter(|_| words.len().is_multiple_of(stride));
+        let count = count.ok_or_else(|| Error::Usage(format!("{} words are no elements of {id:?}", words.len())))?;
+        self.load(id, [count, 1], count as usize, |at, element| {
+            element.copy_from_slice(&words[at * stride..][..stride])
+        })
+    }
+
+    /// Like [`Program::read`], for the words of a buffer's [elements](Element).
+    pub fn read_words(&mut self, id: &str) -> Result<Vec<u32>, Error> {
+        let place = self.buffer_resource(id)?.0;
+        Ok(self.machine.elements(place)?.flatten().copied().collect())
     }
 
     /// The size of a resource.

@@ -6,7 +6,7 @@ mod local;
 mod store;
 
 use trommel_cpu::{Procedure, Width};
-use trommel_gpu::{Gpu, wgpu};
+use trommel_gpu::{Gpu, Request, wgpu};
 use trommel_ir::{Host, KernelInterpreter};
 
 use crate::data::encode;
@@ -27,6 +27,13 @@ pub enum Backend {
     Cpu,
     /// Shaders on a device, and host functions as native code.
     Gpu(Gpu),
+}
+
+impl Backend {
+    /// The best hardware GPU, or else the CPU.
+    pub fn fastest(baseline: bool) -> Backend {
+        Gpu::open(Request { baseline, hardware_only: true }).map_or(Backend::Cpu, Backend::Gpu)
+    }
 }
 
 /// How a document is compiled.
@@ -57,6 +64,15 @@ impl Options {
             width: Width::widest(),
             reports_bounds: false,
             entry_as_shader: false,
+        }
+    }
+
+    /// What runs the document, in words.
+    pub fn device(&self) -> String {
+        match &self.backend {
+            Backend::Gpu(gpu) => gpu.adapter().name.clone(),
+            Backend::Cpu => format!("the CPU ({})", self.width),
+            Backend::Reference => "the interpreter".to_owned(),
         }
     }
 }
@@ -244,6 +260,14 @@ impl Program {
             state[SEED_WORD] = (value * f64::from(i32::MAX)) as i64 as u32;
         }
         Ok(())
+    }
+
+    /// Sets `time` and `delta_time`, and a `prng_seed` that differs from frame to frame.
+    pub fn set_clock(&mut self, frame: u32, time: f64, delta_time: f64) {
+        let seed = ((f64::from(frame) + 1.0) * std::f64::consts::GOLDEN_RATIO).fract();
+        for (name, value) in [("time", time), ("delta_time", delta_time), ("prng_seed", seed)] {
+            self.set_builtin(name, value).expect("it is a builtin");
+        }
     }
 
     /// Runs the entry once. On a GPU it waits only if host code reads what a shader has written.

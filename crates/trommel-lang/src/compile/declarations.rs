@@ -7,28 +7,7 @@ use super::values::{Kind, Scalar, Val};
 use super::{Compiler, Flow, Global, Meaning};
 use crate::diagnostic::{Complaint, Result, Source, Span};
 use crate::syntax::ast::{Declaration, Declared, Expr, Form, Name};
-use crate::{Field, Overrides, syntax};
-
-/// Complains of an override that names nothing in the model.
-pub(super) fn check_overrides(declarations: &[Declaration<'_>], overrides: &Overrides) -> Result<()> {
-    let (mut params, mut files) = (Vec::new(), Vec::new());
-    for declaration in declarations {
-        match declaration {
-            Declaration::Param(declared, _) => params.push(declared.name.text),
-            Declaration::Table(name, _) | Declaration::Matrix(name, _) | Declaration::Keys(name, _) => {
-                files.push(name.text)
-            }
-            _ => {}
-        }
-    }
-    let wanted_params = overrides.params.iter().map(|(name, _)| (name, "param", &params));
-    let mut wanted =
-        wanted_params.chain(overrides.files.iter().map(|(name, _)| (name, "table, matrix or key set", &files)));
-    wanted.find(|(name, _, declared)| !declared.contains(&name.as_str())).map_or(Ok(()), |(name, what, declared)| {
-        Err(Complaint::general(format!("the model has no {what} named `{name}`"))
-            .suggest(name, declared.iter().copied()))
-    })
-}
+use crate::{Field, syntax};
 
 impl<'a> Compiler<'a> {
     pub(super) fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {

@@ -83,6 +83,7 @@ struct Compiler<'a> {
     stuck: NodeId,
     layout: Layout,
     files: Vec<PathBuf>,
+    data: Vec<(String, trommel_table::Data)>,
     keys_read: usize,
     text_numbers: FxHashMap<String, u32>,
     /// For the number of each text in a cell, the first table and column that hold it.
@@ -109,7 +110,6 @@ pub(crate) fn compile<'a>(
     folder: &'a Path,
     overrides: &'a Overrides,
 ) -> Result<Model> {
-    declarations::check_overrides(declarations, overrides)?;
     let mut graph = Graph::default();
     let (never, flow) = (graph.bool(false), Flow::start(&mut graph));
     let mut compiler = Compiler {
@@ -125,6 +125,7 @@ pub(crate) fn compile<'a>(
         stuck: flow.stuck,
         layout: Layout::default(),
         files: Vec::new(),
+        data: Vec::new(),
         keys_read: 0,
         text_numbers: FxHashMap::default(),
         cell_texts: FxHashMap::default(),
@@ -147,14 +148,29 @@ pub(crate) fn compile<'a>(
         );
     }
     let dynamics = compiler.dynamics()?;
-    let Compiler { space, graph, requirements, objective, distinct, stuck, loops, layout, warnings, files, .. } =
-        compiler;
+    let Compiler {
+        space,
+        graph,
+        requirements,
+        objective,
+        distinct,
+        stuck,
+        loops,
+        layout,
+        warnings,
+        files,
+        data,
+        tables,
+        ..
+    } = compiler;
     let (objective, distinct) = (objective.map(|(objective, _)| objective), distinct.map(|(key, _)| key));
     Ok(Model {
         problem: Problem { space, graph, requirements, objective, distinct, stuck, overruns: loops.overruns, dynamics },
         layout,
         warnings,
         files,
+        data,
+        tables: tables.into_iter().map(|table| (table.name.to_owned(), table.file)).collect(),
     })
 }
 

@@ -1,23 +1,23 @@
 //! Tables and matrices in a model: reading them, their columns, and `where`.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use trommel_ir::{Bounds, Interpreter, Table, Type, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
-use trommel_table::{Column, Numbers};
+use trommel_table::{Column, Data, Numbers};
 
 use super::Compiler;
 use super::values::{Array, Kind, Matrix, Progression, Scalar, Val};
 use crate::diagnostic::Result;
+use crate::overrides::Supply;
 use crate::syntax::ast::{Expr, Name};
 
 /// A table that a model has declared.
 pub(super) struct Loaded<'a> {
     pub name: &'a str,
-    pub file: Rc<trommel_table::Table>,
+    pub file: trommel_table::Table,
     /// The columns that the model reads, by their place.
     pub columns: FxHashMap<usize, Typed>,
 }
@@ -45,15 +45,24 @@ impl<'a> Compiler<'a> {
         &mut self,
         name: Name<'_>,
         path: &Expr<'a>,
-        read: fn(&std::path::Path) -> std::result::Result<T, trommel_table::Error>,
+        read: fn(&Data) -> std::result::Result<T, trommel_table::Error>,
     ) -> Result<T> {
         let written = self.evaluate_scalar(path)?;
         let written = self.known(written).filter(|_| written.kind == Kind::Text);
         let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
-        let replaced = self.overrides.files.iter().rfind(|(table, _)| table == name.text).map(|(_, path)| path.clone());
-        let path: PathBuf = replaced.unwrap_or_else(|| self.folder.join(&self.layout.texts[written.as_int() as usize]));
-        self.files.push(trommel_table::file_and_part(&path).0.to_owned());
-        read(&path).map_err(|cause| self.complaint(format!("cannot read {}: {cause}", path.display())))
+        let own = Supply::Path(self.folder.join(&self.layout.texts[written.as_int() as usize]));
+        let (called, data) = match self.overrides.files.iter().rfind(|it| it.0 == name.text).map_or(&own, |it| &it.1) {
+            Supply::Path(path) => {
+                self.files.push(trommel_table::file_and_part(path).0.to_owned());
+                (path.display().to_string(), (self.overrides.reader.0)(path))
+            }
+            Supply::Data(data) => {
+                let given = || format!("what is given for `{}`", name.text);
+                (data.contents().map_or_else(given, |file| file.name.clone()), Ok(data.clone()))
+            }
+        };
+        self.data.extend(data.as_ref().ok().map(|data| (name.text.to_owned(), data.clone())));
+        data.and_then(|data| read(&data)).map_err(|cause| self.complaint(format!("cannot read {called}: {cause}")))
     }
 
     pub(super) fn table(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
@@ -63,7 +72,7 @@ impl<'a> Compiler<'a> {
         if file.ends_with_totals() {
             self.caution(format!("the last row of `{}` looks like a total, and is read as one more item", name.text));
         }
-        self.tables.push(Loaded { name: name.text, file: Rc::new(file), columns: FxHashMap::default() });
+        self.tables.push(Loaded { name: name.text, file, columns: FxHashMap::default() });
         Ok(Val::Array(Array::Progression(rows)))
     }
 
@@ -96,6 +105,10 @@ impl<'a> Compiler<'a> {
                 self.remark_on(&what, 1, &blanks, &remarks);
                 let (kind, values) = stored(numbers);
                 Typed { kind, values, first_word: None }
+            }
+            Column::Bools(truths) => {
+                let values = Table::new(Type::Bool, truths.into_iter().map(Value::bool).collect());
+                Typed { kind: Kind::Bool, values, first_word: None }
             }
             Column::Text { first_word, is_stray } => {
                 if is_stray {

@@ -10,7 +10,7 @@ use trommel_keys::KeySet;
 use trommel_space::Problem;
 
 use crate::choice::{LONG_BRANCHING, Move, Trial};
-use crate::judge::Verdicts;
+use crate::judge::{Judge, Verdicts};
 use crate::prune::{Frontier, Tree};
 use crate::ranking::Ranking;
 use crate::scout::scout;
@@ -123,7 +123,10 @@ impl<'a> Search<'a> {
         let keeps_none = candidates == 0 || task.goal == Goal::Top(0) || all_are(false).any(|fails| fails);
         let counts_all = task.only_counts && all_are(true).all(|holds| holds) && problem.graph.is(problem.stuck, false);
         let ranking = match (task.goal, problem.objective) {
-            (Goal::Top(wanted), Some(objective)) => Some(Ranking::new(problem, objective, wanted)),
+            (Goal::Top(wanted), Some(objective)) => {
+                let floor = snapshot::judged(&problem.space, &Judge::new(problem, true), settings.bar.as_slice())?;
+                Some(Ranking::new(problem, objective, wanted).above(floor.hits.first().copied()))
+            }
             _ => None,
         };
         let mut progress = Progress { candidates, ..Progress::default() };
@@ -259,6 +262,16 @@ impl<'a> Search<'a> {
         self.task.goal
     }
 
+    /// The number of the result that others must beat, once a ranked search has enough.
+    pub fn bar(&self) -> Option<u128> {
+        Some(self.ranking.as_ref()?.bar()?.number)
+    }
+
+    /// The best results so far, if the search is ranked.
+    pub fn leaders(&self) -> Results {
+        self.results(self.ranking.iter().flat_map(Ranking::numbers).collect())
+    }
+
     /// How far the search has come.
     pub fn progress(&self) -> Progress {
         self.progress
@@ -303,14 +316,15 @@ impl<'a> Search<'a> {
         Ok(Some(results))
     }
 
-    fn release(&mut self, Verdicts { hits, mut positions, stuck }: Verdicts) -> Results {
+    fn release(&mut self, Verdicts { hits, positions, stuck }: Verdicts) -> Results {
         let (space, mut numbers) = (&self.problem.space, Vec::new());
         match (&mut self.ranking, self.task.goal) {
             (Some(ranking), _) => {
                 hits.into_iter().for_each(|hit| _ = ranking.offer(hit));
                 if self.progress.covered == self.progress.candidates && stuck.is_none() {
-                    numbers.extend(ranking.numbers());
-                    positions = numbers.iter().flat_map(|&number| space.positions(number)).collect();
+                    let leaders = self.leaders();
+                    self.progress.results += leaders.numbers.len() as u128;
+                    return leaders;
                 }
             }
             (None, Goal::Count) => self.progress.results += hits.len() as u128,

@@ -12,9 +12,6 @@ use crate::ranking::Bar;
 use crate::sweep::{Sweep, Swept};
 use crate::{Backend, Error, Settings};
 
-/// The candidates of a list that one step judges.
-const STEP: usize = 1 << 16;
-
 /// All that a search has found out. It does not depend on the back end, the threads or pruning.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -38,11 +35,11 @@ pub struct Snapshot {
 struct Listed<'a> {
     space: &'a Space,
     judge: Judge<'a>,
-    numbers: Box<dyn Iterator<Item = u128> + Send + 'a>,
+    batches: Box<dyn Iterator<Item = Vec<u128>> + Send + 'a>,
     candidates: u128,
 }
 
-fn judged(space: &Space, judge: &Judge<'_>, numbers: &[u128]) -> Result<Verdicts, Error> {
+pub(super) fn judged(space: &Space, judge: &Judge<'_>, numbers: &[u128]) -> Result<Verdicts, Error> {
     match numbers.iter().find(|&&number| number >= space.size()) {
         Some(&number) => Err(Error::Number { number, size: space.size() }),
         None => Ok(judge.judge_all(numbers.len(), |place, _, positions| *positions = space.positions(numbers[place]))),
@@ -51,8 +48,7 @@ fn judged(space: &Space, judge: &Judge<'_>, numbers: &[u128]) -> Result<Verdicts
 
 impl Sweep for Listed<'_> {
     fn advance(&mut self, _: Option<Bar>) -> Result<Swept, Error> {
-        let numbers: Vec<_> = self.numbers.by_ref().take(STEP).collect();
-        let covered = if numbers.len() < STEP { self.candidates } else { 0 };
+        let (numbers, covered) = self.batches.next().map_or((Vec::new(), self.candidates), |numbers| (numbers, 0));
         Ok(Swept { covered, verdicts: judged(self.space, &self.judge, &numbers)?, ..Swept::default() })
     }
 }
@@ -86,12 +82,12 @@ impl<'a> Search<'a> {
         search.start(frontier).map(|()| search)
     }
 
-    /// A search in which only these candidates can be results. Unless it is ranked, they must rise. Given the results of
-    /// searches of parts of a range, it gives those of the whole.
+    /// A search in which only these candidates can be results; each step takes a batch. Unless it is ranked, they must
+    /// rise. Given the results of searches of parts of a range, it gives those of the whole.
     pub fn among(
         problem: &'a Problem,
         settings: &Settings,
-        numbers: impl Iterator<Item = u128> + Send + 'a,
+        batches: impl Iterator<Item = Vec<u128>> + Send + 'a,
     ) -> Result<Self, Error> {
         let mut search = Search::idle(problem, &settings.clone().backend(Backend::Reference))?;
         if search.progress.covered < search.progress.candidates {
@@ -99,7 +95,7 @@ impl<'a> Search<'a> {
             search.phase = Phase::Sweeping(Box::new(Listed {
                 space: &problem.space,
                 judge,
-                numbers: Box::new(numbers),
+                batches: Box::new(batches),
                 candidates,
             }));
         }

@@ -1,17 +1,14 @@
-//! Models, run through the library and the command. GPU tests are skipped without an adapter, or fail if `CI` is set.
+//! Models, run through the library. GPU tests are skipped without an adapter, or fail if `CI` is set.
 
 mod agreement;
 mod answers;
 mod browser;
-mod command;
-mod iterate_command;
+mod embedding;
 mod iteration;
 mod keys;
-mod long_runs;
 mod pruning;
 mod random_model;
-mod real_files;
-mod run_command;
+mod snapshots;
 
 use std::io::Write;
 use std::sync::OnceLock;

@@ -1,0 +1,36 @@
+//! `trommel._native`: the library in short steps that release the GIL. The package in `python/` builds its API on these,
+//! and `_native.pyi` there describes them.
+
+mod batch;
+mod errors;
+mod graph;
+mod keys;
+mod model;
+mod pool;
+mod run;
+mod settings;
+
+use pyo3::prelude::*;
+
+/// Runs the `trommel` command, and gives its exit status.
+#[pyfunction]
+fn command(py: Python<'_>, words: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| trommel_cli::run(words))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        batch::Batch,
+        command,
+        graph::Program,
+        keys::KeySet,
+        model::{Data, Model, Script},
+        run::Run,
+        settings::Gpu,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,205 @@
+//! A search or an iteration under way.
+
+use std::sync::mpsc::{Sender, TryRecvError, channel};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use trommel::{Columns, Error, Iteration, Search};
+
+use crate::batch::Batch;
+use crate::errors::of_search;
+use crate::model::Model;
+use crate::pool::Pool;
+use crate::settings::Settings;
+
+enum Engine<'a> {
+    Search(Box<Search<'a>>),
+    Iteration(Box<Iteration<'a>>),
+}
+
+self_cell::self_cell!(
+    struct Held {
+        owner: Arc<trommel::Model>,
+        #[not_covariant]
+        dependent: Engine,
+    }
+);
+
+struct State {
+    held: Held,
+    /// The results that have not been taken.
+    ready: Columns,
+    /// What takes the candidates of a merge, until there are no more.
+    inlet: Option<Sender<Vec<u128>>>,
+}
+
+/// Locks what one thread at a time may use.
+pub fn exclusive<'a, T>(mutex: &'a Mutex<T>, what: &str) -> PyResult<MutexGuard<'a, T>> {
+    mutex.try_lock().map_err(|cause| {
+        PyRuntimeError::new_err(match cause {
+            TryLockError::WouldBlock => format!("another thread is using this {what}"),
+            TryLockError::Poisoned(_) => format!("this {what} has failed before"),
+        })
+    })
+}
+
+/// The fields of `trommel._meter.Progress`.
+type Progress = (u128, u128, u128, u128, Option<u64>);
+
+#[pyclass(frozen, module = "trommel._native")]
+pub struct Run {
+    state: Mutex<State>,
+    pool: Pool,
+}
+
+impl Run {
+    fn start(
+        py: Python<'_>,
+        model: &Model,
+        given: &Settings,
+        inlet: Option<Sender<Vec<u128>>>,
+        start: impl for<'a> FnOnce(&'a trommel::Model, &trommel::Settings) -> Result<Engine<'a>, Error> + Send,
+    ) -> PyResult<Run> {
+        let (settings, pool) = (given.convert()?, Pool::new(given.threads)?);
+        let held =
+            pool.run(py, || Held::try_new(model.0.clone(), |model| start(model, &settings))).map_err(of_search)?;
+        Ok(Run { state: Mutex::new(State { held, ready: Columns::new(&model.0), inlet }), pool })
+    }
+
+    fn state(&self) -> PyResult<MutexGuard<'_, State>> {
+        exclusive(&self.state, "search")
+    }
+
+    fn look<T>(&self, look: impl FnOnce(&mut Engine<'_>) -> T) -> PyResult<T> {
+        Ok(self.state()?.held.with_dependent_mut(|_, engine| look(engine)))
+    }
+
+    /// Asks what only a search knows.
+    fn ask<T: Default>(&self, ask: impl FnOnce(&mut Search<'_>) -> T) -> PyResult<T> {
+        self.look(|engine| if let Engine::Search(search) = engine { ask(search) } else { T::default() })
+    }
+}
+
+#[pymethods]
+impl Run {
+    #[staticmethod]
+    fn search(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
+        Run::start(py, model, &settings, None, |model, settings| {
+            Ok(Engine::Search(Search::new(model, settings)?.into()))
+        })
+    }
+
+    #[staticmethod]
+    fn iterate(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
+        Run::start(py, model, &settings, None, |model, settings| {
+            Ok(Engine::Iteration(Iteration::new(model, settings)?.into()))
+        })
+    }
+
+    /// A search of the candidates that it is fed, a batch in each step.
+    #[staticmethod]
+    fn merge(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
+        let (inlet, outlet) = channel();
+        let batches = std::iter::from_fn(move || match outlet.try_recv() {
+            Err(TryRecvError::Disconnected) => None,
+            batch => Some(batch.unwrap_or_default()),
+        });
+        Run::start(py, model, &settings, Some(inlet), |model, settings| {
+            Ok(Engine::Search(Search::among(model, settings, batches)?.into()))
+        })
+    }
+
+    /// Gives a merge candidate numbers of 16 bytes each, or says that there are no more.
+    fn feed(&self, numbers: Option<&[u8]>) -> PyResult<()> {
+        let inlet = &mut self.state()?.inlet;
+        match inlet.as_ref().zip(numbers) {
+            Some((inlet, bytes)) => {
+                _ = inlet.send(bytes.as_chunks().0.iter().copied().map(u128::from_le_bytes).collect())
+            }
+            None => *inlet = None,
+        }
+        Ok(())
+    }
+
+    /// Works for a moment, and says whether there may be more to do.
+    fn advance(&self, py: Python<'_>) -> PyResult<bool> {
+        let State { held, ready, .. } = &mut *self.state()?;
+        let work = || {
+            let columns = held.with_dependent_mut(|_, engine| match engine {
+                Engine::Search(search) => search.next_columns(),
+                Engine::Iteration(iteration) => iteration.next_columns(),
+            });
+            columns.map(|columns| columns.map(|columns| ready.append(&columns)).is_some())
+        };
+        self.pool.run(py, work).map_err(of_search)
+    }
+
+    /// The same for a shard: the numbers of its next results in 16 bytes each, or none at the end.
+    fn advance_numbers(&self, py: Python<'_>) -> PyResult<Option<Vec<u8>>> {
+        let bytes = |numbers: &[u128]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
+        self.pool
+            .run(py, || self.ask(|search| search.next_numbers().map(|it| it.map(bytes)).transpose()))?
+            .transpose()
+            .map_err(of_search)
+    }
+
+    fn take(&self) -> PyResult<Batch> {
+        let State { held, ready, .. } = &mut *self.state()?;
+        Ok(Batch(std::mem::replace(ready, Columns::new(held.borrow_owner()))))
+    }
+
+    /// Whether the next step only reports results that have been found.
+    fn has_unread(&self) -> PyResult<bool> {
+        self.ask(|search| search.has_unread())
+    }
+
+    fn stop(&self) -> PyResult<()> {
+        self.ask(|search| search.stop())
+    }
+
+    fn bar(&self) -> PyResult<Option<u128>> {
+        self.ask(|search| search.bar())
+    }
+
+    /// How many candidates are dealt with from the first on, the results among them, and the keys of those.
+    fn settled<'py>(&self, py: Python<'py>) -> PyResult<Option<(u128, u128, Bound<'py, PyBytes>)>> {
+        let snapshot = self.ask(|search| search.snapshot())?;
+        Ok(snapshot
+            .map(|it| (it.settled.covered, it.settled.results, PyBytes::new(py, bytemuck::cast_slice(&it.keys)))))
+    }
+
+    fn take_warnings(&self) -> PyResult<Vec<String>> {
+        self.ask(|search| search.take_warnings())
+    }
+
+    fn progress(&self) -> PyResult<Progress> {
+        self.look(|engine| match engine {
+            Engine::Search(search) => {
+                let progress = search.progress();
+                (progress.candidates, progress.covered, progress.evaluated, progress.results, None)
+            }
+            Engine::Iteration(iteration) => {
+                let standing = iteration.standing();
+                let stopped = standing.finished + standing.dropped;
+                (standing.started, stopped, standing.started, standing.finished, Some(standing.steps.saturating_sub(1)))
+            }
+        })
+    }
+
+    fn device(&self) -> PyResult<String> {
+        self.look(|engine| match engine {
+            Engine::Search(search) => search.processor().to_string(),
+            Engine::Iteration(iteration) => iteration.processor().to_string(),
+        })
+    }
+
+    fn obstacle(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        let obstacle = |engine: &mut Engine<'_>| match engine {
+            Engine::Search(search) => search.obstacle(),
+            Engine::Iteration(iteration) => iteration.obstacle(),
+        };
+        Ok(self.pool.run(py, || self.look(obstacle))?.map(|obstacle| obstacle.to_string()))
+    }
+}

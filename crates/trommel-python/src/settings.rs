@@ -1,0 +1,64 @@
+//! How and where a search runs.
+
+use std::num::NonZero;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use trommel::{Backend, Goal, Precision, Request};
+
+/// An open GPU, which serves one search after another.
+#[pyclass(frozen, module = "trommel._native")]
+pub struct Gpu(trommel::Gpu);
+
+#[pymethods]
+impl Gpu {
+    /// The hardware GPU at this place among those of the best model, if there are any.
+    #[staticmethod]
+    fn open(py: Python<'_>, place: usize, baseline: bool) -> Option<Gpu> {
+        py.detach(|| trommel::Gpu::open_nth(Request { baseline, hardware_only: true }, place).ok().map(Gpu))
+    }
+}
+
+/// The fields of `trommel._options.Settings`.
+#[derive(FromPyObject)]
+pub struct Settings {
+    top: Option<usize>,
+    counts: bool,
+    span: Option<(u128, u128)>,
+    bar: Option<u128>,
+    backend: String,
+    device: Option<Py<Gpu>>,
+    pub threads: Option<usize>,
+    gpus: Option<NonZero<usize>>,
+    prune: bool,
+    baseline: bool,
+    max_steps: Option<u64>,
+    precision: String,
+}
+
+pub fn choose<T>(what: &str, name: &str, choices: impl IntoIterator<Item = (&'static str, T)>) -> PyResult<T> {
+    let (names, values): (Vec<_>, Vec<_>) = choices.into_iter().unzip();
+    let chosen = names.iter().zip(values).find(|(known, _)| **known == name).map(|(_, value)| value);
+    chosen.ok_or_else(|| PyValueError::new_err(format!("{what} is one of {}, and not {name:?}", names.join(", "))))
+}
+
+impl Settings {
+    pub fn convert(&self) -> PyResult<trommel::Settings> {
+        use trommel::Settings as Own;
+        let backends =
+            [("auto", Backend::Auto), ("cpu", Backend::Cpu), ("gpu", Backend::Gpu), ("reference", Backend::Reference)];
+        let (backend, precisions) = (
+            choose("backend", &self.backend, backends)?,
+            [("double", Precision::Double), ("single", Precision::Single)],
+        );
+        let settings = Own::default()
+            .goal(if self.counts { Goal::Count } else { self.top.map_or(Goal::All, Goal::Top) })
+            .backend(self.device.as_ref().map_or(backend, |gpu| Backend::Device(gpu.get().0.clone())))
+            .precision(choose("precision", &self.precision, precisions)?)
+            .prune(self.prune)
+            .baseline(self.baseline);
+        let settings = self.span.map(|(start, end)| start..end).into_iter().fold(settings, Own::range);
+        let settings = self.gpus.into_iter().fold(self.bar.into_iter().fold(settings, Own::bar), Own::gpus);
+        Ok(self.max_steps.into_iter().fold(settings, Own::max_steps))
+    }
+}

@@ -1,0 +1,78 @@
+//! Results as text: cells for people, and rows for spreadsheets.
+
+use crate::{Datum, Field, Found, Model};
+
+/// The headings of the columns before the fields.
+pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
+    model.iterates().then_some("step").into_iter().chain(["number"]).map(str::to_owned)
+}
+
+/// A result's cells in those columns.
+pub fn leading(found: &Found<'_>) -> impl Iterator<Item = String> {
+    found.step().map(|step| step.to_string()).into_iter().chain([found.number().to_string()])
+}
+
+/// The text of a value that comes from the user's files.
+pub fn own_text<'a>(datum: Datum<'a>) -> Option<&'a str> {
+    match datum {
+        Datum::Text(text) => Some(text),
+        Datum::Row { name, .. } => name.filter(|name| !name.is_empty()),
+        _ => None,
+    }
+}
+
+/// A value in full. A row without a name is its number.
+fn plain(datum: Datum<'_>) -> String {
+    match (own_text(datum), datum) {
+        (Some(text), _) => text.to_owned(),
+        (_, Datum::Bool(value)) => value.to_string(),
+        (_, Datum::Int(value)) => value.to_string(),
+        (_, Datum::U64(value)) => value.to_string(),
+        (_, Datum::Real(value)) => format!("{value:?}"),
+        (_, Datum::Row { number, .. }) => number.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// Keeps text from steering a terminal, or turning what stands beside it.
+pub fn printable(text: &str) -> String {
+    let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|letter: char| letter.is_control() || turns_text(letter), "\u{fffd}")
+}
+
+/// The items of a field as people read them.
+pub fn cell(items: &[Datum<'_>]) -> String {
+    let item = |&datum: &Datum<'_>| match datum {
+        Datum::Null => "null".to_owned(),
+        // Twelve digits are what ranks a score.
+        Datum::Real(value) => plain(Datum::Real(format!("{value:.11e}").parse().unwrap_or(value))),
+        _ => printable(&plain(datum)),
+    };
+    items.iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
+/// Keeps a spreadsheet from taking text for a formula.
+pub(crate) fn as_text(text: &str) -> String {
+    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+/// The headings of a spreadsheet of results, with a column for each item of an array.
+pub fn sheet_headings(model: &Model) -> impl Iterator<Item = String> {
+    leading_names(model).chain(model.fields().flat_map(Field::item_names).map(|name| as_text(&name)))
+}
+
+/// A result's cells under those headings.
+pub fn sheet_row(found: &Found<'_>) -> impl Iterator<Item = String> {
+    let items = found.model.fields().flat_map(|field| found.items(field));
+    leading(found).chain(items.map(|&item| own_text(item).map_or_else(|| plain(item), as_text)))
+}
+
+/// Rows of one length as comma-separated values.
+///
+/// # Panics
+/// If their lengths differ.
+pub fn csv(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    rows.into_iter().try_for_each(|row| writer.write_record(row)).expect("the rows have one length");
+    String::from_utf8(writer.into_inner().expect("memory needs no flush")).expect("the cells are text")
+}

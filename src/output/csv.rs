@@ -1,0 +1,56 @@
+//! Comma-separated values, with a column for each item of an array.
+
+use trommel::text::{sheet_headings, sheet_row};
+use trommel::{Found, Model};
+
+use super::{Printer, PrinterState};
+
+pub struct Csv<'a> {
+    model: &'a Model,
+    has_header: bool,
+    /// The rows that have not been given out.
+    rows: csv::Writer<Vec<u8>>,
+    held: usize,
+}
+
+impl<'a> Csv<'a> {
+    pub fn new(model: &'a Model, has_header: bool) -> Self {
+        Csv { model, has_header, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
+    }
+
+    fn push(&mut self, cells: impl Iterator<Item = String>) {
+        self.rows.write_record(cells).expect("rows of one length fit in memory");
+        self.held += 1;
+    }
+
+    fn begin(&mut self) {
+        if !std::mem::replace(&mut self.has_header, true) {
+            self.push(sheet_headings(self.model));
+        }
+    }
+}
+
+impl Printer for Csv<'_> {
+    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
+        self.begin();
+        self.push(sheet_row(found));
+        if self.held == 1024 {
+            self.pause(text);
+        }
+    }
+
+    fn pause(&mut self, text: &mut Vec<u8>) {
+        let rows = std::mem::replace(&mut self.rows, csv::Writer::from_writer(Vec::new()));
+        text.extend(rows.into_inner().expect("memory needs no flush"));
+        self.held = 0;
+    }
+
+    fn state(&self) -> PrinterState {
+        PrinterState { has_header: self.has_header, ..PrinterState::default() }
+    }
+
+    fn finish(&mut self, text: &mut Vec<u8>) {
+        self.begin();
+        self.pause(text);
+    }
+}

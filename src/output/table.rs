@@ -1,0 +1,72 @@
+//! Aligned columns for people. Rows are held a page at a time, and a column only ever grows wider.
+
+use std::time::{Duration, Instant};
+
+use trommel::text::{cell, leading, leading_names, own_text, printable};
+use trommel::{Found, Model};
+use unicode_width::UnicodeWidthStr;
+
+use super::{Printer, PrinterState};
+
+/// Rows are held until there are this many, or the first has waited this long.
+const PAGE: usize = 4096;
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
+
+pub struct Table<'a> {
+    model: &'a Model,
+    rows: Vec<Vec<String>>,
+    held_since: Option<Instant>,
+    /// Whether a person may be waiting. If not, pages end in the same places in every run.
+    is_awaited: bool,
+    columns: Vec<(usize, bool)>,
+}
+
+impl<'a> Table<'a> {
+    pub fn new(model: &'a Model, state: PrinterState, is_awaited: bool) -> Self {
+        Table { model, rows: state.rows, held_since: None, is_awaited, columns: state.columns }
+    }
+}
+
+impl Printer for Table<'_> {
+    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
+        let fields = || self.model.fields();
+        if self.columns.is_empty() {
+            let is_number = |field| matches!(found.items(field), &[only] if own_text(only).is_none());
+            self.columns =
+                leading(found).map(|_| true).chain(fields().map(is_number)).map(|is_number| (0, is_number)).collect();
+            self.rows.push(leading_names(self.model).chain(fields().map(|field| printable(field.name()))).collect());
+        }
+        let joined = |field| cell(found.items(field));
+        self.rows.push(leading(found).chain(fields().map(joined)).collect());
+        if self.rows.len() == PAGE {
+            self.finish(text);
+        }
+    }
+
+    fn pause(&mut self, text: &mut Vec<u8>) {
+        if self.is_awaited
+            && !self.rows.is_empty()
+            && self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_WAIT
+        {
+            self.finish(text);
+        }
+    }
+
+    fn state(&self) -> PrinterState {
+        PrinterState { has_header: false, rows: self.rows.clone(), columns: self.columns.clone() }
+    }
+
+    fn finish(&mut self, text: &mut Vec<u8>) {
+        self.held_since = None;
+        for row in &self.rows {
+            self.columns.iter_mut().zip(row).for_each(|((width, _), cell)| *width = cell.width().max(*width));
+        }
+        for row in self.rows.drain(..) {
+            let padded = row.into_iter().zip(&self.columns).map(|(cell, &(width, is_number))| {
+                let padding = " ".repeat(width - cell.width());
+                if is_number { padding + &cell } else { cell + &padding }
+            });
+            text.extend(padded.collect::<Vec<_>>().join("  ").trim_end().bytes().chain([b'\n']));
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Checkpoints, interruptions and shards.
+
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use tempfile::TempDir;
+
+use crate::{command, run};
+
+const MODEL: &str = "param keys = 1000003
+pick a from 0..700
+pick b from 0..500
+require (a * 7919 + b * b) % 11 < 2
+maximize a * b % 9973
+distinct (a * b + b) % keys
+show a - b
+";
+
+fn folder() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("m.trm"), MODEL).unwrap();
+    std::fs::write(folder.path().join("plain.trm"), MODEL.replace("distinct", "#")).unwrap();
+    folder
+}
+
+fn read(folder: &Path, name: &str) -> String {
+    std::fs::read_to_string(folder.join(name)).unwrap()
+}
+
+fn succeed(folder: &Path, words: &str) -> String {
+    let (status, output, messages) = run(folder, words);
+    assert_eq!(status, 0, "{words}: {messages}");
+    output
+}
+
+#[test]
+fn a_search_that_is_killed_again_and_again_gives_the_same_bytes() {
+    let (folder, mut random) = (folder(), Rng::with_seed(8));
+    let (folder, backends) = (folder.path(), ["reference", "reference", "cpu --no-prune", "cpu"]);
+    for search in
+        ["m.trm --top 40", "m.trm --count", "plain.trm --count", "m.trm --all", "plain.trm --all --format csv"]
+    {
+        let began = Instant::now();
+        succeed(folder, &format!("search {search} -o whole.txt --backend reference"));
+        let (whole_time, mut kills) = (began.elapsed(), 0);
+        while kills < 50 {
+            std::fs::remove_file(folder.join("state")).ok();
+            for attempt in 0.. {
+                let words = format!(
+                    "search {search} -o out.txt --checkpoint state --checkpoint-every 0 --backend {}",
+                    random.choice(backends).unwrap()
+                );
+                let mut child = command(folder, &words).stderr(Stdio::null()).spawn().unwrap();
+                // The moments grow later, so that even a slow machine comes to the end.
+                std::thread::sleep(whole_time.mul_f64(random.f64() * (0.25 + 0.03 * f64::from(attempt))));
+                child.kill().unwrap();
+                match child.wait().unwrap().code() {
+                    None => kills += 1,
+                    Some(0) => break,
+                    Some(status) => panic!("{words} exits with {status}"),
+                }
+            }
+            assert!(read(folder, "out.txt") == read(folder, "whole.txt"), "{search}");
+        }
+    }
+}
+
+#[test]
+fn uneven_shards_merge_to_the_whole_output() {
+    let folder = folder();
+    let folder = folder.path();
+    std::fs::write(folder.join("first.trm"), MODEL.replace("maximize", "#")).unwrap();
+    let searches = [
+        "m.trm --top 25",
+        "first.trm --top 300",
+        "m.trm --count",
+        "plain.trm --count",
+        "m.trm --all",
+        "m.trm --all --format csv",
+        "plain.trm --all --format jsonl",
+    ];
+    for (place, search) in searches.into_iter().enumerate() {
+        let (search, parts) = (
+            format!("search {search} --set keys=5003 --backend cpu"),
+            ["--range 0..5 ", "--range 5..100001 ", "--range 100001.. "],
+        );
+        for (shard, range) in (1..).zip(parts) {
+            let part = if place % 2 == 0 { format!("--shard {shard}/3 ") } else { range.to_owned() };
+            succeed(folder, &format!("{search} {part}--checkpoint {place}-{shard} -o {place}-{shard}.txt"));
+        }
+        assert!(
+            succeed(folder, &format!("merge {place}-3 {place}-1 {place}-2")) == succeed(folder, &search),
+            "{search}"
+        );
+    }
+    std::fs::write(folder.join("4-2.txt"), "changed").unwrap();
+    for (shards, cause) in [
+        ("0-1 0-3", "missing"),
+        ("0-1 0-2", "missing"),
+        ("0-1 0-2 0-2 0-3", "repeats"),
+        ("0-1 2-2 0-3", "foreign"),
+        ("4-1 4-2 4-3", "does not hold"),
+    ] {
+        let (status, _, message) = run(folder, &format!("merge {shards}"));
+        assert!(status == 2 && message.contains(cause), "{shards}: {message}");
+    }
+}
+
+#[test]
+fn a_checkpoint_that_does_not_fit_is_refused_and_left_alone() {
+    let folder = folder();
+    let folder = folder.path();
+    succeed(folder, "search m.trm --checkpoint state --backend cpu");
+    let good = std::fs::read(folder.join("state")).unwrap();
+    let changed = |place: usize, byte| [&good[..place], &[byte], &good[place + 1..]].concat();
+    for (bytes, options, cause) in [
+        (good.clone(), "m.trm --set keys=7", "another model, data or params"),
+        (good.clone(), "plain.trm", "another model"),
+        (good.clone(), "m.trm --top 3", "another goal"),
+        (good.clone(), "m.trm --range 0..9", "another range"),
+        (changed(good.len() - 30, b'7'), "m.trm", "damaged"),
+        (good[..good.len() / 2].to_vec(), "m.trm", "damaged"),
+        (changed(19, b'9'), "m.trm", "version \"9\""),
+        (b"notes".to_vec(), "m.trm", "not a checkpoint"),
+    ] {
+        std::fs::write(folder.join("state"), &bytes).unwrap();
+        let (status, _, message) = run(folder, &format!("search {options} --checkpoint state"));
+        assert!(status == 2 && message.contains(cause), "{options}: {message}");
+        assert_eq!(std::fs::read(folder.join("state")).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn checkpoints_of_version_1_resume() {
+    let folder = folder();
+    for (name, search) in [("top", "--top 40"), ("count", "--count --set keys=50")] {
+        std::fs::copy(format!("{}/tests/checkpoints/{name}.v1", env!("CARGO_MANIFEST_DIR")), folder.path().join(name))
+            .unwrap();
+        let search = format!("search m.trm {search} --backend cpu");
+        assert_eq!(succeed(folder.path(), &format!("{search} --checkpoint {name}")), succeed(folder.path(), &search));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_full_disk_is_an_error_and_the_search_then_resumes() {
+    let folder = folder();
+    let folder = folder.path();
+    // A limit on the size of files makes a write fail part of the way through, as a full disk does.
+    for (search, cause) in [
+        ("plain.trm --all --format jsonl", "cannot write the output"),
+        ("m.trm --count", "cannot write the checkpoint"),
+    ] {
+        std::fs::remove_file(folder.join("state")).ok();
+        let words = format!("search {search} --backend reference -o out.txt --checkpoint state --checkpoint-every 0");
+        let script = format!("trap '' XFSZ; ulimit -f 300; exec '{}' {words}", env!("CARGO_BIN_EXE_trommel"));
+        let failed = std::process::Command::new("sh").args(["-c", &script]).current_dir(folder).output().unwrap();
+        assert!(
+            failed.status.code() == Some(1) && String::from_utf8_lossy(&failed.stderr).contains(cause),
+            "{failed:?}"
+        );
+        succeed(folder, &words);
+        assert!(read(folder, "out.txt") == succeed(folder, &format!("search {search} --backend cpu")));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_prints_the_best_so_far_as_partial() {
+    let folder = folder();
+    std::fs::write(folder.path().join("long.trm"), "pick x: u64 from 0..2 ** 60\nmaximize x * 0x9E3779B97F4A7C15 >> 8")
+        .unwrap();
+    let words = "search long.trm --top 2 --backend cpu --checkpoint state --summary summary.json";
+    let child = command(folder.path(), words).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.path().join("state").exists() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    let output = child.wait_with_output().unwrap();
+    let lines: Vec<_> = std::str::from_utf8(&output.stdout).unwrap().lines().collect();
+    assert!(output.status.code() == Some(130) && lines.len() == 4 && lines[3].starts_with("partial"), "{lines:?}");
+    assert!(read(folder.path(), "summary.json").contains("\"complete\":false"));
+    assert!(run(folder.path(), "merge state").2.contains("has not finished"));
+}
