@@ -15,7 +15,8 @@ def main(path: str, keep: int) -> None:
     chosen = [model.new_bool_var(player["Name"]) for player in players]
 
     def playing(*positions: str) -> cp_model.LinearExpr:
-        return cp_model.LinearExpr.sum([on for on, player in zip(chosen, players) if player["Position"] in positions])
+        pairs = zip(chosen, players, strict=True)
+        return cp_model.LinearExpr.sum([on for on, player in pairs if player["Position"] in positions])
 
     def total(column: str, scale: int) -> cp_model.LinearExpr:
         return cp_model.LinearExpr.weighted_sum(chosen, [round(float(player[column]) * scale) for player in players])

@@ -19,16 +19,16 @@ def main() -> None:
     loads = sorted({int(row["load"]) for row in rows})
     plt.rcParams["svg.fonttype"] = "none"
     figure, grid = plt.subplots(len(RATES), len(loads), figsize=(11, 5.5), sharex=True, sharey="row")
-    for rate, panels in zip(RATES, grid):
+    for rate, panels in zip(RATES, grid, strict=True):
         panels[0].set_ylabel(rate)
-        for load, panel in zip(loads, panels):
+        for load, panel in zip(loads, panels, strict=True):
             for way, label in WAYS.items():
                 own = [row for row in rows if row["way"] == way and int(row["load"]) == load]
                 powers = [int(row["slots"]).bit_length() - 1 for row in own]
                 panel.semilogy(powers, [float(row[rate]) for row in own], label=label)
                 panel.set_xticks(powers)
             panel.grid(alpha=0.3)
-    for load, top, bottom in zip(loads, grid[0], grid[-1]):
+    for load, top, bottom in zip(loads, grid[0], grid[-1], strict=True):
         top.set_title(f"{load}% full")
         bottom.set_xlabel("log2 of the slots")
     figure.legend(*grid[0][0].get_legend_handles_labels(), loc="upper center", ncol=len(WAYS), frameon=False)

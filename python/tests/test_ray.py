@@ -1,0 +1,117 @@
+import itertools
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from support import ENDLESS, EXAMPLES
+
+# The cluster stays on loopback, and reports to nobody.
+os.environ |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+
+import ray
+
+import trommel
+import trommel.ray
+from trommel import Model
+from trommel.ray import _shards
+
+MIXED = "pick a from 0..3000\npick b from 0..1000\nlet h = (a * 7919 + b * b) % 10007\nrequire h % 50 == 3\n"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    ray.init("local", num_cpus=2, num_gpus=0, include_dashboard=False, object_store_memory=1 << 27, log_to_driver=False)
+    yield
+    ray.shutdown()
+
+
+@pytest.fixture
+def outcomes(monkeypatch):
+    """What the shards report."""
+    seen, receive = [], _shards.Shards.receive
+
+    def recorded(shards):
+        outcome = receive(shards)
+        seen.extend([outcome] if outcome else [])
+        return outcome
+
+    monkeypatch.setattr(_shards.Shards, "receive", recorded)
+    return seen
+
+
+@pytest.mark.parametrize("ending", ["", "maximize h % 40", "distinct h", "minimize a % 9\ndistinct h % 1000"])
+@pytest.mark.parametrize("options", [{}, {"range": range(12345, 2_000_001), "prune": False}])
+def test_a_cluster_gives_the_answer_of_one_machine(ending, options):
+    model = Model(MIXED + ending)
+    assert trommel.ray.count(model, **options) == model.count(**options)
+    assert trommel.ray.top(model, 150, **options).to_arrow() == model.top(150, **options).to_arrow()
+    assert trommel.ray.all(model, **options).to_arrow() == model.all(**options).to_arrow()
+
+
+def test_later_shards_prune_with_the_bar_of_earlier_ones(outcomes):
+    model = Model(EXAMPLES / "relics.trm")
+    best = trommel.ray.top(model, 20)
+    assert best.to_arrow() == model.top(20).to_arrow()
+    assert (best.summary.complete, best.summary.covered) == (True, model.size)
+    assert len(outcomes) >= 32
+    # Without the bar, nearly every shard would report twenty of its own.
+    assert sum(len(it.numbers) // 16 for it in outcomes) < 20 * len(outcomes) / 3
+
+
+@pytest.mark.parametrize("ending", ["", "maximize h"])
+def test_a_shard_that_runs_out_of_time_hands_back_the_rest(ending, outcomes, monkeypatch):
+    monkeypatch.setattr(_shards, "SHARD_SECONDS", 0)
+    monkeypatch.setattr(_shards, "LEAST_SHARDS_PER_SLOT", 1)
+    model = Model(
+        "pick x: u64 from 0..80_000_000\nlet h = (x * 0x9E3779B97F4A7C15 ^ x) * 0xBF58476D1CE4E5B9\n"
+        f"require h >> 46 == 0\n{ending}"
+    )
+    assert trommel.ray.top(model, 1000).to_arrow() == model.top(1000).to_arrow()
+    assert any(it.reached < it.end for it in outcomes)
+
+
+def busy_workers():
+    """The workers of this cluster that are in a shard."""
+
+    def parent(process):
+        return int((process / "stat").read_text().rpartition(")")[2].split()[1])
+
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cmdline").read_bytes().startswith(b"ray::search"):
+                if parent(Path(f"/proc/{parent(process)}")) == os.getpid():
+                    yield int(process.name)
+        except OSError:
+            continue
+
+
+def test_a_killed_worker_changes_nothing(outcomes, monkeypatch):
+    killed, send = [], _shards.Shards.send
+
+    def send_and_kill(shards, *arguments):
+        send(shards, *arguments)
+        for worker in itertools.islice(busy_workers(), len(outcomes) > 3 and not killed):
+            os.kill(worker, signal.SIGKILL)
+            killed.append(worker)
+
+    monkeypatch.setattr(_shards.Shards, "send", send_and_kill)
+    model, span = Model(ENDLESS), range(4 * 10**9)
+    assert trommel.ray.top(model, 50, range=span).to_arrow() == model.top(50, range=span).to_arrow()
+    assert killed
+
+
+def test_all_is_lazy():
+    stream = trommel.ray.all(Model("pick x from 0..2 ** 62\nrequire x % 1000 == 1"))
+    assert [row["x"] for row in itertools.islice(stream, 3)] == [1, 1001, 2001]
+    assert not stream.summary.complete
+
+
+def test_errors_and_emptiness_read_as_on_one_machine():
+    with pytest.raises(trommel.ModelError, match="iterate"):
+        trommel.ray.top(Model(EXAMPLES / "julia.trm"))
+    with pytest.raises(trommel.RunError, match="has no GPU"):
+        trommel.ray.count(Model(MIXED), backend="gpu")
+    with pytest.warns(trommel.ModelWarning, match="no results: .*a == b \\+ 5000"):
+        assert not trommel.ray.top(Model(MIXED + "require a == b + 5000"))
+    assert trommel.ray.count(Model(MIXED), range=range(5, 5)) == 0

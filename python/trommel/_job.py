@@ -1,0 +1,90 @@
+"""Drives a run a short step at a time, so that Python hears Ctrl-C between the steps."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Protocol
+
+from . import _native
+from ._errors import warn
+from ._meter import Meter, Progress
+from ._options import Settings
+from ._results import Results, Summary
+
+if TYPE_CHECKING:
+    from ._model import Model
+
+
+class Run(Protocol):
+    """What `_native.Run` does on one machine."""
+
+    def advance(self) -> bool: ...
+    def take(self) -> _native.Batch: ...
+    def stop(self) -> None: ...
+    def take_warnings(self) -> list[str]: ...
+    def progress(self) -> tuple[int, int, int, int, int | None]: ...
+    def device(self) -> str: ...
+    def obstacle(self) -> str | None: ...
+
+
+class Job:
+    def __init__(
+        self, model: Model, start: Callable[[_native.Model, Settings], Run], settings: Settings, progress: bool | None
+    ) -> None:
+        self._began, self._meter = time.perf_counter(), Meter(progress)
+        self._model, self._settings, self._run = model, settings, start(model._native, settings)
+        self._ended: float | None = None
+        self._is_stopped = False
+
+    def summary(self) -> Summary:
+        is_complete, seconds = self._ended is not None and not self._is_stopped, self._ended or time.perf_counter()
+        return Summary(is_complete, *self._run.progress(), self._run.device(), seconds - self._began)
+
+    def _advance(self) -> bool:
+        if self._ended is not None:
+            return False
+        try:
+            goes_on = self._run.advance()
+            for warning in self._run.take_warnings():
+                warn(warning)
+            if goes_on:
+                self._meter.show(lambda: Progress(*self._run.progress()))
+                return True
+        except BaseException:
+            self._meter.clear()
+            raise
+        self._ended = time.perf_counter()
+        self._meter.clear()
+        self._explain_emptiness()
+        return False
+
+    def _explain_emptiness(self) -> None:
+        progress, settings = Progress(*self._run.progress()), self._settings
+        has_started = progress.steps is not None and progress.candidates > 0
+        if not (progress.results or has_started or settings.counts or settings.top == 0):
+            warn(f"no results: {self._run.obstacle() or 'there are no candidates'}")
+
+    def _take(self) -> Results:
+        return Results(self._model, self._run.take(), self.summary())
+
+    def next_batch(self) -> Results | None:
+        while self._advance():
+            if batch := self._take():
+                return batch
+        return None
+
+    def finish(self) -> Results:
+        try:
+            while self._advance():
+                pass
+        except KeyboardInterrupt as interrupt:
+            self._run.stop()
+            self._is_stopped, self._ended = True, time.perf_counter()
+            # A ranked search now gives its best so far. An iteration would only run on.
+            while self._settings.top is not None and self._run.advance():
+                pass
+            self._model.partial = self._take()
+            interrupt.add_note("The model's `partial` holds what had been found.")
+            raise
+        return self._take()

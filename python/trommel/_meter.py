@@ -1,0 +1,51 @@
+"""The progress bar."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+QUIET_SECONDS = 0.5
+REDRAW_SECONDS = 0.1
+AGES = 1e10
+
+
+class Progress(NamedTuple):
+    candidates: int
+    covered: int
+    evaluated: int
+    results: int
+    steps: int | None
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or "google.colab" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+class Meter:
+    def __init__(self, is_wanted: bool | None) -> None:
+        self._is_wanted = _is_watched() if is_wanted is None else is_wanted
+        self._began = time.perf_counter()
+        self._due = self._began + QUIET_SECONDS
+        self._bar: Any = None
+
+    def show(self, look: Callable[[], Progress]) -> None:
+        if not self._is_wanted or (now := time.perf_counter()) < self._due:
+            return
+        from tqdm.auto import tqdm
+
+        if self._bar is None:
+            self._bar = tqdm(total=1, leave=False, bar_format="{percentage:3.0f}%|{bar}| {desc}", dynamic_ncols=True)
+        progress, self._due = look(), now + REDRAW_SECONDS
+        rest, rate = progress.candidates - progress.covered, progress.covered / (now - self._began)
+        if progress.steps is not None:
+            words = f"step {progress.steps:,}, {rest:,} running"
+        else:
+            words = f"{rate:.2e} a second, {tqdm.format_interval(rest / rate) if rest < rate * AGES else 'ages'} left"
+        self._bar.n = progress.covered / max(progress.candidates, 1)
+        self._bar.set_description_str(words)
+
+    def clear(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+            self._bar = None

@@ -1,0 +1,123 @@
+"""Models."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from . import _native
+from ._errors import warn
+from ._job import Job
+from ._options import Options, Precision, settle, whole
+from ._params import written
+from ._results import Results
+from ._stream import Stream
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ._layout import Layout
+
+OPTIONS = Options.__optional_keys__
+
+
+class Model:
+    """A compiled model.
+
+    `source` is its path or its text. Each keyword replaces a param, or the file of a table, a matrix or a key set.
+
+    A model can be pickled, and then carries its data along.
+    """
+
+    partial: Results | None = None
+    """What the last search had found when Ctrl-C stopped it."""
+
+    def __init__(self, source: str | os.PathLike[str], /, **given: object) -> None:
+        if isinstance(source, str) and re.search(r"\n|\bpick\s.*\sfrom\b", source):
+            self._script = _native.Script(source, "model", "")
+        else:
+            self._script = _native.Script.read(source)
+        self._params: dict[str, str] = {}
+        self._frames: dict[str, pa.Table] = {}
+        self._files: dict[str, tuple[str, str | None, bytes]] = {}
+        self._compile(given)
+
+    def _compile(self, given: dict[str, object], warns: bool = True) -> None:
+        kinds, paths = dict(self._script.inputs()), dict[str, Any]()
+        for name, value in given.items():
+            self._frames.pop(name, None)
+            self._files.pop(name, None)
+            if name not in kinds:
+                # The compiler refuses it, as whatever it most resembles.
+                nearest = difflib.get_close_matches(name, kinds, 1)
+                (paths if nearest and kinds[nearest[0]] != "param" else self._params)[name] = ""
+            elif kinds[name] == "param":
+                self._params[name] = written(name, value)
+            elif isinstance(value, str | os.PathLike):
+                paths[name] = value
+            else:
+                from ._frames import frame
+
+                self._frames[name] = frame(name, kinds[name], value)
+        data = [(name, _native.Data.of_file(*file)) for name, file in self._files.items()]
+        if self._frames:
+            from ._frames import cells
+
+            data += [(name, cells(name, table)) for name, table in self._frames.items()]
+        self._native = _native.Model(self._script, list(self._params.items()), list(paths.items()), data)
+        for warning in self._native.warnings() if warns else []:
+            warn(warning)
+
+    def __getstate__(self) -> dict[str, Any]:
+        files = {name: (path, part, contents) for name, path, part, contents in self._native.files()}
+        return {"_script": self._script, "_params": dict(self._params), "_frames": dict(self._frames), "_files": files}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._compile({}, warns=False)
+
+    def __repr__(self) -> str:
+        return f"<trommel.Model of {self.size:,} candidates>"
+
+    @cached_property
+    def _layout(self) -> Layout:
+        from ._layout import Layout
+
+        return Layout(self._native, self._frames)
+
+    def using(self, /, **given: object) -> Self:
+        """A copy with other params or data. It keeps the rest, and does not read those files again."""
+        other = object.__new__(type(self))
+        vars(other).update(self.__getstate__())
+        other._compile(given)
+        return other
+
+    @property
+    def size(self) -> int:
+        """How many candidates there are."""
+        return self._native.size
+
+    def top(self, k: int = 10, **options: Unpack[Options]) -> Results:
+        """The best `k`, best first. Without an objective, the first `k`."""
+        settings = settle(options, OPTIONS, top=whole("k", k))
+        return Job(self, _native.Run.search, settings, options.get("progress")).finish()
+
+    def count(self, **options: Unpack[Options]) -> int:
+        """How many results there are."""
+        settings = settle(options, OPTIONS, counts=True)
+        return Job(self, _native.Run.search, settings, options.get("progress")).finish().summary.results
+
+    def all(self, **options: Unpack[Options]) -> Stream:
+        """Every result by rising number. The search runs only while they are asked for."""
+        return Stream(Job(self, _native.Run.search, settle(options, OPTIONS), options.get("progress")))
+
+    def iterate(
+        self, max_steps: int | None = None, *, precision: Precision = "double", **options: Unpack[Options]
+    ) -> Stream:
+        """Runs each candidate of a model with a `state` until it is done, and gives them as they finish."""
+        most = None if max_steps is None else whole("max_steps", max_steps, bits=64)
+        settings = settle(options, OPTIONS - {"prune", "gpus"}, max_steps=most, precision=precision)
+        return Stream(Job(self, _native.Run.iterate, settings, options.get("progress")))

@@ -1,0 +1,65 @@
+"""How a search runs: the keywords that users give, and the settings that they become."""
+
+import builtins
+import operator
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict
+
+from . import _native
+
+Backend = Literal["auto", "cpu", "gpu", "reference"]
+Precision = Literal["double", "single"]
+
+
+class ClusterOptions(TypedDict, total=False):
+    """The options of every search. `progress` is on in terminals and notebooks by default."""
+
+    backend: Backend
+    range: builtins.range
+    prune: bool
+    baseline: bool
+    progress: bool
+
+
+class Options(ClusterOptions, total=False):
+    """Those of a search on one machine."""
+
+    threads: int
+    gpus: int
+
+
+@dataclass(frozen=True)
+class Settings:
+    top: int | None = None
+    counts: bool = False
+    span: tuple[int, int] | None = None
+    bar: int | None = None
+    backend: Backend = "auto"
+    device: _native.Gpu | None = None
+    threads: int | None = None
+    gpus: int | None = None
+    prune: bool = True
+    baseline: bool = False
+    max_steps: int | None = None
+    precision: Precision = "double"
+
+
+def whole(name: str, value: int, least: int = 0, bits: int = 63) -> int:
+    number = operator.index(value)
+    if not least <= number < 2**bits:
+        raise ValueError(f"{name} must be at least {least} and below 2**{bits}, and is {number}")
+    return number
+
+
+def settle(options: ClusterOptions, allowed: frozenset[str], **goal: Any) -> Settings:
+    """Checks the options, and joins them to a goal."""
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    for name in sorted(given.keys() - allowed):
+        raise TypeError(f"there is no option `{name}`, only {', '.join(sorted(allowed))}; give params to the Model")
+    given.pop("progress", None)
+    if (numbers := given.pop("range", None)) is not None:
+        if not isinstance(numbers, range) or numbers.step != 1:
+            raise TypeError(f"range must be a range(start, end), and is {numbers!r}")
+        given["span"] = tuple(whole("an end of range", end, bits=128) for end in (numbers.start, numbers.stop))
+    given |= {name: whole(name, given[name], 1, 16) for name in given.keys() & {"threads", "gpus"}}
+    return Settings(**given, **goal)

@@ -1,0 +1,99 @@
+"""Joins the outcomes of shards into the answer of one search."""
+
+import weakref
+
+import numpy as np
+
+from .. import _native
+from .._errors import Error
+from .._meter import Progress
+from .._model import Model
+from .._options import Settings
+from ._shard import Outcome
+from ._shards import Shards
+
+# While more than this waits for an earlier shard, no later one is sent.
+MOST_WAITING_BYTES = 1 << 28
+
+
+class Spread:
+    """A `Run` on a cluster. The driver judges the shards' results again, in a search of only those."""
+
+    def __init__(self, model: Model, compiled: _native.Model, settings: Settings) -> None:
+        self._compiled, self._span = compiled, settings.span
+        self._merge = _native.Run.merge(compiled, settings)
+        self._candidates = Progress(*self._merge.progress()).candidates
+        self._next = settings.span[0] if settings.span else 0
+        self._end = self._next + self._candidates
+        self._shards = Shards(model, settings, self._next, self._end)
+        self._cancel = weakref.finalize(self, self._shards.cancel)
+        self._top, self._counts = settings.top, settings.counts
+        self._keys = _native.KeySet() if compiled.is_distinct and settings.counts else None
+        self._is_ordered = not settings.counts and not (settings.top is not None and compiled.has_objective)
+        self._waiting: dict[int, Outcome] = {}
+        self._covered = self._evaluated = self._counted = 0
+        self._devices: dict[str, None] = {}
+        # Whether each has been given out.
+        self._warnings: dict[str, bool] = {}
+        self._error: Error | None = None
+
+    def advance(self) -> bool:
+        has_enough = self._is_ordered and self.progress().results == self._top
+        if not self._merge.has_unread() and not has_enough:
+            if self._error:
+                raise self._error
+            if self._cancel.alive:
+                self._exchange()
+        goes_on = self._merge.advance()
+        if not goes_on:
+            self._cancel()
+        return goes_on
+
+    def _exchange(self) -> None:
+        if self._next not in self._waiting:
+            if self._shards.are_done():
+                self._merge.feed(None)
+                return
+            is_full = sum(len(outcome.numbers) for outcome in self._waiting.values()) > MOST_WAITING_BYTES
+            self._shards.send(self._merge.bar(), self._next + 1 if is_full else self._end)
+            if outcome := self._shards.receive():
+                self._waiting[outcome.start if self._is_ordered else self._next] = outcome
+        if outcome := self._waiting.pop(self._next, None):
+            self._absorb(outcome)
+
+    def _absorb(self, outcome: Outcome) -> None:
+        self._merge.feed(bytes(outcome.numbers))
+        self._next = outcome.reached if self._is_ordered else self._next
+        self._covered += outcome.reached - outcome.start
+        self._evaluated += outcome.evaluated
+        self._counted += outcome.counted
+        if self._keys is not None:
+            self._keys.insert(np.frombuffer(outcome.keys, np.uint64).copy())
+        self._devices[outcome.device] = None
+        self._warnings = dict.fromkeys(outcome.warnings, False) | self._warnings
+        if outcome.error:
+            self._error = outcome.error
+            self._cancel()
+
+    def take(self) -> _native.Batch:
+        return self._merge.take()
+
+    def stop(self) -> None:
+        self._cancel()
+        self._merge.stop()
+
+    def take_warnings(self) -> list[str]:
+        new = [warning for warning, is_given in self._warnings.items() if not is_given]
+        self._warnings = dict.fromkeys(self._warnings, True)
+        return new
+
+    def progress(self) -> Progress:
+        counted = self._counted if self._keys is None else len(self._keys)
+        results = counted if self._counts else Progress(*self._merge.progress()).results
+        return Progress(self._candidates, self._covered, self._evaluated, results, None)
+
+    def device(self) -> str:
+        return f"Ray ({'; '.join(filter(None, self._devices))})"
+
+    def obstacle(self) -> str | None:
+        return _native.Run.search(self._compiled, Settings(top=0, span=self._span)).obstacle()
