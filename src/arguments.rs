@@ -11,6 +11,7 @@ use trommel::{Backend, Goal, Mishap, Model, Overrides, Precision, Settings, Tuni
 
 use crate::failure::{Failure, note};
 use crate::graph::GraphArguments;
+use crate::serve::ServeArguments;
 use crate::values::{assignment, count, mishap, range, seconds, shard, threads, width};
 
 /// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
@@ -23,6 +24,8 @@ pub enum Command {
     Iterate(IterateArguments),
     /// Run a shader-graph document
     Run(GraphArguments),
+    /// Open a workbench in the browser
+    Serve(ServeArguments),
     /// Join the results of shards, given their checkpoints
     Merge(MergeArguments),
     /// Turn a Honkai: Star Rail inventory into a table
@@ -231,6 +234,17 @@ pub enum BackendName {
     Reference,
 }
 
+impl From<BackendName> for Backend {
+    fn from(name: BackendName) -> Self {
+        match name {
+            BackendName::Auto => Backend::Auto,
+            BackendName::Gpu => Backend::Gpu,
+            BackendName::Cpu => Backend::Cpu,
+            BackendName::Reference => Backend::Reference,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum PrecisionName {
     /// 32 bits: faster, above all on a GPU
@@ -319,12 +333,7 @@ impl RunArguments {
 
     fn apply(&self, settings: Settings) -> Settings {
         let settings = self.machine.threads.into_iter().fold(settings, Settings::threads);
-        self.machine.vector_width.into_iter().fold(settings, Settings::width).backend(match self.machine.backend {
-            BackendName::Auto => Backend::Auto,
-            BackendName::Gpu => Backend::Gpu,
-            BackendName::Cpu => Backend::Cpu,
-            BackendName::Reference => Backend::Reference,
-        })
+        self.machine.vector_width.into_iter().fold(settings, Settings::width).backend(self.machine.backend.into())
     }
 }
 

@@ -15,6 +15,7 @@ mod meter;
 mod output;
 mod picture;
 mod search;
+mod serve;
 mod values;
 
 use std::ffi::OsString;
@@ -30,6 +31,7 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Search(arguments) => search::run(&arguments),
         Command::Iterate(arguments) => iterate::run(&arguments),
         Command::Run(arguments) => graph::run(&arguments),
+        Command::Serve(arguments) => serve::run(arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),

@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use trommel::graph::{Backend, Options};
-use trommel::{Gpu, Request};
+use trommel::graph::Options;
 
 use crate::arguments::{BackendName, MachineArguments};
 use crate::failure::Failure;
@@ -67,14 +66,8 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 impl GraphArguments {
     /// Opens the back end.
     pub fn options(&self) -> Result<Options, Failure> {
-        let request = Request { baseline: self.baseline, hardware_only: false };
-        let mut options = Options::new(match self.machine.backend {
-            _ if self.strict => Backend::Reference,
-            BackendName::Reference => Backend::Reference,
-            BackendName::Cpu => Backend::Cpu,
-            BackendName::Gpu => Backend::Gpu(Gpu::open(request).map_err(trommel::Error::from)?),
-            BackendName::Auto => Backend::fastest(self.baseline),
-        });
+        let backend = if self.strict { BackendName::Reference } else { self.machine.backend };
+        let mut options = Options::new(trommel::graph_backend(&backend.into(), self.baseline)?);
         (options.reports_bounds, options.entry_as_shader) = (self.strict, self.as_shader);
         options.width = self.machine.vector_width.unwrap_or(options.width);
         Ok(options)

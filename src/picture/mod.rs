@@ -24,14 +24,9 @@ impl<'a> Picture<'a> {
     pub fn new(model: &'a Model, colored_by: Option<&str>) -> Result<Self, Failure> {
         let refuse = |cause: String| Failure::BadInput(format!("error: {cause}"));
         let space = &model.problem().space;
-        let width = match space.picks() {
-            [(_, rows), (columns, slots)] if rows.len() == 1 && slots.len() == 1 && space.size() > 0 => columns.size(),
-            _ => {
-                return Err(refuse(
-                    "`--image` needs a model with two picks of one item each: rows, then columns".to_owned(),
-                ));
-            }
-        };
+        let [width, _] = model.grid().ok_or_else(|| {
+            refuse("`--image` needs a model with two picks of one item each: rows, then columns".to_owned())
+        })?;
         if space.size() > MOST_PIXELS {
             return Err(refuse(format!(
                 "an image has at most {MOST_PIXELS} pixels, and this one would have {}",

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use trommel_space::{FIRST_VARIABLE_INPUT, Problem};
+use trommel_ir::{Interpreter, Value};
+use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 use trommel_table::{Data, Table};
 
 use crate::report::Layout;
@@ -40,6 +41,34 @@ impl Model {
     /// Whether the model has a `state`, and so is one to iterate and not to search.
     pub fn iterates(&self) -> bool {
         self.problem.dynamics.is_some()
+    }
+
+    /// The columns and the rows of a model that can be drawn: one with two picks of one item each, rows first.
+    pub fn grid(&self) -> Option<[u128; 2]> {
+        match self.problem.space.picks() {
+            [(rows, first), (columns, second)] if [first.len(), second.len()] == [1; 2] => {
+                Some([columns.size(), rows.size()]).filter(|_| self.problem.space.size() > 0)
+            }
+            _ => None,
+        }
+    }
+
+    /// The variables of a candidate after so many steps, as reals, whether or not it is done by then.
+    pub fn state_after(&self, number: u128, steps: usize) -> Vec<f64> {
+        let Problem { graph, space, dynamics, .. } = &self.problem;
+        let variables = dynamics.as_ref().map_or(&[][..], |dynamics| &dynamics.variables);
+        let (starts, nexts): (Vec<_>, Vec<_>) = variables.iter().map(|it| (it.start, it.next)).unzip();
+        let (mut inputs, first) = (Vec::new(), FIRST_VARIABLE_INPUT as usize);
+        load_inputs(&mut inputs, LOOP_BUDGET, &space.positions(number));
+        inputs.resize(first + variables.len(), Value::default());
+        for (outputs, times) in [(starts, 1), (nexts, steps)] {
+            let mut interpreter = Interpreter::new(graph, &outputs);
+            for _ in 0..times {
+                interpreter.run(&inputs);
+                inputs[first..].iter_mut().enumerate().for_each(|(place, input)| *input = interpreter.output(place));
+            }
+        }
+        inputs[first..].iter().zip(variables).map(|(value, it)| value.to_f64(graph.ty(it.now))).collect()
     }
 
     /// What is legal but may not be meant.

@@ -7,13 +7,12 @@ use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 use serde_json::json;
-use trommel::graph::{self, Backend, Document, Element, Error, Image, Json, Options};
-use trommel::{Gpu, Request};
+use trommel::graph::{self, Document, Element, Error, Image, Json, Options};
 
 use crate::errors::{exception, of_search};
 use crate::pool::Pool;
 use crate::run::exclusive;
-use crate::settings::choose;
+use crate::settings::named_backend;
 
 #[pyclass(frozen, module = "trommel._native")]
 pub struct Program {
@@ -44,16 +43,6 @@ fn described(element: &Element) -> Json {
     }
 }
 
-type Open = fn(bool) -> PyResult<Backend>;
-const BACKENDS: [(&str, Open); 4] = [
-    ("auto", |baseline| Ok(Backend::fastest(baseline))),
-    ("cpu", |_| Ok(Backend::Cpu)),
-    ("gpu", |baseline| {
-        Gpu::open(Request { baseline, hardware_only: false }).map(Backend::Gpu).map_err(|cause| of_search(cause.into()))
-    }),
-    ("reference", |_| Ok(Backend::Reference)),
-];
-
 impl Program {
     fn with<T: Send>(
         &self,
@@ -80,13 +69,13 @@ impl Program {
         backend: &str,
         baseline: bool,
     ) -> PyResult<Program> {
-        let open = choose("backend", backend, BACKENDS)?;
+        let backend = named_backend(backend)?;
         let failed = |error: Error| exception(error.rendered(name.display()), error.is_bad_input());
         Pool::new(None)?.run(py, || {
             let mut document =
                 text.map_or_else(|| Document::from_file(&name), |text| Document::from_text(&text)).map_err(failed)?;
             defaults.iter().try_for_each(|(id, value)| document.set_default(id, &parse(value)?)).map_err(failed)?;
-            let mut options = Options::new(open(baseline)?);
+            let mut options = Options::new(trommel::graph_backend(&backend, baseline).map_err(of_search)?);
             options.viewport = viewport;
             Ok(Program {
                 program: Mutex::new(graph::Program::new(&document, &options).map_err(failed)?),

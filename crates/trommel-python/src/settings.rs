@@ -42,15 +42,18 @@ pub fn choose<T>(what: &str, name: &str, choices: impl IntoIterator<Item = (&'st
     chosen.ok_or_else(|| PyValueError::new_err(format!("{what} is one of {}, and not {name:?}", names.join(", "))))
 }
 
+pub fn named_backend(name: &str) -> PyResult<Backend> {
+    let all =
+        [("auto", Backend::Auto), ("cpu", Backend::Cpu), ("gpu", Backend::Gpu), ("reference", Backend::Reference)];
+    choose("backend", name, all)
+}
+
 impl Settings {
     pub fn convert(&self) -> PyResult<trommel::Settings> {
         use trommel::Settings as Own;
-        let backends =
-            [("auto", Backend::Auto), ("cpu", Backend::Cpu), ("gpu", Backend::Gpu), ("reference", Backend::Reference)];
-        let (backend, precisions) = (
-            choose("backend", &self.backend, backends)?,
-            [("double", Precision::Double), ("single", Precision::Single)],
-        );
+
+        let (backend, precisions) =
+            (named_backend(&self.backend)?, [("double", Precision::Double), ("single", Precision::Single)]);
         let settings = Own::default()
             .goal(if self.counts { Goal::Count } else { self.top.map_or(Goal::All, Goal::Top) })
             .backend(self.device.as_ref().map_or(backend, |gpu| Backend::Device(gpu.get().0.clone())))

@@ -51,7 +51,7 @@ impl<'a> Iteration<'a> {
     /// Works for some tens of milliseconds, and gives the results that the iterator would give next, many at once. They may
     /// be empty, and are none at the end.
     pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
-        if self.taken == self.wave.len() {
+        if !self.has_unread() {
             let Some(wave) = self.next_wave()? else { return Ok(None) };
             (self.wave, self.taken) = (wave, 0);
         }
@@ -62,6 +62,11 @@ impl<'a> Iteration<'a> {
         })?;
         self.taken += columns.numbers.len();
         Ok(Some(columns))
+    }
+
+    /// Whether the iterator is in the middle of a wave, so that its next result needs no work.
+    pub fn has_unread(&self) -> bool {
+        self.taken < self.wave.len()
     }
 
     /// The candidate at this place in one of the iteration's waves, with its picks and shown values.
@@ -90,7 +95,7 @@ impl<'a> Iteration<'a> {
     }
 
     fn next_found(&mut self) -> Result<Option<Found<'a>>, Error> {
-        while self.taken == self.wave.len() {
+        while !self.has_unread() {
             let Some(wave) = self.next_wave()? else { return Ok(None) };
             (self.wave, self.taken) = (wave, 0);
         }

@@ -55,3 +55,15 @@ pub use trommel_search::{
 };
 /// Tables, from files or from memory.
 pub use trommel_table as table;
+
+/// Opens what runs shader graphs in the way that a search's back end would. `Auto` is a hardware GPU if there is one.
+pub fn graph_backend(backend: &Backend, baseline: bool) -> Result<graph::Backend, Error> {
+    Ok(match backend {
+        Backend::Reference => graph::Backend::Reference,
+        Backend::Cpu => graph::Backend::Cpu,
+        Backend::Gpu => graph::Backend::Gpu(Gpu::open(Request { baseline, hardware_only: false })?),
+        Backend::Device(gpu) => graph::Backend::Gpu(gpu.clone()),
+        Backend::Devices(gpus) => graph::Backend::Gpu(gpus.first().ok_or(GpuError::NoAdapter)?.clone()),
+        _ => graph::Backend::fastest(baseline),
+    })
+}

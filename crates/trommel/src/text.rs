@@ -1,6 +1,6 @@
 //! Results as text: cells for people, and rows for spreadsheets.
 
-use crate::{Datum, Field, Found, Model};
+use crate::{Datum, Explanation, Field, Found, Model};
 
 /// The headings of the columns before the fields.
 pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
@@ -49,6 +49,19 @@ pub fn cell(items: &[Datum<'_>]) -> String {
         _ => printable(&plain(datum)),
     };
     items.iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
+/// A label and a value for each pick, `let`, `require` and shown value of a candidate, and for what it comes to.
+pub fn explanation_lines(explanation: &Explanation<'_>) -> Vec<(String, String)> {
+    let candidate = explanation.candidate();
+    let model = candidate.model;
+    let mut lines = vec![("number".to_owned(), candidate.number().to_string())];
+    lines.extend(model.picks().iter().map(|pick| (format!("pick {}", pick.name()), cell(candidate.items(pick)))));
+    lines.extend(explanation.steps().map(|(step, items)| (step.name().to_owned(), cell(items))));
+    lines.extend(model.shows().iter().map(|shown| (format!("show {}", shown.name()), cell(candidate.items(shown)))));
+    lines.extend(candidate.score().map(|score| ("score".to_owned(), cell(&[score]))));
+    lines.push(("result".to_owned(), if explanation.is_result() { "yes" } else { "no" }.to_owned()));
+    lines.into_iter().map(|(label, value)| (printable(&label), value)).collect()
 }
 
 /// Keeps a spreadsheet from taking text for a formula.

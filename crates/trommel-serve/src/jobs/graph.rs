@@ -1,0 +1,68 @@
+//! A shader graph. The page asks for each frame, so none waits in a queue and a hidden page costs nothing.
+
+use axum::extract::ws::Message;
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use trommel::graph::{Error, Image, Options, Program};
+
+use super::{Halt, Link};
+use crate::Bench;
+use crate::source::Source;
+use crate::trouble::Trouble;
+
+#[derive(Deserialize)]
+pub struct Order {
+    source: Source,
+    inputs: IndexMap<String, Value>,
+    viewport: [u32; 2],
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Wish {
+    Frame {
+        time: f64,
+        inputs: IndexMap<String, Value>,
+    },
+    /// The next message has its texels, with a byte for each channel.
+    Texture {
+        id: String,
+        width: u32,
+        height: u32,
+    },
+}
+
+pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
+    let (mut document, failed) =
+        (order.source.document()?, |error: Error| Trouble::in_document(&error, &order.source.name));
+    order.inputs.iter().try_for_each(|(id, value)| document.set_default(id, value)).map_err(failed)?;
+    let mut options = Options::new(
+        bench.graph_backend.get_or_init(|| trommel::graph_backend(&bench.options.backend, false)).clone()?,
+    );
+    options.viewport = order.viewport;
+    let mut program = Program::new(&document, &options).map_err(failed)?;
+    link.say(json!({"device": options.device()}))?;
+    let (mut frame, mut last_time) = (0, 0.0);
+    loop {
+        match link.hear()? {
+            Wish::Texture { id, width, height } => {
+                let bytes = link.receive()?.into_data();
+                let texels =
+                    bytes.as_chunks().0.iter().map(|texel: &[u8; 4]| texel.map(|byte| f32::from(byte) / 255.0));
+                program.write_image(&id, &Image { width, height, texels: texels.collect() }).map_err(failed)?;
+                link.say(json!({"loaded": id}))?;
+            }
+            Wish::Frame { time, inputs } => {
+                inputs.iter().try_for_each(|(id, value)| program.set_input(id, value)).map_err(failed)?;
+                program.set_clock(frame, time, time - last_time);
+                (frame, last_time) = (frame.wrapping_add(1), time);
+                program.run_frame().map_err(failed)?;
+                let image = document.output().map(|id| program.read_image(id)).transpose().map_err(failed)?;
+                image.iter().try_for_each(|image| link.send(Message::binary(image.to_bytes())))?;
+                let (size, result) = (image.map(|it| [it.width, it.height]), program.result().map_err(failed)?);
+                link.say(json!({"frame": {"size": size, "result": result}}))?;
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! A search, with its best results as they change.
+
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use trommel::{Found, Goal, Search, Settings, Step};
+
+use super::{Halt, Link};
+use crate::source::Source;
+use crate::trouble::Trouble;
+use crate::{Bench, rows};
+
+const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
+/// A search works at least so many times as long as its reports take.
+const WORK_TO_REPORT: u32 = 20;
+
+#[derive(Deserialize)]
+pub struct Order {
+    source: Source,
+    top: usize,
+}
+
+fn progress(search: &Search<'_>, began: Instant) -> Value {
+    let (progress, processor) = (search.progress(), search.processor());
+    json!({
+        "candidates": progress.candidates as f64,
+        "covered": progress.covered as f64,
+        "seconds": began.elapsed().as_secs_f64(),
+        "device": format!("{} ({processor})", processor.backend()),
+    })
+}
+
+pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
+    let (began, model) = (Instant::now(), order.source.model(bench)?);
+    let settings = Settings::default().backend(bench.options.backend.clone()).goal(Goal::Top(rows::admit(order.top)?));
+    let mut search = Search::new(&model, &settings)?;
+    link.say(json!({"heading": rows::heading(&model), "warnings": order.source.warnings(&model)}))?;
+    let table = |found: &[Found<'_>]| found.iter().map(|found| rows::row(&model, found)).collect::<Value>();
+    let (mut found, mut reported) = (Vec::new(), Vec::new());
+    let (mut is_partial, mut report_due) = (false, began + BETWEEN_REPORTS);
+    loop {
+        match search.step() {
+            Ok(Step::Found(result)) => found.push(result),
+            Ok(Step::Finished) => break,
+            Err(error) => return link.say(json!({"rows": table(&found)})).and(Err(error.into())),
+            Ok(Step::Worked) if is_partial || search.has_unread() => {}
+            Ok(Step::Worked) if link.is_told_to_stop()? && search.progress().covered < search.progress().candidates => {
+                is_partial = true;
+                search.stop();
+            }
+            Ok(Step::Worked) if Instant::now() < report_due => {}
+            Ok(Step::Worked) => {
+                let (reporting, so_far) = (Instant::now(), [&found[..], &search.leaders()?].concat());
+                let numbers: Vec<_> = so_far.iter().map(Found::number).collect();
+                let rows = (numbers != reported).then(|| table(&so_far));
+                let warnings: Vec<_> = search.take_warnings().iter().map(|warning| Trouble::warning(warning)).collect();
+                link.say(json!({"progress": progress(&search, began), "rows": rows, "warnings": warnings}))?;
+                (reported, report_due) =
+                    (numbers, Instant::now() + BETWEEN_REPORTS.max(reporting.elapsed() * WORK_TO_REPORT));
+            }
+        }
+    }
+    let progress = progress(&search, began);
+    let obstacle = (found.is_empty() && !is_partial)
+        .then(|| search.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string()));
+    link.say(
+        json!({"progress": progress, "rows": table(&found), "end": {"isPartial": is_partial, "obstacle": obstacle}}),
+    )
+}

@@ -1,0 +1,24 @@
+//! The page's files, which are part of the binary.
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+
+macro_rules! files {
+    ($($kind:literal: $($name:literal)+;)+) => {
+        [$($((concat!("/", $name), $kind, include_str!(concat!("../page/", $name)))),+),+]
+    };
+}
+
+pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let files = files! {
+        "text/html; charset=utf-8": "index.html";
+        "text/css": "style.css";
+        "image/svg+xml": "icon.svg";
+        "text/javascript": "main.js" "controls.js" "dom.js" "drops.js" "editor.js" "explanation.js" "graph.js" "iterate.js"
+            "numbers.js" "picture.js" "results.js" "scatter.js" "search.js" "server.js" "status.js" "table.js" "work.js";
+    };
+    files.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+        router.route(path.trim_end_matches("index.html"), get(([(CONTENT_TYPE, kind)], text)))
+    })
+}

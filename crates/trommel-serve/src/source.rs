@@ -1,0 +1,85 @@
+//! What the page has in its editor and its controls.
+
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use trommel::graph::Document;
+use trommel::table::Contents;
+use trommel::{Input, InputKind, Model, Overrides, Script};
+
+use crate::Bench;
+use crate::trouble::Trouble;
+
+#[derive(Deserialize)]
+struct Dropped {
+    id: u64,
+    /// A sheet, or a list in JSON.
+    part: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+    /// If so, the name is its path among the examples.
+    #[serde(default)]
+    is_example: bool,
+    #[serde(default)]
+    pub params: IndexMap<String, String>,
+    #[serde(default)]
+    files: IndexMap<String, Dropped>,
+}
+
+pub fn is_document(name: &str) -> bool {
+    name.to_lowercase().ends_with(".json")
+}
+
+impl Source {
+    pub fn script(&self) -> Script {
+        Script { name: self.name.clone(), text: self.text.clone(), folder: PathBuf::new() }
+    }
+
+    /// Forgets the settings of controls whose declarations have been edited away.
+    pub fn keep_only(&mut self, inputs: &[Input<'_>]) {
+        let is_declared =
+            |name: &str, is_param| inputs.iter().any(|it| it.name == name && (it.kind == InputKind::Param) == is_param);
+        self.params.retain(|name, _| is_declared(name, true));
+        self.files.retain(|name, _| is_declared(name, false));
+    }
+
+    /// The params and the uploads, and a reader that stays within the examples and the folder.
+    pub fn overrides(&self, bench: &Bench) -> Result<Overrides, Trouble> {
+        let (folder, examples) = (bench.folder.clone(), bench.options.examples);
+        let beside = Path::new(&self.name).parent().filter(|_| self.is_example).map(Path::to_owned);
+        let overrides = Overrides::default().reader(move |path| {
+            let wanted = beside.as_ref().map(|beside| beside.join(path));
+            match examples.iter().find(|(name, _)| wanted.as_deref() == Some(Path::new(name))) {
+                Some(&(name, bytes)) => {
+                    Ok(Contents { name: name.to_owned(), part: None, bytes: bytes.to_vec() }.into())
+                }
+                None => folder.data(path),
+            }
+        });
+        let overrides = self.params.iter().fold(overrides, |all, (name, value)| all.set(name, value));
+        self.files.iter().try_fold(overrides, |all, (name, file)| {
+            let data = bench.uploads().get(file.id, file.part.as_deref());
+            let forgotten =
+                || Trouble::new(format!("later uploads have displaced the file for `{name}`; drop it again"));
+            Ok(all.data(name, data.ok_or_else(forgotten)?))
+        })
+    }
+
+    pub fn model(&self, bench: &Bench) -> Result<Model, Trouble> {
+        self.script().compile(&self.overrides(bench)?).map_err(|error| Trouble::in_model(&error, &self.text))
+    }
+
+    pub fn warnings(&self, model: &Model) -> Vec<Trouble> {
+        model.warnings().iter().map(|warning| Trouble::in_model(warning, &self.text)).collect()
+    }
+
+    pub fn document(&self) -> Result<Document, Trouble> {
+        Document::from_text(&self.text).map_err(|error| Trouble::in_document(&error, &self.name))
+    }
+}

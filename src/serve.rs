@@ -1,0 +1,57 @@
+//! The `serve` command.
+
+use std::io::{IsTerminal, Write, stdout};
+use std::path::PathBuf;
+
+use clap::Args;
+use trommel_serve::{Options, Server};
+
+use crate::arguments::BackendName;
+use crate::failure::{Failure, note};
+
+macro_rules! examples {
+    ($($path:literal)+) => { &[$(($path, include_bytes!(concat!("../examples/", $path)))),+] };
+}
+
+const EXAMPLES: &[(&str, &[u8])] = examples! {
+    "relics.trm" "data/relics.csv"
+    "star_rail/builds.trm" "star_rail/relics.csv" "star_rail/sets.csv"
+    "gear_train.trm" "round_trip.trm" "data/distances.csv" "perfect_hash.trm" "long_orbits.trm"
+    "julia.trm" "pendulum.trm"
+    "graphs/particles.json" "graphs/raymarch.json" "graphs/blur.json" "graphs/histogram.json"
+};
+
+#[derive(Args)]
+pub struct ServeArguments {
+    /// The model or the shader-graph document to open with
+    file: Option<PathBuf>,
+    /// The folder outside which no file is read [default: that of the file, or else the working directory]
+    #[arg(long)]
+    folder: Option<PathBuf>,
+    /// The port on 127.0.0.1 [default: any that is free]
+    #[arg(long, default_value_t = 0, hide_default_value = true)]
+    port: u16,
+    /// Only print the address, and open no browser
+    #[arg(long)]
+    no_open: bool,
+    /// What does the work
+    #[arg(long, value_enum, default_value_t)]
+    backend: BackendName,
+}
+
+pub fn run(arguments: ServeArguments) -> Result<(), Failure> {
+    let mut options = Options::default();
+    (options.file, options.folder) = match arguments.file {
+        Some(folder) if folder.is_dir() && arguments.folder.is_none() => (None, Some(folder)),
+        file => (file, arguments.folder),
+    };
+    (options.port, options.backend, options.examples) = (arguments.port, arguments.backend.into(), EXAMPLES);
+    let server = Server::bind(options).map_err(|cause| Failure::BadInput(format!("error: {cause}")))?;
+    writeln!(stdout(), "{}", server.url())?;
+    note("The workbench is at that address until you press Ctrl-C.");
+    if !arguments.no_open && stdout().is_terminal() {
+        // The address is on the screen for a machine without a browser.
+        open::that_detached(server.url()).ok();
+    }
+    server.run().map_err(|cause| Failure::Run(format!("error: the workbench has failed: {cause}")))
+}
