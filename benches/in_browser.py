@@ -39,7 +39,7 @@ def measure(command: str, suite: Path, url: str) -> None:
         page.goto(url)
         page.locator("[data-state=done]").wait_for()
         page.locator("#chooser").set_input_files(table)
-        page.get_by_text("from 1.3e14 candidates").wait_for()
+        page.get_by_text("1.3e14 candidates").wait_for()
         for limit in LIMITS:
             on_page, in_shell = list[float](), list[float]()
             for _ in range(ROUNDS):

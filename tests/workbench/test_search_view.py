@@ -142,6 +142,8 @@ def test_a_dropped_inventory_finds_the_model_that_it_fits(bench):
     expected = printed("search", EXAMPLES / "star_rail/builds.trm", "--top=100", "--format=csv")
     assert it.download()[1] != expected
     assert it.after(it.page.get_by_label("top level").check).download()[1] == expected
+    it.control("Find an input").fill("N_SP")
+    expect(it.page.locator(".control:visible")).to_have_text(["min_spd"])
 
 
 def test_a_dropped_model_opens_and_a_file_without_a_place_is_refused(bench):
@@ -159,7 +161,7 @@ def test_every_example_is_in_the_menu_and_runs_in_a_narrow_window(bench):
         name = path.relative_to(EXAMPLES).as_posix()
         with it.page.expect_websocket():
             it.page.locator("#menu").select_option(label=name)
-        expect(it.facts).to_have_text(re.compile("results? from|finished|time"))
+        expect(it.facts).to_have_text(re.compile("candidates|finished|time"))
         expect(it.page.locator("#troubles button")).to_have_count(0)
         assert it.page.evaluate("document.documentElement.scrollWidth") <= 360, name
 

@@ -8,6 +8,8 @@ const [AFTER_TYPING, AFTER_SLIDING] = [400, 40];
 const powerBelow = (value) => 10 ** Math.floor(Math.log10(value));
 const tidy = (value) => String(Number(value.toPrecision(15)));
 const numberIn = (text) => Number(text.replaceAll("_", ""));
+/** More inputs than this get a field to find one by. */
+const FEW = 12;
 let madeSoFar = 0;
 
 /** A field that reports a value once, whether by a pause in typing or by Enter. */
@@ -84,12 +86,18 @@ export function usualValue({ type, default: given }) {
   return given ?? (length ? Array(Number(length)).fill(0) : scalar ? 0 : type === "bool" ? false : null);
 }
 
+function narrowDown() {
+  const wanted = byId("find").hidden ? "" : byId("find").value.trim().toLowerCase();
+  for (const made of byId("controls").children) made.hidden = !made.textContent.toLowerCase().includes(wanted);
+}
+
 export class Controls {
   #shown;
 
   /** `changed(delay)` follows each change of the work, and `choose(name)` asks for a file. */
   constructor(changed, choose) {
     Object.assign(this, { changed, choose });
+    byId("find").oninput = narrowDown;
   }
 
   /** `make` takes the value now and a way to change it, and gives rows. */
@@ -186,7 +194,10 @@ export class Controls {
       return this.#input(work, input);
     };
     this.#shown = JSON.stringify(work.inputs);
-    byId("controls").replaceChildren(...work.inputs.flatMap(rows));
+    const filesFirst = (a, b) => ("file" in b.dataset) - ("file" in a.dataset);
+    byId("controls").replaceChildren(...work.inputs.flatMap(rows).sort(filesFirst));
+    byId("find").hidden = work.inputs.length <= FEW;
+    narrowDown();
     byId("inputs").hidden = work.inputs.length === 0;
     this.#offerReset(work);
   }

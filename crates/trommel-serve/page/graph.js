@@ -8,10 +8,10 @@ import { notify, showFacts, showState } from "./status.js";
 const [canvas, pause, shaderMenu] = ["preview", "pause", "shader"].map(byId);
 
 export function showShaders(shaders) {
-  offer(
-    shaderMenu,
-    shaders.map((shader, place) => `${place + 1}. ${shader.slice(3, shader.indexOf("\n"))}`),
-  );
+  const names = shaders.map((shader, place) => `${place + 1}. ${shader.slice(3, shader.indexOf("\n"))}`);
+  // The document's own shaders have their ids in quotes, unlike those that fill or copy.
+  const firstOwn = names.findIndex((name) => name.includes('"'));
+  offer(shaderMenu, names, Math.max(firstOwn, 0));
   shaderMenu.onchange = () =>
     (byId("wgsl").textContent = shaders[shaderMenu.selectedIndex] ?? "This document has no shaders.");
   shaderMenu.onchange();

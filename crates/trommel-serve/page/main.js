@@ -160,7 +160,8 @@ byId("theme").onclick = () => {
 };
 
 document.onkeydown = (event) => {
-  const action = event.ctrlKey || event.metaKey ? { Enter: run, s: save }[event.key] : { Escape: stop }[event.key];
+  if (event.key === "Escape") stop();
+  const action = (event.ctrlKey || event.metaKey) && { Enter: run, s: save }[event.key];
   if (!action) return;
   event.preventDefault();
   action();

@@ -11,7 +11,7 @@ function showProgress({ candidates, covered, seconds, device }, end, results) {
   const found = `${count(results)} result${results === 1 ? "" : "s"}`;
   if (end && !end.isPartial) {
     const whole = covered < candidates ? `the first ${count(covered)} of ${count(candidates)}` : count(candidates);
-    return showFacts([`${found} from ${whole} candidates in ${duration(seconds)}`], 1, device);
+    return showFacts([found, `${whole} candidates`, duration(seconds)], 1, device);
   }
   const time = end ? `after ${duration(seconds)}` : covered > 0 && `${duration((candidates - covered) / rate)} left`;
   showFacts([`${share(part)} of ${count(candidates)} covered`, `${count(rate)} a second`, time], part, device);

@@ -1,6 +1,6 @@
 // How the run stands.
 
-import { byId } from "./dom.js";
+import { byId, element } from "./dom.js";
 
 /** `state` is `running`, `done`, `stopped` or `failed`. */
 export function showState(state, title) {
@@ -11,7 +11,8 @@ export function showState(state, title) {
 }
 
 export function showFacts(facts, part = 0, device = "") {
-  byId("facts").textContent = facts.filter(Boolean).join(" · ");
+  const parts = facts.filter(Boolean).flatMap((fact) => [" · ", element("span", {}, fact)]);
+  byId("facts").replaceChildren(...parts.slice(1));
   byId("progress").value = part;
   byId("device").textContent = device;
 }
