@@ -30,11 +30,15 @@ export class Scatter {
   #columns = [];
   #rows = [];
   #chosen;
+  #size = {};
 
   constructor(choose) {
     svg.onclick = ({ target }) => target.dataset.place && choose(this.#rows[target.dataset.place]);
     menus.forEach((menu) => (menu.onchange = () => this.#draw()));
-    new ResizeObserver(() => this.#draw()).observe(area);
+    new ResizeObserver(([{ contentRect }]) => {
+      this.#size = contentRect;
+      this.#draw();
+    }).observe(area);
   }
 
   /** Shown values are plotted first, then the score, then picks, and last the rank. */
@@ -62,7 +66,7 @@ export class Scatter {
     const points = this.#rows
       .map((row, place) => ({ row, place, x: row.values[across], y: row.values[up] }))
       .filter(({ x, y }) => Number.isFinite(x) && Number.isFinite(y));
-    const { clientWidth: width, clientHeight: height } = area;
+    const { width, height } = this.#size;
     if (!points.length || !width) return svg.replaceChildren();
     const ys = axis(
       points.map(({ y }) => y),

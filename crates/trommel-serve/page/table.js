@@ -5,6 +5,9 @@ import { aligned } from "./numbers.js";
 
 /** More rows are made when the last comes near. */
 const ROWS_AT_ONCE = 200;
+/** The height of the window for each row that fits the table, at least. */
+const PIXELS_A_ROW = 40;
+const LONGEST_CELL = 48;
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 const [sheet, table] = [byId("sheet"), byId("sheet").querySelector("table")];
@@ -76,7 +79,9 @@ export class Table {
       .querySelectorAll("th")
       .forEach((th, at) => (th.ariaSort = at === by ? (sign < 0 ? "descending" : "ascending") : null));
     body.replaceChildren();
-    this.#extend(Math.max(length, ROWS_AT_ONCE));
+    // What can be seen is drawn first, since laying out the rest takes as long as a quick search.
+    this.#extend(Math.max(length, innerHeight / PIXELS_A_ROW));
+    requestAnimationFrame(() => setTimeout(() => this.#extend(ROWS_AT_ONCE), 50));
     const current = this.#mark();
     if (hadFocus) current?.focus({ preventScroll: true });
   }
@@ -88,13 +93,13 @@ export class Table {
 
   #extend(length) {
     for (let place = body.rows.length; place < Math.min(length, this.rows.length); place++) {
-      const cell = ({ isNumber }, at) =>
-        element(
-          "td",
-          { className: isNumber ? "numeric" : "", title: this.rows[place].cells[at] },
-          this.#texts[at][place],
-        );
-      body.append(element("tr", { tabIndex: -1 }, ...this.#columns.map(cell)));
+      const line = body.appendChild(element("tr", { tabIndex: -1 }));
+      this.#columns.forEach(({ isNumber }, at) => {
+        const [cell, text, whole] = [line.insertCell(), this.#texts[at][place], this.rows[place].cells[at]];
+        cell.textContent = text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL).toWellFormed()}…` : text;
+        if (isNumber) cell.className = "numeric";
+        if (cell.textContent !== whole) cell.title = whole;
+      });
     }
   }
 
