@@ -14,6 +14,7 @@ import ray
 import trommel
 import trommel.ray
 from trommel import Model
+from trommel._options import Settings
 from trommel.ray import _shards
 
 MIXED = "pick a from 0..3000\npick b from 0..1000\nlet h = (a * 7919 + b * b) % 10007\nrequire h % 50 == 3\n"
@@ -69,6 +70,16 @@ def test_a_shard_that_runs_out_of_time_hands_back_the_rest(ending, outcomes, mon
     )
     assert trommel.ray.top(model, 1000).to_arrow() == model.top(1000).to_arrow()
     assert any(it.reached < it.end for it in outcomes)
+
+
+def test_beside_a_gpu_the_shards_of_cpus_shorten_toward_the_end(monkeypatch):
+    monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 2, "GPU": 1})
+    shards = _shards.Shards(Model(MIXED), Settings(), 0, 1000)
+    shards._began -= 100
+    seconds = []
+    for shards._covered in (0, 100, 800, 999):
+        seconds.append((round(shards._seconds("CPU")), shards._seconds("GPU")))
+    assert seconds == [(0, 10), (10, 10), (3, 10), (0, 10)]
 
 
 def busy_workers():

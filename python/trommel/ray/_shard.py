@@ -15,8 +15,8 @@ from .._meter import Progress
 from .._options import Settings
 
 MOST_RESULTS = 1 << 18
-# Branch and bound settles nothing until it ends, so it is given so many times as long.
-BRANCHING_PATIENCE = 6
+# Branch and bound settles nothing until it ends, so it is given this long.
+BRANCHING_SECONDS = 60.0
 GPU_HOST_THREADS = 2
 
 
@@ -84,7 +84,7 @@ def _drive(
         if (spent > seconds or is_full) and progress.covered < progress.candidates:
             settled = run.settled()
             # Every shard must get somewhere, or else be one that can be split.
-            may_give_up = spent > seconds * BRANCHING_PATIENCE and progress.covered > 0
+            may_give_up = spent > BRANCHING_SECONDS and progress.covered > 0
             settled = settled if settled and (settled[0] > 0 or may_give_up) else None
     covered, outcome.counted, outcome.keys = settled or run.settled() or (0, 0, b"")
     outcome.reached = outcome.start + covered if settled else outcome.end

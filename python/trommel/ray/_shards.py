@@ -3,7 +3,6 @@
 Only as many are out as the cluster can run, so that each leaves with the newest bar.
 """
 
-import heapq
 import time
 from dataclasses import replace
 from typing import Any
@@ -17,6 +16,9 @@ from . import _shard
 from ._shard import Outcome
 
 SHARD_SECONDS = 10.0
+# Beside a GPU, a CPU's shard takes at most this share of the time left, so that the GPU never waits long for it.
+SHARE_OF_TIME_LEFT = 0.125
+LEAST_SECONDS = 0.25
 FIRST_LENGTH = 1 << 32
 LEAST_SHARDS_PER_SLOT = 16
 GROWTH = 8
@@ -37,9 +39,10 @@ class Shards:
         if not ray.is_initialized():
             ray.init()
         self._model, self._settings, self._candidates = [ray.put(model)], settings, end - start
-        # The ranges that are neither done nor out, lowest first.
+        # The ranges that are neither done nor out.
         self._open = [(start, end)] if start < end else []
         self._lengths = dict.fromkeys({"auto": TASKS, "gpu": ["GPU"]}.get(settings.backend, ["CPU"]), FIRST_LENGTH)
+        self._began, self._covered = time.monotonic(), 0
         self._take_census()
         if settings.backend == "gpu" and not self._slots["GPU"]:
             raise RunError("error: the Ray cluster has no GPU")
@@ -54,7 +57,7 @@ class Shards:
 
     def _recall(self, tasks: list[Any]) -> None:
         for task in tasks:
-            heapq.heappush(self._open, self._out.pop(task)[1:])
+            self._open.append(self._out.pop(task)[1:])
             ray.cancel(task)
 
     def cancel(self) -> None:
@@ -64,23 +67,39 @@ class Shards:
     def are_done(self) -> bool:
         return not self._open and not self._out
 
+    def _seconds(self, kind: str) -> float:
+        """How long a shard may run before it hands back its rest."""
+        if kind == "GPU" or not self._slots.get("GPU"):
+            return SHARD_SECONDS
+        left = (time.monotonic() - self._began) * (self._candidates / self._covered - 1) if self._covered else 0
+        return min(max(left * SHARE_OF_TIME_LEFT, LEAST_SECONDS), SHARD_SECONDS)
+
+    def _cut(self, kind: str, length: int, below: int) -> tuple[int, int] | None:
+        """Takes the lowest candidates that are open. A GPU leaves to CPUs the scraps that they have handed back."""
+        allowed = sorted(span for span in self._open if span[0] < below)
+        if not allowed:
+            return None
+        is_choosy = kind == "GPU" and self._slots.get("CPU")
+        start, end = max(allowed, key=lambda span: min(span[1] - span[0], length)) if is_choosy else allowed[0]
+        self._open.remove((start, end))
+        if start + length < end:
+            self._open.append((start + length, end))
+        return start, min(start + length, end)
+
     def send(self, bar: int | None, below: int) -> None:
         """Fills the cluster with shards that start below a number. One more waits, for an autoscaler to see."""
         if time.monotonic() > self._counted + CENSUS_SECONDS:
             self._take_census()
         total = sum(self._slots.values())
-        longest = max(self._candidates // (LEAST_SHARDS_PER_SLOT * max(total, 1)), 1)
         for kind, slots in self._slots.items():
+            longest = max(self._candidates // (LEAST_SHARDS_PER_SLOT * max(slots, 1)), 1)
             wanted = slots + 1 if slots or (not total and kind == list(self._slots)[-1]) else 0
             for _ in range(wanted - sum(kind == other for other, _, _ in self._out.values())):
-                if not self._open or self._open[0][0] >= below:
+                span = self._cut(kind, min(self._lengths[kind], longest), below)
+                if not span:
                     return
-                start, end = heapq.heappop(self._open)
-                cut = min(start + min(self._lengths[kind], longest), end)
-                if cut < end:
-                    heapq.heappush(self._open, (cut, end))
-                settings = replace(self._settings, span=(start, cut), bar=bar)
-                self._out[TASKS[kind].remote(self._model, settings, SHARD_SECONDS)] = (kind, start, cut)
+                settings = replace(self._settings, span=span, bar=bar)
+                self._out[TASKS[kind].remote(self._model, settings, self._seconds(kind))] = (kind, *span)
 
     def receive(self) -> Outcome | None:
         """Waits a moment for a shard. The next ones are sized by how it went, and its rest is open again."""
@@ -89,9 +108,10 @@ class Shards:
             return None
         outcome: Outcome = ray.get(done[0])
         kind, start, end = self._out.pop(done[0])
+        self._covered += outcome.reached - start
         if outcome.reached < end and not outcome.error:
-            heapq.heappush(self._open, (outcome.reached, end))
+            self._open.append((outcome.reached, end))
             self._lengths[kind] = max((outcome.reached - start) // 2 or (end - start) // GROWTH**2, 1)
-        elif outcome.seconds < SHARD_SECONDS / GROWTH:
+        elif outcome.seconds < self._seconds(kind) / GROWTH:
             self._lengths[kind] = max(self._lengths[kind], (end - start) * GROWTH)
         return outcome
