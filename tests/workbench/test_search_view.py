@@ -19,7 +19,6 @@ def test_a_changed_param_gives_the_results_of_the_command(bench):
     it.set("min_speed", 150)
     expected = printed("search", EXAMPLES / "relics.trm", "--set=min_speed=150", "--top=100", "--format=csv")
     assert it.download() == ("relics.csv", expected)
-    expect(it.rows).to_have_count(len(expected.splitlines()) - 1)
     assert it.column("head") == [line.split(",")[2] for line in expected.splitlines()[1:]]
     assert min(map(float, it.column("speed"))) >= 150
 

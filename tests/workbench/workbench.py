@@ -54,6 +54,8 @@ class Workbench:
         self.page.dispatch_event(on, "drop", {"dataTransfer": transfer})
 
     def column(self, name):
+        # The rows below the window come a moment later.
+        self.page.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve, 60)))")
         place = self.page.locator("th").all_text_contents().index(name)
         return self.page.locator(f"td:nth-child({place + 1})").all_text_contents()
 

@@ -18,6 +18,9 @@ const SAMPLES = 8192;
 /** Where among the colours the median value lies. */
 const MEDIAN_SHADE = 0.25;
 
+/** A large picture is painted less often, so that the page keeps up with the run. */
+const REST_TO_PAINT = 5;
+
 const canvas = byId("picture");
 
 /** Colours spread over the values that the picture has so far. */
@@ -46,6 +49,7 @@ export class Picture {
   #values = new Float32Array(0);
   #image;
   #isDue = false;
+  #restsUntil = 0;
   /** The place of the crosshair, as shares of the width and the height. */
   #aim = [0.5, 0.5];
 
@@ -104,7 +108,7 @@ export class Picture {
   receive(bytes) {
     const [words, singles, values] = [new Uint32Array(bytes), new Float32Array(bytes), this.#values];
     for (let at = 0; at < words.length; at += 3) values[words[at + 1]] = singles[at + 2];
-    if (!this.#isDue) requestAnimationFrame(() => this.paint());
+    if (!this.#isDue) setTimeout(() => requestAnimationFrame(() => this.paint()), this.#restsUntil - performance.now());
     this.#isDue = true;
   }
 
@@ -112,11 +116,13 @@ export class Picture {
     const [values, isDue] = [this.#values, this.#isDue];
     this.#isDue = false;
     if (!isDue || !values.length) return;
+    const began = performance.now();
     const [{ low, scale, colors }, pixels] = [palette(values), new Uint32Array(this.#image.data.buffer)];
     for (let at = 0; at < values.length; at++) {
       const shade = (values[at] - low) * scale;
       if (!Number.isNaN(shade)) pixels[at] = colors[Math.max(0, Math.min(shade, SHADES - 1)) | 0];
     }
     canvas.getContext("2d").putImageData(this.#image, 0, 0);
+    this.#restsUntil = performance.now() + REST_TO_PAINT * (performance.now() - began);
   }
 }

@@ -49,8 +49,9 @@ export class Table {
     const heading = ({ name, isNumber }) => {
       const onclick = () => {
         this.#sort = { name, isDescending: name === this.#sort.name && !this.#sort.isDescending };
-        this.showRows(this.rows);
+        body.replaceChildren();
         sheet.scrollTop = 0;
+        this.showRows(this.rows);
       };
       return element(
         "th",
