@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::HumanCount;
+use trommel::text::why_none;
 use trommel::{Goal, Iteration, Standing, Wave};
 
 use crate::arguments::IterateArguments;
@@ -68,10 +69,7 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     }
     match &outcome {
         Ok(()) if standing.started == 0 && iteration.goal() != Goal::Top(0) => {
-            note(format!(
-                "no results: {}",
-                iteration.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string())
-            ));
+            note(format!("no results: {}", why_none(iteration.obstacle())));
         }
         Ok(()) | Err(Failure::Interrupted) => note(account(&iteration, standing, outcome.is_err(), began.elapsed())),
         _ => {}

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use trommel::text::why_none;
 use trommel::{Goal, Search, Step};
 
 use crate::arguments::SearchArguments;
@@ -40,10 +41,7 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
         writeln!(file, "{summary}")?;
     }
     if outcome.is_ok() && progress.results == 0 && search.goal() != Goal::Top(0) {
-        note(format!(
-            "no results: {}",
-            search.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string())
-        ));
+        note(format!("no results: {}", why_none(search.obstacle())));
     }
     if outcome.is_ok() && arguments.run.is_automatic() {
         let processor = search.processor();

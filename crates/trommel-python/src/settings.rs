@@ -51,9 +51,8 @@ pub fn named_backend(name: &str) -> PyResult<Backend> {
 impl Settings {
     pub fn convert(&self) -> PyResult<trommel::Settings> {
         use trommel::Settings as Own;
-
-        let (backend, precisions) =
-            (named_backend(&self.backend)?, [("double", Precision::Double), ("single", Precision::Single)]);
+        let backend = named_backend(&self.backend)?;
+        let precisions = [("double", Precision::Double), ("single", Precision::Single)];
         let settings = Own::default()
             .goal(if self.counts { Goal::Count } else { self.top.map_or(Goal::All, Goal::Top) })
             .backend(self.device.as_ref().map_or(backend, |gpu| Backend::Device(gpu.get().0.clone())))

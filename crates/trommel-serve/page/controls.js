@@ -80,9 +80,12 @@ function itemRows(text, change, make) {
   return items.map((item, place) => make(item.trim(), setter(place), place));
 }
 
+/** The scalar and the length of a type such as `float3`. Any other type has neither. */
+const numericShape = (type) => type.match(/^(float|int)([234])?$/)?.slice(1) ?? [];
+
 /** What an input of a document is until it is set. */
 export function usualValue({ type, default: given }) {
-  const [, scalar, length] = type.match(/^(float|int)([234])?$/) ?? [];
+  const [scalar, length] = numericShape(type);
   return given ?? (length ? Array(Number(length)).fill(0) : scalar ? 0 : type === "bool" ? false : null);
 }
 
@@ -138,7 +141,7 @@ export class Controls {
 
   #input(work, input) {
     const { id, type, label, ui } = input;
-    const [, scalar, length] = type.match(/^(float|int)([234])?$/) ?? [];
+    const [scalar, length] = numericShape(type);
     const name = typeof label === "string" ? label : id;
     const usual = usualValue(input);
     const [min, max] = [ui?.min, ui?.max].map((limit) => (Number.isFinite(limit) ? limit : undefined));

@@ -1,6 +1,6 @@
 //! Results as text: cells for people, and rows for spreadsheets.
 
-use crate::{Datum, Explanation, Field, Found, Model};
+use crate::{Datum, Explanation, Field, Found, Model, Obstacle};
 
 /// The headings of the columns before the fields.
 pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
@@ -62,6 +62,11 @@ pub fn explanation_lines(explanation: &Explanation<'_>) -> Vec<(String, String)>
     lines.extend(candidate.score().map(|score| ("score".to_owned(), cell(&[score]))));
     lines.push(("result".to_owned(), if explanation.is_result() { "yes" } else { "no" }.to_owned()));
     lines.into_iter().map(|(label, value)| (printable(&label), value)).collect()
+}
+
+/// Why a run that has ended has no results, given its obstacle.
+pub fn why_none(obstacle: Option<Obstacle>) -> String {
+    obstacle.map_or("there are no candidates".to_owned(), |it| it.to_string())
 }
 
 /// Keeps a spreadsheet from taking text for a formula.

@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 use axum::extract::ws::Message;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use trommel::text::why_none;
 use trommel::{Columns, Goal, ItemType, Iteration, Model, Precision, Settings};
 
-use super::{Halt, Link};
+use super::{Halt, Link, device};
 use crate::source::Source;
 use crate::{Bench, rows};
 
@@ -89,14 +90,14 @@ fn gather_rows<'a>(
 }
 
 fn standing(iteration: &Iteration<'_>, began: Instant) -> Value {
-    let (standing, processor) = (iteration.standing(), iteration.processor());
+    let standing = iteration.standing();
     json!({
         "steps": standing.steps.saturating_sub(1),
         "running": standing.running() as f64,
         "finished": standing.finished as f64,
         "dropped": standing.dropped as f64,
         "seconds": began.elapsed().as_secs_f64(),
-        "device": format!("{} ({processor})", processor.backend()),
+        "device": device(iteration.processor()),
     })
 }
 
@@ -126,7 +127,6 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
             break goes_on;
         }
     };
-    let obstacle = (iteration.standing().started == 0 && !is_partial)
-        .then(|| iteration.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string()));
+    let obstacle = (iteration.standing().started == 0 && !is_partial).then(|| why_none(iteration.obstacle()));
     link.say(json!({"end": {"isPartial": is_partial, "obstacle": obstacle}}))
 }

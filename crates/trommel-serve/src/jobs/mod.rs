@@ -9,6 +9,7 @@ use std::sync::{Arc, mpsc};
 use axum::extract::ws::{Message, WebSocket};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use trommel::Processor;
 
 use crate::Bench;
 use crate::trouble::Trouble;
@@ -69,6 +70,11 @@ impl Link {
             heard => Ok(heard.is_ok()),
         }
     }
+}
+
+/// What does the work, as the status line names it.
+fn device(processor: &Processor) -> String {
+    format!("{} ({processor})", processor.backend())
 }
 
 fn run(bench: &Bench, link: &Link) -> Result<(), Halt> {

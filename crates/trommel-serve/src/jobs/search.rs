@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
+use trommel::text::why_none;
 use trommel::{Found, Goal, Search, Settings, Step};
 
-use super::{Halt, Link};
+use super::{Halt, Link, device};
 use crate::source::Source;
 use crate::trouble::Trouble;
 use crate::{Bench, rows};
@@ -22,12 +23,12 @@ pub struct Order {
 }
 
 fn progress(search: &Search<'_>, began: Instant) -> Value {
-    let (progress, processor) = (search.progress(), search.processor());
+    let progress = search.progress();
     json!({
         "candidates": progress.candidates as f64,
         "covered": progress.covered as f64,
         "seconds": began.elapsed().as_secs_f64(),
-        "device": format!("{} ({processor})", processor.backend()),
+        "device": device(search.processor()),
     })
 }
 
@@ -62,8 +63,7 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
         }
     }
     let progress = progress(&search, began);
-    let obstacle = (found.is_empty() && !is_partial)
-        .then(|| search.obstacle().map_or("there are no candidates".to_owned(), |it| it.to_string()));
+    let obstacle = (found.is_empty() && !is_partial).then(|| why_none(search.obstacle()));
     link.say(
         json!({"progress": progress, "rows": table(&found), "end": {"isPartial": is_partial, "obstacle": obstacle}}),
     )
