@@ -31,7 +31,7 @@ pub struct GraphArguments {
     /// Write the last frame as a picture, or every frame if the name has a {} for its number
     #[arg(short, long, value_name = "FILE.png")]
     pub output: Option<String>,
-    /// The texture to write [default: the one with isOutput]
+    /// The texture to write [default: the one with isOutput, or else output_tex, or else the last]
     #[arg(long, value_name = "ID", requires = "output")]
     pub texture: Option<String>,
     /// Take the entry, inputs, builtins, frames, viewport and resources from a JSON file

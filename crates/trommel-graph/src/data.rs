@@ -18,6 +18,11 @@ pub(crate) fn number(json: &Json) -> Option<f64> {
     }
 }
 
+/// A whole number that is not negative. The format does not tell `2.0` from `2`.
+pub(crate) fn natural(json: &Json) -> Option<u64> {
+    json.as_f64().filter(|number| *number >= 0.0 && number.fract() == 0.0).map(|number| number as u64)
+}
+
 pub(crate) fn word(scalar: Scalar, value: f64) -> u32 {
     match scalar {
         Scalar::Float => (value as f32).to_bits(),

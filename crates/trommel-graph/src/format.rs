@@ -24,16 +24,34 @@ pub(crate) struct Format {
 /// The names of the formats, by their ids.
 pub(crate) const NAMES: [&str; 7] = ["unknown", "rgba8", "rgba16f", "rgba32f", "r8", "r16f", "r32f"];
 
+pub(crate) fn id_of(name: &str) -> Option<usize> {
+    NAMES.iter().position(|&known| known == name)
+}
+
 impl Format {
     pub const RGBA8: Format = Format { channel: Channel::Byte, is_red_only: false };
 
-    pub fn named(name: &str) -> Option<Format> {
-        let place = NAMES[1..].iter().position(|&known| known == name)?;
-        Some(Format { channel: [Channel::Byte, Channel::Half, Channel::Single][place % 3], is_red_only: place >= 3 })
+    /// The format with an id. `unknown` is held as `rgba32f`, which keeps whatever is stored.
+    pub fn with_id(id: usize) -> Format {
+        let Some(place) = id.checked_sub(1) else { return Format { channel: Channel::Single, is_red_only: false } };
+        Format { channel: [Channel::Byte, Channel::Half, Channel::Single][place % 3], is_red_only: place >= 3 }
     }
 
-    pub fn id(self) -> i32 {
-        1 + self.channel as i32 + 3 * i32::from(self.is_red_only)
+    /// How a texture input is held. Its `format` is only a hint, in any spelling, so it picks the precision and never
+    /// drops a channel.
+    pub fn hinted(hint: &str) -> Format {
+        let channel = if hint.contains("32") {
+            Channel::Single
+        } else if hint.contains("16") {
+            Channel::Half
+        } else {
+            Channel::Byte
+        };
+        Format { channel, is_red_only: false }
+    }
+
+    pub fn id(self) -> usize {
+        1 + self.channel as usize + 3 * usize::from(self.is_red_only)
     }
 
     /// The name in WebGPU of the format that holds it.

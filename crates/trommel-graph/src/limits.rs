@@ -12,6 +12,8 @@ pub(crate) const WORK: usize = 2_000_000;
 /// Resources, and the shaders that one entry uses.
 pub(crate) const RESOURCES: usize = 1024;
 pub(crate) const PASSES: usize = 1024;
+/// A side of a declared workgroup. The product of three then fits a word.
+pub(crate) const WORKGROUP_SIDE: u64 = 1024;
 
 // These are WebGPU's defaults, and hold on every back end so that a document runs on all.
 pub(crate) const RESOURCE_WORDS: usize = 1 << 25;

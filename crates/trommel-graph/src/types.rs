@@ -49,6 +49,13 @@ pub(crate) const INT: Ty = Ty::Scalar(Scalar::Int);
 pub(crate) const BOOL: Ty = Ty::Scalar(Scalar::Bool);
 pub(crate) const COLOUR: Ty = Ty::Vector(Scalar::Float, 4);
 
+/// The `T` and the `N` of the name `array<T, N>`.
+pub(crate) fn array_parts(name: &str) -> Option<(&str, usize)> {
+    let (element, length) = name.strip_prefix("array<")?.strip_suffix('>')?.rsplit_once(',')?;
+    let length = length.trim().parse().ok().filter(|&length| length > 0)?;
+    Some((element.trim(), length))
+}
+
 impl PartialEq for Struct {
     fn eq(&self, other: &Struct) -> bool {
         self.name == other.name

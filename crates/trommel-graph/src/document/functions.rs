@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::ops::{OTHER_KEYS, form};
 use super::reader::Reader;
-use crate::data::excerpt;
+use crate::data::{excerpt, natural};
 use crate::types::{Port, Ty};
-use crate::{Fault, FaultKind, Json};
+use crate::{Fault, FaultKind, Json, limits};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Function {
@@ -45,6 +45,15 @@ impl Node {
     }
 }
 
+/// The `workgroupSize` of a function that gives none, as the format sets it.
+const DEFAULT_WORKGROUP: [u32; 3] = [16, 16, 1];
+
+fn workgroup_size(json: &Json) -> Option<[u32; 3]> {
+    let side = |json| natural(json).filter(|side| (1..=limits::WORKGROUP_SIDE).contains(side)).map(|side| side as u32);
+    let [x, y, z] = json.as_array()?.as_slice() else { return None };
+    Some([side(x)?, side(y)?, side(z)?])
+}
+
 impl<'a> Reader<'a> {
     pub(super) fn function(&mut self, id: &str, json: &'a Json) -> Function {
         let (earlier_faults, is_shader) = (self.faults.len(), json["type"] == "shader");
@@ -57,15 +66,17 @@ impl<'a> Reader<'a> {
         let [inputs, outputs, locals] = ["inputs", "outputs", "localVars"].map(|list| {
             self.identified(json, &[list], "id").into_iter().map(|(id, json)| self.port(id, json)).collect::<Vec<_>>()
         });
-        let workgroup = json.get("workgroupSize").map_or(Some([16, 16, 1]), |size| {
-            serde_json::from_value(size.clone())
-                .ok()
-                .filter(|size: &[u32; 3]| is_shader && size.iter().all(|side| (1..=1024).contains(side)))
-        });
+        let workgroup = match &json["workgroupSize"] {
+            Json::Null => Some(DEFAULT_WORKGROUP),
+            size => workgroup_size(size).filter(|_| is_shader),
+        };
         if workgroup.is_none() {
             self.fault(
                 FaultKind::Malformed,
-                "a `workgroupSize` is three integers from 1 to 1024, on a shader function",
+                format!(
+                    "a `workgroupSize` is three integers from 1 to {}, on a shader function",
+                    limits::WORKGROUP_SIDE
+                ),
             );
         }
         let nodes: Vec<_> =

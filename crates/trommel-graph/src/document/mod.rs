@@ -94,10 +94,13 @@ impl Document {
         self.resources.iter().filter(|it| it.holds != Holds::Workgroup).map(|resource| resource.id.as_str())
     }
 
-    /// The id of the texture to show: the first with `isOutput`, or else the first that is not an input.
+    /// The id of the texture to show: the first with `isOutput`, or else `output_tex`, or else the last. It is never an
+    /// input.
     pub fn output(&self) -> Option<&str> {
-        let mut textures = self.resources.iter().filter(|it| it.format().is_some() && !it.is_input);
-        textures.clone().find(|it| it.is_output).or(textures.next()).map(|texture| texture.id.as_str())
+        let textures = || self.resources.iter().filter(|it| it.format().is_some() && !it.is_input);
+        let marked = textures().find(|it| it.is_output);
+        let named = textures().find(|it| it.id == "output_tex");
+        marked.or(named).or(textures().next_back()).map(|texture| texture.id.as_str())
     }
 
     /// Replaces the default of an input. For one of type `T[]`, that also sets its length.

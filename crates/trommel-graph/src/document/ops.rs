@@ -72,7 +72,7 @@ const STATEMENTS: &[(&str, &str)] = &[
 ];
 
 /// The keys of a node that are not arguments.
-pub(super) const OTHER_KEYS: [&str; 17] = [
+pub(super) const OTHER_KEYS: [&str; 19] = [
     "id",
     "op",
     "exec_in",
@@ -90,6 +90,8 @@ pub(super) const OTHER_KEYS: [&str; 17] = [
     "ui",
     "label",
     "structType",
+    "globals",
+    "edges",
 ];
 
 #[derive(Clone, Copy)]

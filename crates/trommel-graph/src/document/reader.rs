@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Document, Input};
-use crate::data::{encode_fill, excerpt};
+use crate::data::{encode_fill, excerpt, natural};
 use crate::types::{Port, Ty};
 use crate::{Fault, FaultKind, Json, limits};
 
@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
             id: id.to_owned(),
             ty,
             builtin: json["builtin"].as_str().map(str::to_owned),
-            location: json["location"].as_u64(),
+            location: natural(&json["location"]),
             initial,
         }
     }

@@ -3,7 +3,7 @@
 use super::Input;
 use super::reader::Reader;
 use crate::data::{encode_fill, excerpt};
-use crate::format::{Format, ROW_ALIGNMENT};
+use crate::format::{self, Format, ROW_ALIGNMENT};
 use crate::pipeline::choice;
 use crate::types::{COLOUR, INT, Ty};
 use crate::{FaultKind, Json, limits};
@@ -46,6 +46,8 @@ pub(crate) struct Resource {
     pub holds: Holds,
     /// The type of an element or a texel.
     pub element: Ty,
+    /// The id of the format that the document names, which need not be the one that holds it. It is 0 for a buffer.
+    pub format_id: usize,
     pub size: Size,
     /// The words of the value that it starts with.
     pub clear: Vec<u32>,
@@ -62,6 +64,7 @@ impl Resource {
             id,
             holds,
             element,
+            format_id: 0,
             size,
             clear,
             clears_on_resize: true,
@@ -73,6 +76,21 @@ impl Resource {
 
     pub fn format(&self) -> Option<Format> {
         if let Holds::Texture(format, _) = self.holds { Some(format) } else { None }
+    }
+
+    /// Whether the document gives it one channel, so that a texel may be loaded as a bare number.
+    pub fn takes_red(&self) -> bool {
+        Format::with_id(self.format_id).is_red_only
+    }
+
+    /// The words of a value that fills it. A bare number stands for every scalar, and three for an opaque colour.
+    pub fn encode_clear(&self, json: &Json) -> Result<Vec<u32>, String> {
+        if self.format().is_some()
+            && let Some([red, green, blue]) = json.as_array().map(Vec::as_slice)
+        {
+            return encode_fill(&self.element, &serde_json::json!([red, green, blue, 1]));
+        }
+        encode_fill(&self.element, json)
     }
 
     /// The words in memory of an element or a texel.
@@ -108,11 +126,19 @@ impl Resource {
     }
 }
 
-fn format(json: &Json) -> Result<Format, String> {
-    let names = crate::format::NAMES[1..].join(", ");
-    json.as_str()
-        .and_then(Format::named)
-        .ok_or_else(|| format!("its `format` is {}, and not one of {names}", excerpt(json)))
+fn format_id(json: &Json) -> Result<usize, String> {
+    let id = json.as_str().and_then(format::id_of);
+    id.ok_or_else(|| format!("its `format` is {}, and not one of {}", excerpt(json), format::NAMES.join(", ")))
+}
+
+fn texture_input(input: &Input) -> Resource {
+    let hint = input.description["format"].as_str().unwrap_or_default();
+    let format = Format::hinted(hint);
+    Resource {
+        format_id: format::id_of(hint).unwrap_or(format.id()),
+        is_input: true,
+        ..Resource::new(input.id(), Holds::Texture(format, Sampler::default()), COLOUR, Size::Viewport([1.0; 2]))
+    }
 }
 
 fn texture(json: &Json) -> Result<Holds, String> {
@@ -122,7 +148,7 @@ fn texture(json: &Json) -> Result<Holds, String> {
         "wrap",
         &[("clamp", Wrap::Clamp), ("repeat", Wrap::Repeat), ("mirror", Wrap::Mirror)],
     )?;
-    Ok(Holds::Texture(format(&json["format"])?, Sampler { is_linear, wrap }))
+    Ok(Holds::Texture(Format::with_id(format_id(&json["format"])?), Sampler { is_linear, wrap }))
 }
 
 /// A number or a pair of them, none negative.
@@ -131,8 +157,10 @@ fn pair(json: &Json, second: impl Fn(f64) -> f64) -> Option<[f64; 2]> {
     Some([first, json[1].as_f64().unwrap_or(second(first))]).filter(|pair| pair.iter().all(|&side| side >= 0.0))
 }
 
-fn size(json: &Json, ids: &[&str]) -> Option<Size> {
-    let fixed = |json: &Json| pair(json, |_| 1.0).map(|sides| Size::Fixed(sides.map(|side| side as u32)));
+fn size(json: &Json, is_texture: bool, ids: &[&str]) -> Option<Size> {
+    // One number makes a texture square.
+    let height = |width| if is_texture { width } else { 1.0 };
+    let fixed = |json: &Json| pair(json, height).map(|sides| Size::Fixed(sides.map(|side| side as u32)));
     match json["mode"].as_str() {
         Some("fixed") => fixed(&json["value"]),
         Some("viewport") if json["scale"].is_null() => Some(Size::Viewport([1.0; 2])),
@@ -147,23 +175,22 @@ fn size(json: &Json, ids: &[&str]) -> Option<Size> {
 impl<'a> Reader<'a> {
     /// The resources, followed by the texture inputs.
     pub(super) fn resources(&mut self, document: &'a Json, inputs: &[Input]) -> Vec<Resource> {
-        let (mut declared, textures) =
-            (self.identified(document, &["resources"], "id"), inputs.iter().filter(|input| input.is_texture()));
+        let mut declared = self.identified(document, &["resources"], "id");
+        // One past the limit is enough to refuse the document, and keeps the searches by id short.
         declared.truncate(limits::RESOURCES + 1);
-        let textures: Vec<_> = textures.take(limits::RESOURCES + 1).collect();
-        let ids: Vec<_> = declared.iter().map(|(id, _)| *id).chain(textures.iter().map(|input| input.id())).collect();
+        let textures = inputs.iter().filter(|input| input.is_texture()).take(limits::RESOURCES + 1);
+        let place_of = |input: &Input| declared.iter().position(|(id, _)| *id == input.id());
+        let undeclared: Vec<_> = textures.clone().filter(|input| place_of(input).is_none()).collect();
+        let ids: Vec<_> = declared.iter().map(|(id, _)| *id).chain(undeclared.iter().map(|input| input.id())).collect();
         let mut resources: Vec<_> = declared.iter().map(|(id, json)| self.resource(id, json, &ids)).collect();
-        for input in textures {
-            if declared.iter().any(|(id, _)| *id == input.id()) {
-                self.fault(FaultKind::DuplicateId, format!("{:?} is both a resource and a texture input", input.id()));
+        // A texture with the id of a texture input says how that input is held and sampled.
+        for place in textures.filter_map(place_of) {
+            resources[place].is_input = true;
+            if resources[place].format().is_none() {
+                self.fault(FaultKind::DuplicateId, format!("{:?} is both a buffer and a texture input", ids[place]));
             }
-            let format = input.description.get("format").map_or(Ok(Format::RGBA8), format);
-            let holds = Holds::Texture(self.or_bad(input.id(), format, Format::RGBA8), Sampler::default());
-            resources.push(Resource {
-                is_input: true,
-                ..Resource::new(input.id(), holds, COLOUR, Size::Viewport([1.0; 2]))
-            });
         }
+        resources.extend(undeclared.into_iter().map(texture_input));
         for place in 0..resources.len() {
             let next = |&place: &usize| if let Size::Like(other) = resources[place].size { Some(other) } else { None };
             if std::iter::successors(next(&place), next).take(resources.len()).any(|other| other == place) {
@@ -198,20 +225,22 @@ impl<'a> Reader<'a> {
                 (Holds::Buffer, INT),
             ),
         };
-        let size = size(&json["size"], ids)
+        let is_texture = matches!(holds, Holds::Texture(..));
+        let size = size(&json["size"], is_texture, ids)
             .filter(|size| holds != Holds::Workgroup || matches!(size, Size::Fixed([length, _]) if *length > 0));
         let size = size.ok_or_else(|| format!("it cannot have the `size` {}", excerpt(&json["size"])));
         let mut resource = Resource::new(id, holds, element, self.or_bad(id, size, Size::Fixed([1, 1])));
         if let Size::Fixed([width, height]) = resource.size
-            && let Err(cause) = resource.words([width, if resource.format().is_some() { height } else { 1 }])
+            && let Err(cause) = resource.words([width, if is_texture { height } else { 1 }])
         {
             self.fault(if width.min(height) == 0 { FaultKind::BadResource } else { FaultKind::TooLarge }, cause);
         }
         if let Some(value) = persistence.get("clearValue").filter(|value| !value.is_null()) {
-            let clear = encode_fill(&resource.element, value).map_err(|cause| format!("its `clearValue`: {cause}"));
+            let clear = resource.encode_clear(value).map_err(|cause| format!("its `clearValue`: {cause}"));
             resource.clear = self.or_bad(id, clear, resource.clear);
         }
         Resource {
+            format_id: if is_texture { format_id(&json["format"]).unwrap_or_default() } else { 0 },
             clears_on_resize: persistence["clearOnResize"] != false,
             clears_every_frame: persistence["clearEveryFrame"] == true && holds != Holds::Workgroup,
             is_output: json["isOutput"] == true,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::reader::Reader;
-use crate::data::excerpt;
-use crate::types::{FLOAT, INT, Struct, Ty};
+use crate::data::{excerpt, natural};
+use crate::types::{FLOAT, INT, Struct, Ty, array_parts};
 use crate::{Fault, FaultKind, Json, limits};
 
 /// A type, and the depth of the types inside it.
@@ -37,8 +37,8 @@ impl<'a> Reader<'a> {
 
     fn named(&mut self, name: &'a str, depth: usize) -> Nested {
         let invalid = || Fault::new(FaultKind::InvalidType, "the format has no such type");
-        let array = name.strip_prefix("array<").and_then(|rest| rest.strip_suffix('>')?.rsplit_once(','));
-        let (ty, inner) = match (Ty::plain(name), name.strip_suffix("[]"), array) {
+
+        let (ty, inner) = match (Ty::plain(name), name.strip_suffix("[]"), array_parts(name)) {
             _ if depth > limits::TYPE_DEPTH => return Err(too_deep()),
             (Some(plain), ..) => (plain, 0),
             _ if self.declared_structs.contains_key(name) => self.structure(name, depth)?,
@@ -47,11 +47,9 @@ impl<'a> Reader<'a> {
             (_, Some(element), _) => {
                 self.named(element, depth + 1).map(|(element, inner)| (Ty::List(Arc::new(element)), inner + 1))?
             }
-            (.., Some((element, length))) => {
-                let length = length.trim().parse().ok().filter(|&length| length > 0).ok_or_else(invalid)?;
-                self.named(element.trim(), depth + 1)
-                    .map(|(element, inner)| (Ty::Array(Arc::new(element), length), inner + 1))?
-            }
+            (.., Some((element, length))) => self
+                .named(element, depth + 1)
+                .map(|(element, inner)| (Ty::Array(Arc::new(element), length), inner + 1))?,
             _ => return Err(invalid()),
         };
         match ty.words() {
@@ -70,7 +68,7 @@ impl<'a> Reader<'a> {
             let (mut members, mut deepest) = (Vec::new(), 0);
             for (id, json) in self.identified(self.declared_structs[name], &["members"], "name") {
                 let (ty, inner) = self.reported(&json["type"], id, depth + 1);
-                let (builtin, location) = (json["builtin"].as_str().map(str::to_owned), json["location"].as_u64());
+                let (builtin, location) = (json["builtin"].as_str().map(str::to_owned), natural(&json["location"]));
                 members.push(crate::types::Port { id: id.to_owned(), ty, builtin, location, initial: None });
                 deepest = deepest.max(inner);
             }

@@ -8,7 +8,7 @@ use super::pen::N;
 use super::resources::Wanted;
 use super::value::Val;
 use super::{Outcome, fault, mismatch};
-use crate::data::{encode_fill, excerpt};
+use crate::data::excerpt;
 use crate::document::Holds;
 use crate::pipeline::Pipeline;
 use crate::plan::Command;
@@ -73,7 +73,7 @@ impl<'p> Body<'p> {
             Holds::Counters => self.unit.size(place),
             _ => [count(sides[0], 0), self.pen.word(1)],
         };
-        let fill = |body: &mut Self, key: &str| match encode_fill(&resource.element, body.json(key)?) {
+        let fill = |body: &mut Self, key: &str| match resource.encode_clear(body.json(key)?) {
             Ok(words) => Ok(Val::constant(body.pen, &resource.element, &words)),
             Err(_) => body.converted(key, &resource.element),
         };

@@ -5,8 +5,8 @@ use super::body::Body;
 use super::value::{Val, converted};
 use super::{Outcome, fault, mismatch};
 use crate::data::{encode, excerpt};
-use crate::types::{BOOL, FLOAT, INT, Scalar, Ty};
-use crate::{FaultKind, Json, format};
+use crate::types::{BOOL, FLOAT, INT, Scalar, Ty, array_parts};
+use crate::{FaultKind, Json, format, limits};
 
 impl<'p> Body<'p> {
     pub fn construct(&mut self, op: &str) -> Outcome<Val<'p>> {
@@ -106,7 +106,12 @@ impl<'p> Body<'p> {
 
     fn matrix(&mut self, side: usize) -> Outcome<Val<'p>> {
         if let Some(key) = ["vals", "cols"].into_iter().find(|key| self.node().get(key).is_some()) {
-            let value = self.any(key)?;
+            let lists_columns = key == "cols" && self.json(key)?.as_array().is_some_and(|items| items.len() == side);
+            let value = if lists_columns {
+                self.converted(key, &Ty::Array(Scalar::Float.times(side).into(), side))?
+            } else {
+                self.any(key)?
+            };
             let scalars = value.scalars().into_iter().map(|scalar| converted(scalar, Scalar::Float));
             let is_whole = value.ty.elements().is_some() && value.ty.words() == side * side;
             return is_whole
@@ -122,18 +127,20 @@ impl<'p> Body<'p> {
         Ok(Val::new(Ty::Matrix(side), (0..side * side).map(entry).collect::<Outcome<Vec<_>>>()?))
     }
 
+    /// The type that an `array_construct` names for its elements, inside `depth` arrays.
+    fn element_type(&self, name: &str, depth: usize) -> Outcome<Ty> {
+        let declared = self.unit.planner.document.structs.get(name).cloned();
+        if let Some(ty) = Ty::plain(name).or(declared).or((name == "prng").then_some(INT)) {
+            return Ok(ty);
+        }
+        let parts = array_parts(name).filter(|_| depth < limits::TYPE_DEPTH);
+        let (element, length) =
+            parts.ok_or_else(|| fault(FaultKind::InvalidType, format!("an array cannot be made of {name:?}")))?;
+        sized_array(&self.element_type(element, depth + 1)?, length)
+    }
+
     fn new_array(&mut self) -> Outcome<Val<'p>> {
-        let named = |name: &str| {
-            Ty::plain(name)
-                .or(self.unit.planner.document.structs.get(name).cloned())
-                .or((name == "prng").then_some(INT))
-        };
-        let invalid = |name: &str| fault(FaultKind::InvalidType, format!("an array cannot be made of {name:?}"));
-        let element = self
-            .node()
-            .get("type")
-            .map(|_| self.name("type").and_then(|name| named(name).ok_or_else(|| invalid(name))))
-            .transpose()?;
+        let element = self.optional("type", |body, key| body.element_type(body.name(key)?, 0))?;
         match (self.node().get("values"), &element) {
             (Some(json), Some(element)) => return self.value_for(json, &Ty::List(element.clone().into())),
             (Some(Json::Array(items)), None) => return array(&self.items(items)?, None),

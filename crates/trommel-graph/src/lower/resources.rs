@@ -119,7 +119,7 @@ impl<'p> Body<'p> {
                 let [width, height] = unit.size(place).map(|side| side.int().float());
                 Val::of([width, if resource.format().is_some() { height } else { pen.float(0.0) }])
             }
-            "resource_get_format" => Val::of([pen.int(resource.format().map_or(0, |format| format.id()))]),
+            "resource_get_format" => Val::of([pen.int(resource.format_id as i32)]),
             "resource_is_bound" => Val::of([if resource.is_input {
                 unit.fact(place, Fact::IsBound).held(Type::Bool)
             } else {

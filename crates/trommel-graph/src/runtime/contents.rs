@@ -92,7 +92,7 @@ impl Program {
     pub fn write(&mut self, id: &str, contents: &Contents) -> Result<(), Error> {
         let resource = self.resource(id)?.1;
         let element = |(at, json): (usize, &Json)| {
-            let red = number(json).filter(|_| resource.format().is_some_and(|format| format.is_red_only));
+            let red = number(json).filter(|_| resource.takes_red());
             let words = red.map_or_else(
                 || encode(&resource.element, json),
                 |red| Ok([red as f32, 0.0, 0.0, 1.0].map(f32::to_bits).to_vec()),

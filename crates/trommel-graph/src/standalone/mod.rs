@@ -40,8 +40,10 @@ fn resource(resource: &Resource) -> Json {
             Wrap::Repeat => "repeat",
             Wrap::Mirror => "mirror-repeat",
         };
-        (json["format"], json["isRedOnly"], json["wrap"]) =
-            (format.physical().into(), format.is_red_only.into(), wrap.into());
+        json["format"] = format.physical().into();
+        json["isRedOnly"] = format.is_red_only.into();
+        json["takesRed"] = resource.takes_red().into();
+        json["wrap"] = wrap.into();
     }
     json
 }

@@ -294,7 +294,8 @@ class Graph {
     runtime.elements(place).slice(0, isBytes ? data.length / 4 : data.length).forEach((words, at) => {
       if (!resource.format) return words.set(encode(resource.type, data[at]));
       const [texel, one] = channels(resource, words);
-      texel.forEach((_, channel) => (texel[channel] = one * (isBytes ? data[4 * at + channel] / 255 : (data[at][channel] ?? data[at]))));
+      const given = resource.takesRed && typeof data[at] === "number" ? [data[at], 0, 0, 1] : data[at];
+      texel.forEach((_, channel) => (texel[channel] = one * (isBytes ? data[4 * at + channel] / 255 : (given[channel] ?? given))));
     });
     runtime.setFacts(place, { isBound: 1, copies: HOST });
     runtime.followSizes();

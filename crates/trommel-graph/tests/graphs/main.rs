@@ -1,6 +1,7 @@
 //! Documents, run on every back end. GPU tests are skipped without an adapter, or fail if `CI` is set.
 
 mod control;
+mod declarations;
 mod draws;
 mod faults;
 mod ops;
