@@ -134,6 +134,11 @@ impl Builder {
         if let Instruction::Constant(bits) = self.definition(value).instruction { Some(bits) } else { None }
     }
 
+    /// Whether a value is computed once, before the steps.
+    pub fn is_fixed(&self, value: Val) -> bool {
+        self.definition(value).level == 0
+    }
+
     pub fn unary(&mut self, op: Unary, a: Val) -> Val {
         self.vector(Instruction::Unary(op, [a]))
     }

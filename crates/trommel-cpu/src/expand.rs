@@ -205,16 +205,31 @@ pub(crate) fn exponential(graph: &mut Graph, a: NodeId) -> NodeId {
     let doublings = graph.with_float(Op::Mul, a, LOG2_E);
     let whole = graph.unary(Op::Round, doublings);
     let rest = multiply_add(graph, whole, -LN_2, a);
-    let series = polynomial(graph, rest, &[1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
-    let (exponent, one) = (graph.cast(whole, Type::I32), graph.int(Type::I32, 1_f32.to_bits().into()));
-    let bits = graph.scale_and_add(exponent, 1 << 23, one);
-    let bits = graph.cast(bits, Type::U32);
-    let power = graph.join_words(Type::F32, &[bits]);
+    let series = exponential_series(graph, rest);
+    let whole = graph.cast(whole, Type::I32);
+    let power = power_of_two(graph, whole);
     graph.binary(Op::Mul, series, power)
 }
 
-/// The exponent, plus the series of `2 * atanh((m - 1) / (m + 1))` for a mantissa `m` near 1.
-pub(crate) fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
+pub(crate) fn exponential_series(graph: &mut Graph, rest: NodeId) -> NodeId {
+    polynomial(graph, rest, &[1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0])
+}
+
+/// For an `I32` exponent that a normal single can have.
+pub(crate) fn power_of_two(graph: &mut Graph, exponent: NodeId) -> NodeId {
+    let one = graph.int(Type::I32, 1_f32.to_bits().into());
+    let bits = graph.scale_and_add(exponent, 1 << 23, one);
+    let bits = graph.cast(bits, Type::U32);
+    graph.float_of(bits)
+}
+
+fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
+    let (exponent, fraction) = logarithm_parts(graph, a);
+    multiply_add(graph, exponent, LN_2, fraction)
+}
+
+/// The exponent, and the series of `2 * atanh((m - 1) / (m + 1))` for a mantissa `m` near 1.
+pub(crate) fn logarithm_parts(graph: &mut Graph, a: NodeId) -> (NodeId, NodeId) {
     let bits = graph.to_words(a)[0];
     let centred = graph.with_int(Op::Sub, bits, 0.5_f32.sqrt().to_bits().into());
     let (signed, exponent_bits) = (graph.cast(centred, Type::I32), graph.with_int(Op::And, centred, -1 << 23));
@@ -224,6 +239,5 @@ pub(crate) fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
     let ratio = graph.binary(Op::Div, below, above);
     let square = graph.binary(Op::Mul, ratio, ratio);
     let series = polynomial(graph, square, &[2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0]);
-    let fraction = graph.binary(Op::Mul, series, ratio);
-    multiply_add(graph, exponent, LN_2, fraction)
+    (exponent, graph.binary(Op::Mul, series, ratio))
 }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use trommel_ir::{Graph, Loop, Node, NodeId, Op, Table, Type};
 
 use crate::builder::{Builder, Truth};
-use crate::elementary::elementary;
+use crate::elementary::{Detour, elementary};
 use crate::expand::expand;
 use crate::program::{Binary, Instruction, Program, Statement, Val};
 use crate::{Blueprint, Error, Width};
@@ -113,14 +113,63 @@ impl Lowering {
         }
     }
 
-    fn expand(&mut self, op: Op, operands @ [a, b, _]: [NodeId; 3], to: Type) -> Option<NodeId> {
-        match (self.dialect, op) {
+    fn expand(&mut self, op: Op, operands @ [a, b, _]: [NodeId; 3], to: Type) -> Result<Option<NodeId>, Error> {
+        Ok(match self.dialect {
             _ if self.graph.ty(a) != Type::F32 => expand(&mut self.graph, op, operands, to),
-            (Dialect::Routine, _) => expand(&mut self.graph, op, operands, to),
-            (Dialect::Shader, _) => elementary(&mut self.graph, op, a, b),
-            (Dialect::Exact, Op::Min | Op::Max) => Some(self.graph.float_extreme(op, a, [b; 2])),
-            (Dialect::Exact, _) => None,
+            Dialect::Routine => expand(&mut self.graph, op, operands, to),
+            Dialect::Shader => {
+                let Some((node, detour)) = elementary(&mut self.graph, op, a, b) else { return Ok(None) };
+                // What is fixed is computed only once, where a branch would bring it and all its users into the step.
+                let is_fixed = |id| matches!(self.values[&id], Lanes::Word(word) if self.out.is_fixed(word));
+                if let Some(detour) = detour.filter(|_| !is_fixed(a) || !is_fixed(b)) {
+                    self.detour(&detour)?;
+                }
+                Some(node)
+            }
+            Dialect::Exact => matches!(op, Op::Min | Op::Max).then(|| self.graph.float_extreme(op, a, [b; 2])),
+        })
+    }
+
+    /// Computes the selects of a detour, with a jump over their rare side. Their values leave the branch in cells.
+    fn detour(&mut self, Detour { condition, selects }: &Detour) -> Result<(), Error> {
+        let is_known = selects.iter().all(|(select, _)| self.values.contains_key(select));
+        if is_known || self.graph.value(*condition).is_some() {
+            return Ok(());
         }
+        let mut cells = Vec::new();
+        for &(_, usual) in selects {
+            self.compute(&[usual])?;
+            let cell = self.out.new_cell();
+            self.write(&[cell], self.values[&usual]);
+            cells.push(cell);
+        }
+        self.compute(&[*condition])?;
+        let is_rare = self.out.mask(self.truth(*condition));
+        let scope = self.arrivals.len();
+        self.out.open_branch(is_rare);
+        for (&(select, _), &cell) in selects.iter().zip(&cells) {
+            self.compute(&[select])?;
+            self.write(&[cell], self.values[&select]);
+        }
+        self.forget_since(scope);
+        self.out.close_branch();
+        for (&(select, _), cell) in selects.iter().zip(cells) {
+            let value = self.read(self.graph.ty(select), &[cell]);
+            self.values.insert(select, value);
+            self.arrivals.push(select);
+        }
+        Ok(())
+    }
+
+    fn forget_since(&mut self, scope: usize) {
+        for id in self.arrivals.drain(scope..) {
+            self.values.remove(&id);
+        }
+    }
+
+    fn truth(&self, id: NodeId) -> Truth {
+        let Lanes::Truth(truth) = self.values[&id] else { unreachable!("the verifier wants a bool") };
+        truth
     }
 
     fn compute(&mut self, roots: &[NodeId]) -> Result<(), Error> {
@@ -137,7 +186,7 @@ impl Lowering {
                 }
                 Node::Input(number) => self.input(number as usize, ty)?,
                 Node::Lookup(table, index) => self.lookup(&table, index),
-                Node::Apply(op, operands) => match self.expand(op, operands, ty) {
+                Node::Apply(op, operands) => match self.expand(op, operands, ty)? {
                     Some(expanded) => self.compute(&[expanded]).map(|()| self.values[&expanded])?,
                     None => self.apply(op, operands, ty),
                 },

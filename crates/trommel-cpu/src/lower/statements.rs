@@ -76,17 +76,12 @@ impl Statements<'_> {
         Ok(())
     }
 
-    fn truth(&self, id: NodeId) -> Truth {
-        let Lanes::Truth(truth) = self.values.values[&id] else { unreachable!("the verifier wants a bool") };
-        truth
-    }
-
     fn narrowed(&mut self, truth: Truth) -> Truth {
         self.mask.map_or(truth, |mask| self.values.out.and(mask, truth))
     }
 
     fn leave_if(&mut self, condition: NodeId, running: Option<usize>) {
-        let mut stays = !self.truth(condition);
+        let mut stays = !self.values.truth(condition);
         if let Some(cell) = running.filter(|_| self.divergence.varies(condition)) {
             stays = self.narrowed(stays);
             self.mask = Some(stays);
@@ -123,7 +118,7 @@ impl Statements<'_> {
     }
 
     fn branch(&mut self, condition: NodeId, body: &[Step]) -> Result<(), Error> {
-        let (outer, mut taken, varies) = (self.mask, self.truth(condition), self.divergence.varies(condition));
+        let (outer, mut taken, varies) = (self.mask, self.values.truth(condition), self.divergence.varies(condition));
         if varies {
             taken = self.narrowed(taken);
             self.mask = Some(taken);
@@ -271,11 +266,5 @@ impl Lowering {
         let place = earlier
             .unwrap_or_else(|| self.preloads.push_mut(Preload { place: self.out.new_cell(), memory, index }).place);
         self.out.vector(Instruction::Fixed(place))
-    }
-
-    fn forget_since(&mut self, scope: usize) {
-        for id in self.arrivals.drain(scope..) {
-            self.values.remove(&id);
-        }
     }
 }

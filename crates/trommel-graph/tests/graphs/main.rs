@@ -3,6 +3,7 @@
 mod control;
 mod declarations;
 mod draws;
+mod elementary;
 mod faults;
 mod ops;
 mod random;
