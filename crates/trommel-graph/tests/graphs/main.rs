@@ -8,6 +8,7 @@ mod faults;
 mod ops;
 mod random;
 mod resources;
+mod snapshots;
 mod workgroups;
 
 use std::io::Write;
