@@ -1,5 +1,6 @@
 //! The reference interpreter. It applies the op table to one set of inputs at a time, and defines what a graph means.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -39,10 +40,18 @@ impl Interpreter {
 
     /// Computes the outputs for these inputs, listed by number.
     pub fn run(&mut self, inputs: &[Value]) {
+        let is_done = self.run_unless(inputs, &|| false);
+        debug_assert!(is_done, "nothing stops it");
+    }
+
+    /// The same, but a long loop asks `stops` now and then whether to give up. It returns whether the run came to its
+    /// end; if not, the outputs mean nothing.
+    #[must_use]
+    pub fn run_unless(&mut self, inputs: &[Value], stops: &dyn Fn() -> bool) -> bool {
         for &(number, register) in &self.inputs {
             self.registers[register as usize] = inputs[number];
         }
-        execute(&self.steps, &mut self.registers);
+        execute(&self.steps, &mut self.registers, &mut Watch { stops, steps: 0 }).is_continue()
     }
 
     /// An output of the last run.
@@ -51,7 +60,28 @@ impl Interpreter {
     }
 }
 
-fn execute(steps: &[Step], registers: &mut [Value]) {
+/// The steps of loops between two questions whether to stop. They take well under a millisecond, and yet far longer
+/// than reading a clock does.
+const STEPS_BETWEEN_QUESTIONS: usize = 1 << 15;
+
+/// Counts the steps that loops have taken since it last asked whether to stop.
+struct Watch<'a> {
+    stops: &'a dyn Fn() -> bool,
+    steps: usize,
+}
+
+impl Watch<'_> {
+    fn count(&mut self, steps: usize) -> ControlFlow<()> {
+        self.steps += steps;
+        if self.steps < STEPS_BETWEEN_QUESTIONS {
+            return ControlFlow::Continue(());
+        }
+        self.steps = 0;
+        if (self.stops)() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+fn execute(steps: &[Step], registers: &mut [Value], watch: &mut Watch<'_>) -> ControlFlow<()> {
     for step in steps {
         match *step {
             Step::Apply { op, ty, to, operands: [a, b, c], result } => {
@@ -64,11 +94,13 @@ fn execute(steps: &[Step], registers: &mut [Value]) {
             Step::Copy { from, to } => registers[to as usize] = registers[from as usize],
             Step::While { running, ref body } => {
                 while registers[running as usize].as_bool() {
-                    execute(body, registers);
+                    execute(body, registers, watch)?;
+                    watch.count(body.len() + 1)?;
                 }
             }
         }
     }
+    ControlFlow::Continue(())
 }
 
 struct Planner<'a> {

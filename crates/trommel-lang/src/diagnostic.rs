@@ -78,6 +78,12 @@ impl Source<'_> {
         self.text[span.start..span.end].split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
+    /// Some code with its place, for a message of one line.
+    pub fn cite(&self, code: &str, span: Span) -> String {
+        let (line, column) = self.line_and_column(span);
+        format!("`{code}` ({}:{line}:{column})", self.name)
+    }
+
     pub fn line_and_column(&self, span: Span) -> (usize, usize) {
         let before = &self.text[..span.start];
         (before.matches('\n').count() + 1, before.chars().rev().take_while(|&it| it != '\n').count() + 1)

@@ -163,23 +163,42 @@ impl<'a> Reporter<'a> {
     /// The same with these values of its variables.
     pub fn report_in(&mut self, positions: &[u64], state: &[Value]) -> Result<Vec<Datum<'a>>, Overrun> {
         self.compute(positions, state)?;
-        Ok((0..self.items.len()).map(|place| self.datum(place)).collect())
+        Ok(self.data())
     }
 
-    /// Like [`Reporter::report_in`], but it leaves the items to be taken with [`Reporter::word`].
+    /// Like [`Reporter::report_in`], but it leaves the items to be taken with [`Reporter::word`] or [`Reporter::data`].
     pub fn compute(&mut self, positions: &[u64], state: &[Value]) -> Result<(), Overrun> {
+        self.compute_unless(positions, state, &|| false).map(drop)
+    }
+
+    /// The same, but a long loop gives up once `stops` says so. It returns whether there are items to take.
+    pub fn compute_unless(
+        &mut self,
+        positions: &[u64],
+        state: &[Value],
+        stops: &dyn Fn() -> bool,
+    ) -> Result<bool, Overrun> {
         let first = if state.is_empty() { 1 + positions.len() } else { FIRST_VARIABLE_INPUT as usize };
         self.inputs.resize(first + state.len(), Value::default());
         self.inputs[0] = Value::int(LOOP_BUDGET.into());
-        self.inputs[1..].iter_mut().zip(positions).for_each(|(input, &position)| *input = Value::int(position.into()));
+        for (input, &position) in self.inputs[1..].iter_mut().zip(positions) {
+            *input = Value::int(position.into());
+        }
         self.inputs[first..].copy_from_slice(state);
-        self.interpreter.run(&self.inputs);
+        if !self.interpreter.run_unless(&self.inputs, stops) {
+            return Ok(false);
+        }
         let items = self.items.len();
         let stuck = (0..self.stuck).map(|place| self.interpreter.output(2 * items + place).as_int());
         match stuck.max() {
-            None | Some(0) => Ok(()),
+            None | Some(0) => Ok(true),
             Some(number) => Err(Overrun(number as usize - 1)),
         }
+    }
+
+    /// The items that were last computed.
+    pub fn data(&self) -> Vec<Datum<'a>> {
+        (0..self.items.len()).map(|place| self.datum(place)).collect()
     }
 
     /// The item that was last computed at a place, as its [`ItemType`] describes, unless it is a fault.

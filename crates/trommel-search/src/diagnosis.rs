@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use trommel_ir::Interpreter;
-use trommel_space::{Objective, Problem, Requirement, load_inputs};
+use trommel_space::{Problem, Requirement, load_inputs};
 
 use crate::judge::{Judge, Verdict};
 use crate::{Backend, Goal, Processor, Search};
@@ -72,22 +72,18 @@ impl Search<'_> {
 
     /// How near the candidates that meet the first `count` requirements come to the one at `place`.
     fn nearest(&self, place: usize, count: usize) -> Option<String> {
-        let (nearness, mut problem) =
-            (self.problem.requirements[place].nearness.as_ref()?, self.first_requirements(count));
-        problem.requirements.push(Requirement {
-            holds: nearness.is_defined,
-            description: String::new(),
-            nearness: None,
-        });
-        problem.objective = Some(Objective { score: nearness.miss, maximize: false });
+        let [clause] = &self.problem.requirements[place].clauses[..] else { return None };
+        let (nearness, mut problem) = (clause.comparison.as_ref()?, self.first_requirements(count));
+        problem.requirements.push(Requirement::plain(&mut problem.graph, nearness.is_defined));
+        problem.objective = Some(nearness.nearest);
         let (number, mut inputs) = (self.top_result(&problem, Instant::now() + PATIENCE)??, Vec::new());
-        let mut interpreter =
-            Interpreter::new(&problem.graph, &[nearness.value.as_ref().map_or(nearness.miss, |value| value.1)]);
+        let node = nearness.limit.as_ref().map_or(nearness.miss, |limit| limit.value);
+        let mut interpreter = Interpreter::new(&problem.graph, &[node]);
         load_inputs(&mut inputs, 0, &problem.space.positions(number));
         interpreter.run(&inputs);
-        let value: f64 = format!("{:.14e}", interpreter.output(0).as_float()).parse().ok()?;
-        Some(match &nearness.value {
-            Some((text, _)) => format!("the nearest that `{text}` comes is {value}, in candidate {number}"),
+        let value: f64 = format!("{:.14e}", interpreter.output(0).to_f64(problem.graph.ty(node))).parse().ok()?;
+        Some(match nearness.limit.as_ref().map(|limit| &limit.value_text) {
+            Some(text) => format!("the nearest that `{text}` comes is {value}, in candidate {number}"),
             None => format!("the nearest is candidate {number}, which misses by {value}"),
         })
     }

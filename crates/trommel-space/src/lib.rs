@@ -16,13 +16,15 @@
 //! ```
 
 mod dynamics;
+mod origins;
 mod pick;
 mod problem;
 mod space;
 
 pub use dynamics::{Dynamics, FIRST_VARIABLE_INPUT, MOST_VARIABLES, Variable};
+pub use origins::{Clause, Comparison, Direction, Indexing, Limit};
 pub use pick::{Arrangement, Pick, binomial};
 pub use problem::{
-    BUDGET_INPUT, LOOP_BUDGET, Nearness, Objective, Problem, Requirement, budget_input, load_inputs, slot_input,
+    BUDGET_INPUT, LOOP_BUDGET, Objective, Problem, Requirement, TURNS_VARIABLE, budget_input, load_inputs, slot_input,
 };
 pub use space::{MOST_SLOTS, Slot, Space, TooLarge};

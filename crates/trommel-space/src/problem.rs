@@ -6,13 +6,16 @@ use std::collections::HashSet;
 
 use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type, Value};
 
-use crate::{Dynamics, Space};
+use crate::{Clause, Dynamics, Indexing, Space};
 
 /// The turns that the loops of one statement may take for one candidate.
 pub const LOOP_BUDGET: u32 = 1 << 27;
 
 /// The input that holds the loop budget. A back end may try a smaller one first.
 pub const BUDGET_INPUT: u32 = 0;
+
+/// The variable of each loop that counts its statement's turns against the budget.
+pub const TURNS_VARIABLE: usize = 1;
 
 /// A condition that every result meets.
 #[derive(Clone, Debug)]
@@ -21,19 +24,23 @@ pub struct Requirement {
     pub holds: NodeId,
     /// Where the condition stands and what it says, for messages.
     pub description: String,
-    /// How near a candidate comes to it, if that can be measured.
-    pub nearness: Option<Nearness>,
+    /// Whether it is a fault that rejects the candidate.
+    pub is_fault: NodeId,
+    /// A `U32`: zero, or one more than the place in [`Problem::indexings`] of an index that was out of range.
+    pub bad_index: NodeId,
+    /// Like [`Problem::stuck`], for this condition alone.
+    pub stuck: NodeId,
+    /// Its parts, all of which hold just where it does.
+    pub clauses: Vec<Clause>,
 }
 
-/// How near a candidate comes to a requirement that compares numbers.
-#[derive(Clone, Debug)]
-pub struct Nearness {
-    /// An `F64`: by how much it misses.
-    pub miss: NodeId,
-    /// Whether that is a number.
-    pub is_defined: NodeId,
-    /// The text and the `F64` of the side that varies, if only one does.
-    pub value: Option<(String, NodeId)>,
+impl Requirement {
+    /// A requirement that cannot fault and that no message names.
+    pub fn plain(graph: &mut Graph, holds: NodeId) -> Requirement {
+        let none = graph.word(0);
+        let is_fault = graph.bool(false);
+        Requirement { holds, description: String::new(), is_fault, bad_index: none, stuck: none, clauses: Vec::new() }
+    }
 }
 
 /// What results are ranked by.
@@ -63,6 +70,8 @@ pub struct Problem {
     pub stuck: NodeId,
     /// For each loop, the message to give if it runs out of turns.
     pub overruns: Vec<String>,
+    /// The indices whose bounds do not keep them in range.
+    pub indexings: Vec<Indexing>,
     /// How the candidates move, if the problem is one to iterate.
     pub dynamics: Option<Dynamics>,
 }

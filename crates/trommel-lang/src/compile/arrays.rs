@@ -154,6 +154,7 @@ impl Compiler<'_> {
         if self.graph.is(outside, true) && self.graph.is(self.flow.path, true) {
             self.warn(self.complaint(format!("this index is always outside 0..{length}, which is a fault")));
         }
+        self.track_index(index, length, outside);
         let place = self.recast(index, if length <= 1 << 32 { Kind::U32 } else { Kind::U64 });
         Ok(self.failing(place, outside))
     }

@@ -1,7 +1,7 @@
 //! The statements at the top of a model.
 
 use trommel_ir::{Op, Type};
-use trommel_space::{Objective, Requirement};
+use trommel_space::{Clause, Objective, Requirement};
 
 use super::values::{Kind, Scalar, Val};
 use super::{Compiler, Flow, Global, Meaning};
@@ -41,8 +41,8 @@ impl<'a> Compiler<'a> {
                 }
                 let requirement = self.requirement(condition, &what);
                 self.explain(what, &Val::Scalar(condition));
-                let nearness = self.nearness(expr);
-                self.requirements.push(Requirement { nearness, ..requirement });
+                let clauses = self.clauses(expr, requirement.clauses[0].clone());
+                self.requirements.push(Requirement { clauses, ..requirement });
                 return Ok(());
             }
             Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
@@ -56,7 +56,7 @@ impl<'a> Compiler<'a> {
             Declaration::Step(span, body) => return self.step(*span, body),
             Declaration::Until(condition) => return self.until(condition),
         };
-        self.define(name, Meaning::Value(value, self.flow.stuck))
+        self.define(name, Meaning::Value(value, self.flow))
     }
 
     fn define(&mut self, name: Name<'a>, meaning: Meaning<'a>) -> Result<()> {
@@ -125,10 +125,17 @@ impl<'a> Compiler<'a> {
     fn requirement(&mut self, condition: Scalar, what: &str) -> Requirement {
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
         let (met, unknown) = (self.graph.and_not(condition.node, condition.fault), self.graph.not(finished));
-        let (line, column) = self.source.line_and_column(self.at);
-        let description = format!("`{what}` ({}:{line}:{column})", self.source.name);
+        let description = self.source.cite(what, self.at);
         self.stuck = self.graph.binary(Op::Max, self.stuck, self.flow.stuck);
-        Requirement { holds: self.graph.or(met, unknown), description, nearness: None }
+        let holds = self.graph.or(met, unknown);
+        let is_fault = self.graph.and(condition.fault, finished);
+        let mut bad_index = self.bad_index(self.flow);
+        if !self.variables_behind(&[bad_index]).is_empty() {
+            // The index lies in a value that follows the state, and of which the condition uses another part.
+            bad_index = self.graph.word(0);
+        }
+        let clauses = vec![Clause { holds, description: description.clone(), comparison: None }];
+        Requirement { holds, description, is_fault, bad_index, stuck: self.flow.stuck, clauses }
     }
 
     fn rank_by(&mut self, maximize: bool, expr: &Expr<'a>) -> Result<()> {

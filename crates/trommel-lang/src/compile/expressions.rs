@@ -106,10 +106,11 @@ impl<'a> Compiler<'a> {
             return Ok(self.frame.locals[local].value.clone());
         }
         match self.global(name).map(|global| global.meaning.clone()) {
-            Some(Meaning::Value(value, stuck)) => {
+            Some(Meaning::Value(value, statement)) => {
                 let none = self.graph.word(0);
-                let stuck = self.graph.select(self.flow.path, stuck, none);
+                let stuck = self.graph.select(self.flow.path, statement.stuck, none);
                 self.flow.stuck = self.graph.binary(Op::Max, self.flow.stuck, stuck);
+                self.inherit_bad_index(statement);
                 Ok(value)
             }
             Some(Meaning::State(state)) => Ok(self.motion.seen(state)),

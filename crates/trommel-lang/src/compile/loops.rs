@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Bounds, Interpreter, NodeId, Op, Value};
-use trommel_space::{LOOP_BUDGET, budget_input};
+use trommel_space::{LOOP_BUDGET, TURNS_VARIABLE, budget_input};
 
 use super::functions::Frame;
 use super::values::{Array, Kind, Scalar, Stretch, Val};
@@ -127,6 +127,17 @@ impl<'a> Compiler<'a> {
         variable
     }
 
+    /// A variable for the greatest value that a `U32` takes in any turn. One that is always zero needs no variable.
+    fn carry_greatest(&mut self, carried: &mut Carried, value: NodeId) -> NodeId {
+        let zero = self.graph.word(0);
+        if value == zero {
+            return zero;
+        }
+        let variable = self.carry(carried, zero, Some(Bounds::int(0, self.ends(value).1)));
+        carried.set(variable, self.graph.binary(Op::Max, variable, value));
+        variable
+    }
+
     /// Builds a loop, or returns false if it turns out to need variables for faults.
     fn build_loop(&mut self, span: Span, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<bool> {
         let (never, zero, no) = (self.never, self.graph.word(0), self.truth(false));
@@ -136,10 +147,11 @@ impl<'a> Compiler<'a> {
         let starts = self.assuming(first, true, |this| this.flow.path);
         let running = self.carry(&mut carried, starts, None);
         let turns = self.carry(&mut carried, outer_flow.turns, None);
+        debug_assert_eq!(carried.variables[TURNS_VARIABLE], turns);
         let changed = self.carry_variables(&mut carried, span, body)?;
 
         self.loops.open.push(span);
-        self.flow = Flow { path: self.graph.bool(true), turns, stuck: zero };
+        self.flow = Flow { path: self.graph.bool(true), turns, stuck: zero, bad_index: zero, ..outer_flow };
         self.frame = Frame { in_loop: true, left: no, broke: no, returned: no, result: None, ..self.frame.clone() };
         let taken = self.turn(&mut carried, header, body)?;
         let ended = self.plainly(Op::Or, self.frame.returned, self.frame.broke);
@@ -159,6 +171,7 @@ impl<'a> Compiler<'a> {
             }
         }
         let stuck = self.carry_out(&mut carried, zero, stuck);
+        let bad_index = self.carry_greatest(&mut carried, self.flow.bad_index);
         let taint = self.carry_out(&mut carried, never, more.fault);
         let returned = self.carry_out(&mut carried, never, inner.returned.node);
         let result = inner.result.as_ref().map(|result| self.carry_result(&mut carried, result)).transpose()?;
@@ -170,7 +183,8 @@ impl<'a> Compiler<'a> {
         let cut_short = self.graph.select(exit(running), number, zero);
         let stuck =
             [exit(stuck), cut_short].into_iter().fold(outer_flow.stuck, |all, it| self.graph.binary(Op::Max, all, it));
-        self.flow = Flow { path: outer_flow.path, turns: exit(turns), stuck };
+        let bad_index = self.graph.binary(Op::Max, outer_flow.bad_index, exit(bad_index));
+        self.flow = Flow { path: outer_flow.path, turns: exit(turns), stuck, bad_index, ..self.flow };
         let first_fault = self.graph.and_not(first.fault, self.frame.left.node);
         let taint = self.graph.any(&[exit(taint), first_fault, self.frame.left.fault]);
         for (local, items) in changed {

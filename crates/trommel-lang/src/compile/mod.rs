@@ -6,11 +6,13 @@ mod advice;
 mod arithmetic;
 mod arrays;
 mod builtins;
+mod clauses;
 mod conversions;
 mod declarations;
 mod explaining;
 mod expressions;
 mod functions;
+mod indexings;
 mod keys;
 mod logic;
 mod loops;
@@ -38,8 +40,8 @@ pub(crate) use values::{Kind, Scalar};
 /// What a name at the top of a model stands for.
 #[derive(Clone)]
 enum Meaning<'a> {
-    /// A value, and the loop that ran out of turns while computing it.
-    Value(Val, NodeId),
+    /// A value, and how the statement that computed it ended.
+    Value(Val, Flow),
     Function(&'a Function<'a>),
     /// The state with this number.
     State(usize),
@@ -60,11 +62,17 @@ struct Flow {
     turns: NodeId,
     /// As [`Problem::stuck`].
     stuck: NodeId,
+    /// As [`Requirement::bad_index`], for the statement's own indices.
+    bad_index: NodeId,
+    /// The same for the earlier statements that it uses. Loops do not carry this, so that it cannot make them vary.
+    inherited_bad_index: NodeId,
 }
 
 impl Flow {
     fn start(graph: &mut Graph) -> Flow {
-        Flow { path: graph.bool(true), turns: graph.word(0), stuck: graph.word(0) }
+        let path = graph.bool(true);
+        let zero = graph.word(0);
+        Flow { path, turns: zero, stuck: zero, bad_index: zero, inherited_bad_index: zero }
     }
 }
 
@@ -95,6 +103,7 @@ struct Compiler<'a> {
     frame: Frame<'a>,
     flow: Flow,
     loops: loops::Loops,
+    indexings: indexings::Indexings,
     motion: motion::Motion<'a>,
     /// The place that a complaint about an operation points at.
     at: Span,
@@ -135,6 +144,7 @@ pub(crate) fn compile<'a>(
         frame: Frame::new(never),
         flow,
         loops: loops::Loops::default(),
+        indexings: indexings::Indexings::default(),
         motion: motion::Motion::default(),
         at: Span::default(),
         work: 0,
@@ -156,6 +166,7 @@ pub(crate) fn compile<'a>(
         distinct,
         stuck,
         loops,
+        indexings,
         layout,
         warnings,
         files,
@@ -165,7 +176,17 @@ pub(crate) fn compile<'a>(
     } = compiler;
     let (objective, distinct) = (objective.map(|(objective, _)| objective), distinct.map(|(key, _)| key));
     Ok(Model {
-        problem: Problem { space, graph, requirements, objective, distinct, stuck, overruns: loops.overruns, dynamics },
+        problem: Problem {
+            space,
+            graph,
+            requirements,
+            objective,
+            distinct,
+            stuck,
+            overruns: loops.overruns,
+            indexings: indexings.all,
+            dynamics,
+        },
         layout,
         warnings,
         files,
