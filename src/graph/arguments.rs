@@ -68,7 +68,8 @@ impl GraphArguments {
     pub fn options(&self) -> Result<Options, Failure> {
         let backend = if self.strict { BackendName::Reference } else { self.machine.backend };
         let mut options = Options::new(trommel::graph_backend(&backend.into(), self.baseline)?);
-        (options.reports_bounds, options.entry_as_shader) = (self.strict, self.as_shader);
+        options.reports_bounds = self.strict;
+        options.entry_as_shader = self.as_shader;
         options.width = self.machine.vector_width.unwrap_or(options.width);
         Ok(options)
     }

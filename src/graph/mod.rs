@@ -16,8 +16,9 @@ use crate::failure::{Failure, note};
 pub use arguments::GraphArguments;
 use setup::Setup;
 
-/// The frames that a GPU may be behind.
+/// The frames that a GPU may be behind. More keep it busier, but the commands of each wait in memory.
 const QUEUED_FRAMES: u32 = 64;
+const DEFAULT_FPS: f64 = 60.0;
 
 pub fn is_document(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
@@ -52,24 +53,28 @@ impl<'a> Run<'a> {
 
     fn program(&mut self, setup: &mut Setup) -> Result<(Program, String), Failure> {
         let failed = self.failed();
-        let (given, is_texture) = (&self.arguments.input, |id: &str| {
-            self.document.inputs().iter().any(|it| it.id() == id && it.is_texture())
-        });
+        let given = &self.arguments.input;
+        let is_texture = |id: &str| self.document.inputs().iter().any(|it| it.id() == id && it.is_texture());
         let (pictures, values): (Vec<_>, Vec<_>) =
             given.iter().partition(|(id, text)| is_texture(id) || text.to_lowercase().ends_with(".png"));
         for (id, text) in values {
+            // A vector needs no brackets.
             let value = serde_json::from_str(text).or_else(|_| serde_json::from_str(&format!("[{text}]")));
             setup.inputs.insert(id.clone(), value.unwrap_or_else(|_| text.as_str().into()));
         }
         let declared: Vec<_> = self.document.inputs().iter().map(|input| input.id().to_owned()).collect();
         let (declared, others): (Vec<_>, Vec<_>) = setup.inputs.iter().partition(|(id, _)| declared.contains(id));
-        declared.into_iter().try_for_each(|(id, value)| self.document.set_default(id, value)).map_err(&failed)?;
+        // These go in before compiling, since a default sets the length of a `T[]`. The others are the entry's own.
+        for (id, value) in declared {
+            self.document.set_default(id, value).map_err(&failed)?;
+        }
 
         let first_images = pictures.iter().map(|(_, pattern)| image(pattern, 0)).collect::<Result<Vec<_>, _>>()?;
         let mut options = self.arguments.options()?;
         let viewport =
             self.arguments.size.or(setup.viewport).or(first_images.first().map(|image| [image.width, image.height]));
-        (options.entry, options.viewport) = (setup.entry.take(), viewport.unwrap_or(options.viewport));
+        options.entry = setup.entry.take();
+        options.viewport = viewport.unwrap_or(options.viewport);
         let mut program = Program::new(&self.document, &options).map_err(&failed)?;
         for (id, value) in others {
             match program.set_input(id, value) {
@@ -82,11 +87,9 @@ impl<'a> Run<'a> {
         for (id, loaded) in std::mem::take(&mut setup.resources) {
             program.size(&id).and_then(|size| program.write(&id, &loaded.into_contents(size))).map_err(&failed)?;
         }
-        pictures
-            .iter()
-            .zip(first_images)
-            .try_for_each(|((id, _), image)| program.write_image(id, &image))
-            .map_err(&failed)?;
+        for ((id, _), image) in pictures.iter().zip(first_images) {
+            program.write_image(id, &image).map_err(&failed)?;
+        }
         self.pictures = pictures;
         Ok((program, options.device()))
     }
@@ -94,7 +97,7 @@ impl<'a> Run<'a> {
     /// Time stands still under a setup, unless it is asked for.
     fn set_clock(&self, program: &mut Program, frame: u32) {
         let GraphArguments { time, fps, setup, .. } = self.arguments;
-        let step = fps.unwrap_or(60.0).recip();
+        let step = fps.unwrap_or(DEFAULT_FPS).recip();
         if setup.is_none() || time.or(*fps).is_some() {
             program.set_clock(frame, time.unwrap_or(0.0) + f64::from(frame) * step, step);
         }
@@ -109,24 +112,27 @@ impl<'a> Run<'a> {
     }
 
     fn frames(&self, program: &mut Program, setup: &Setup, frames: u32) -> Result<(), Failure> {
-        let (GraphArguments { output, texture, .. }, failed) = (self.arguments, self.failed());
+        let GraphArguments { output, texture, .. } = self.arguments;
+        let failed = self.failed();
         let texture = texture.as_deref().or(self.document.output());
         if output.is_some() {
             let none = || Error::Usage("the document has no texture to write".to_owned());
             texture.ok_or_else(none).and_then(|id| program.size(id)).map_err(&failed)?;
         }
         for frame in 0..frames {
-            setup.builtins.iter().try_for_each(|(name, &value)| program.set_builtin(name, value)).map_err(&failed)?;
+            for (name, &value) in &setup.builtins {
+                program.set_builtin(name, value).map_err(&failed)?;
+            }
             self.set_clock(program, frame);
             for (id, pattern) in self.pictures.iter().filter(|(_, pattern)| frame > 0 && pattern.contains("{}")) {
                 program.write_image(id, &image(pattern, frame)?).map_err(&failed)?;
             }
-            program
-                .run_frame()
-                .and_then(|()| if frame % QUEUED_FRAMES == QUEUED_FRAMES - 1 { program.wait() } else { Ok(()) })
-                .map_err(&failed)?;
-            if let Some((pattern, id)) =
-                output.as_ref().filter(|pattern| pattern.contains("{}") || frame + 1 == frames).zip(texture)
+            program.run_frame().map_err(&failed)?;
+            if frame % QUEUED_FRAMES == QUEUED_FRAMES - 1 {
+                program.wait().map_err(&failed)?;
+            }
+            if let (Some(pattern), Some(id)) = (output, texture)
+                && (pattern.contains("{}") || frame + 1 == frames)
             {
                 let picture = program.read_image(id).map_err(&failed)?;
                 self.save(&numbered(pattern, frame), |out| images::write(&picture, out))?;
@@ -136,12 +142,11 @@ impl<'a> Run<'a> {
     }
 
     fn dump(&self, program: &mut Program) -> Result<Json, Error> {
-        let entry = |id| {
-            program
-                .read(id)
-                .map(|Contents { width, height, data }| (id, json!({"width": width, "height": height, "data": data})))
-        };
-        let resources = self.document.resources().map(entry).collect::<Result<Json, _>>()?;
+        let mut resources = serde_json::Map::new();
+        for id in self.document.resources() {
+            let Contents { width, height, data } = program.read(id)?;
+            resources.insert(id.to_owned(), json!({"width": width, "height": height, "data": data}));
+        }
         Ok(json!({"result": program.result()?, "resources": resources}))
     }
 }
@@ -154,23 +159,19 @@ pub fn run(arguments: &GraphArguments) -> Result<(), Failure> {
             .map_err(|cause| trommel::Error::Threads(cause.to_string()))?;
     }
     let document = Document::from_file(&arguments.document).map_err(|error| failure(&arguments.document, error))?;
-    let (mut run, mut setup) = (
-        Run { arguments, document, pictures: Vec::new() },
-        arguments.setup.as_deref().map(Setup::read).transpose()?.unwrap_or_default(),
-    );
-    let ((mut program, device), frames, began) =
-        (run.program(&mut setup)?, arguments.frames.or(setup.frames).unwrap_or(1), Instant::now());
+    let mut run = Run { arguments, document, pictures: Vec::new() };
+    let mut setup = arguments.setup.as_deref().map(Setup::read).transpose()?.unwrap_or_default();
+    let (mut program, device) = run.program(&mut setup)?;
+    let frames = arguments.frames.or(setup.frames).unwrap_or(1);
+    let began = Instant::now();
     run.frames(&mut program, &setup, frames)?;
-    note(format!(
-        "{frames} frame{} in {:.3} s on {device}",
-        if frames == 1 { "" } else { "s" },
-        began.elapsed().as_secs_f64()
-    ));
-    match &arguments.dump {
-        Some(path) => {
-            run.dump(&mut program).map_err(run.failed()).and_then(|dump| run.save(path, |out| writeln!(out, "{dump}")))
-        }
-        None if arguments.output.is_none() => Ok(writeln!(stdout(), "{}", program.result().map_err(run.failed())?)?),
-        None => Ok(()),
+    let plural = if frames == 1 { "" } else { "s" };
+    note(format!("{frames} frame{plural} in {:.3} s on {device}", began.elapsed().as_secs_f64()));
+    if let Some(path) = &arguments.dump {
+        let dump = run.dump(&mut program).map_err(run.failed())?;
+        run.save(path, |out| writeln!(out, "{dump}"))?;
+    } else if arguments.output.is_none() {
+        writeln!(stdout(), "{}", program.result().map_err(run.failed())?)?;
     }
+    Ok(())
 }

@@ -8,6 +8,7 @@ use trommel::graph::{Contents, Json};
 
 use crate::failure::Failure;
 
+/// A setup holds the contents of resources as text, so it may be far larger than a document.
 const LARGEST_FILE: u64 = 256 << 20;
 
 #[derive(Default, Deserialize)]

@@ -6,6 +6,7 @@ use crate::Width;
 use crate::host::HostOp;
 use crate::program::{Binary, Definition, Instruction, Program, Shift, Statement, Unary, Val};
 
+/// The bits of the even lane in a pair of lanes.
 const EVEN: u64 = u32::MAX as u64;
 
 /// A mask, or its opposite. Leaving the negation open lets most users absorb it.
@@ -30,6 +31,7 @@ pub(crate) struct Builder {
     blocks: Vec<Vec<Statement>>,
     /// The levels of the open branches. What changes from step to step is not moved out of one.
     branches: Vec<usize>,
+    /// Value numbering: the value of each instruction in the open blocks, as a mask or not.
     known: FxHashMap<(Instruction, bool), Val>,
     /// Whether a product may be fused into a sum.
     may_fuse: bool,
@@ -102,14 +104,22 @@ impl Builder {
     }
 
     fn define(&mut self, instruction: Instruction, is_mask: bool) -> Val {
-        let (fresh, is_mask) = (Val(self.program.definitions.len()), is_mask && self.width == Width::Bits512);
-        let level = match instruction {
-            Instruction::Read(_) | Instruction::Fetch(..) => self.blocks.len() - 1,
-            _ if *self.known.entry((instruction, is_mask)).or_insert(fresh) != fresh => {
-                return self.known[&(instruction, is_mask)];
+        let fresh = Val(self.program.definitions.len());
+        let is_mask = is_mask && self.width == Width::Bits512;
+        // Cells and memories change, so a read of one is neither shared nor moved.
+        let reads_state = matches!(instruction, Instruction::Read(_) | Instruction::Fetch(..));
+        if !reads_state {
+            let known = *self.known.entry((instruction, is_mask)).or_insert(fresh);
+            if known != fresh {
+                return known;
             }
-            Instruction::Shared(_) | Instruction::PerLane(_) => 1,
-            _ => instruction.operands().iter().map(|&operand| self.definition(operand).level).max().unwrap_or(0),
+        }
+        let level = if reads_state {
+            self.blocks.len() - 1
+        } else if matches!(instruction, Instruction::Shared(_) | Instruction::PerLane(_)) {
+            1
+        } else {
+            instruction.operands().iter().map(|&operand| self.definition(operand).level).max().unwrap_or(0)
         };
         let level = if level == 0 { 0 } else { level.max(self.branches.last().copied().unwrap_or(0)) };
         self.program.definitions.push(Definition { instruction, is_mask, level });
@@ -167,6 +177,7 @@ impl Builder {
         }
     }
 
+    /// AVX2 has no 64-bit product, so it is done as on paper. The product of the high words lies past 64 bits.
     fn long_product(&mut self, a: Val, b: Val) -> Val {
         let [a_high, b_high] = [a, b].map(|factor| self.shift(Shift::Right64, factor, 32));
         let [first, second, low] = [(a_high, b), (a, b_high), (a, b)].map(|(a, b)| self.binary(Binary::MulEven, a, b));
@@ -181,6 +192,7 @@ impl Builder {
         else {
             return None;
         };
+        // A product from an outer block is already paid for, and fusing would repeat it here.
         let pays = self.may_fuse && self.width > Width::Bits128 && level >= self.definition(addend).level;
         pays.then(|| self.vector(Instruction::MulAdd([a, b, addend])))
     }
@@ -212,7 +224,8 @@ impl Builder {
     }
 
     pub fn select(&mut self, condition: Truth, yes: Val, no: Val) -> Val {
-        let (mask, has_masks) = (condition.mask, self.width == Width::Bits512);
+        let mask = condition.mask;
+        let has_masks = self.width == Width::Bits512;
         let (set, clear) = if condition.is_negated { (no, yes) } else { (yes, no) };
         let addend = |sum: Val, base: Val| match self.definition(sum).instruction {
             Instruction::Binary(op @ (Binary::Add | Binary::FloatAdd), [a, b]) if a == base || b == base => {
@@ -220,10 +233,12 @@ impl Builder {
             }
             _ => None,
         };
+        // A choice between a sum and one of its terms is a masked add, which is cheaper than an add and a blend.
         match (addend(set, clear), addend(clear, set)) {
             _ if set == clear => set,
             (Some((op, addend)), _) if has_masks => self.vector(Instruction::AddWhere(op, [mask, clear, addend])),
             _ if has_masks => self.vector(Instruction::Select([mask, set, clear])),
+            // A lane of a mask that is set holds -1.
             (Some((Binary::Add, one)), _) if self.bits(one) == Some(1 << 32 | 1) => {
                 self.binary(Binary::Sub, clear, mask)
             }
@@ -243,7 +258,8 @@ impl Builder {
 
     /// Turns the low and the high words of 64-bit values into the values of the even and the odd lanes, or back.
     pub fn transposed(&mut self, [first, second]: [Val; 2]) -> [Val; 2] {
-        let (raised, lowered) = (self.shift(Shift::Left64, second, 32), self.shift(Shift::Right64, first, 32));
+        let raised = self.shift(Shift::Left64, second, 32);
+        let lowered = self.shift(Shift::Right64, first, 32);
         let odd = if self.bits(second) == Some(0) { lowered } else { self.binary(Binary::Interleave, lowered, second) };
         [self.binary(Binary::Interleave, first, raised), odd]
     }

@@ -10,8 +10,8 @@ use crate::expand::{exponential, exponential_series, logarithm_parts, multiply_a
 
 /// Up to this angle the number of quarter turns has 13 bits, so its products with the parts of π/2 are exact.
 const LARGEST_NEAR_ANGLE: f64 = 8192.0;
-/// The near reduction is off by about 2^-46 of the angle. A tangent magnifies that by the reciprocal of what is left, so
-/// with less than this share left it would be off by over a millionth.
+/// The near reduction is off by about 2^-46 of the angle. A tangent magnifies that by the reciprocal of what is left,
+/// so with less than this share left it would be off by over a millionth.
 const LEAST_SHARE_FOR_TANGENT: f64 = 1.0 / (1 << 26) as f64;
 /// The first bits of 2/π after the point. The largest single needs 198 of them.
 const TWO_OVER_PI: [u32; 7] =

@@ -27,8 +27,10 @@ pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type
             let is_less = graph.binary(Op::Lt, a, b);
             if op == Op::Min { graph.select(is_less, a, b) } else { graph.select(is_less, b, a) }
         }
+        // AVX2 has no signed 64-bit shift. A negative number is flipped, shifted as unsigned, and flipped back.
         Op::Shr if ty == Type::I64 && may_be_negative(graph, a) => {
-            let (negative, bits) = (graph.with_int(Op::Lt, a, 0), graph.cast(a, Type::U64));
+            let negative = graph.with_int(Op::Lt, a, 0);
+            let bits = graph.cast(a, Type::U64);
             let [ones, zeros] = [-1, 0].map(|fill| graph.int(Type::U64, fill));
             let fill = graph.select(negative, ones, zeros);
             let flipped = graph.binary(Op::Xor, bits, fill);
@@ -38,20 +40,23 @@ pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type
         }
         Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => bit_count(graph, op, a),
         Op::Rem => {
-            let (quotient, by_zero, zero) =
-                (graph.binary(Op::Div, a, b), graph.with_int(Op::Eq, b, 0), graph.int(ty, 0));
+            let quotient = graph.binary(Op::Div, a, b);
+            let by_zero = graph.with_int(Op::Eq, b, 0);
+            let zero = graph.int(ty, 0);
             let whole = graph.binary(Op::Mul, quotient, b);
             let rest = graph.binary(Op::Sub, a, whole);
             graph.select(by_zero, zero, rest)
         }
         Op::Div if ty.is_signed() => {
             let [(a, a_negative), (b, b_negative)] = [a, b].map(|operand| size_and_sign(graph, operand));
-            let (size, negative) = (graph.binary(Op::Div, a, b), graph.binary(Op::Xor, a_negative, b_negative));
+            let size = graph.binary(Op::Div, a, b);
+            let negative = graph.binary(Op::Xor, a_negative, b_negative);
             let size = graph.cast(size, ty);
             negated_if(graph, size, negative)
         }
         Op::Div => quotient_by_constant(graph, a, graph.value(b)?.as_int() as u128),
         Op::Cast if to == Type::F32 && ty.is_int() && !Type::I32.holds(graph.bounds(a).ends()) => to_float(graph, a),
+        // The lowering names each op that is left.
         _ => return None,
     })
 }
@@ -74,8 +79,10 @@ fn size_and_sign(graph: &mut Graph, a: NodeId) -> (NodeId, NodeId) {
 /// The upper half of the product of an unsigned node and a constant.
 fn high_product(graph: &mut Graph, a: NodeId, factor: u64) -> NodeId {
     let ty = graph.ty(a);
+    // Long multiplication with 32-bit digits, of which only the carries into the upper half are kept.
     let halves: Vec<_> = graph.to_words(a).into_iter().map(|half| graph.cast(half, Type::U64)).collect();
-    let (low, high) = (i128::from(factor as u32), i128::from(factor >> 32));
+    let low = i128::from(factor as u32);
+    let high = i128::from(factor >> 32);
     let product = graph.with_int(Op::Mul, halves[0], low);
     let carry = graph.with_int(Op::Shr, product, 32);
     if ty == Type::U32 {
@@ -103,6 +110,8 @@ fn quotient_by_constant(graph: &mut Graph, a: NodeId, divisor: u128) -> NodeId {
     graph.with_int(Op::Shr, sum, (bits - 1).into())
 }
 
+/// A count of zeros is first turned into a count of ones. Those are summed in ever wider bit fields (SWAR), and a
+/// product adds up the bytes.
 fn bit_count(graph: &mut Graph, op: Op, a: NodeId) -> NodeId {
     let mut a = unsigned(graph, a);
     if op == Op::TrailingZeros {
@@ -145,9 +154,13 @@ fn to_float(graph: &mut Graph, a: NodeId) -> NodeId {
     let half = graph.ty(a).bits() / 2;
     let parts = [graph.with_int(Op::Shr, a, half.into()), graph.with_int(Op::And, a, (1 << half) - 1)];
     let [high, low] = parts.map(|part| {
-        let word = graph.cast(part, if half == 16 { Type::I32 } else { Type::U32 });
-        let word = if half == 16 { word } else { return to_float(graph, word) };
-        graph.cast(word, Type::F32)
+        if half == 16 {
+            let word = graph.cast(part, Type::I32);
+            graph.cast(word, Type::F32)
+        } else {
+            let word = graph.cast(part, Type::U32);
+            to_float(graph, word)
+        }
     });
     multiply_add(graph, high, 2_f64.powi(half as i32), low)
 }
@@ -163,7 +176,8 @@ fn word_to_double(graph: &mut Graph, word: NodeId) -> NodeId {
 fn to_double(graph: &mut Graph, a: NodeId) -> NodeId {
     let is_signed = graph.ty(a).is_signed();
     let wide = graph.cast(a, if is_signed { Type::I64 } else { Type::U64 });
-    let (words, bias) = (graph.to_words(wide), if is_signed { 1_u32 << 31 } else { 0 });
+    let words = graph.to_words(wide);
+    let bias = if is_signed { 1_u32 << 31 } else { 0 };
     let biased = graph.with_int(Op::Xor, words[1], bias.into());
     let [low, high] = [words[0], biased].map(|word| word_to_double(graph, word));
     let high = graph.with_float(Op::Sub, high, bias.into());
@@ -232,9 +246,12 @@ fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
 pub(crate) fn logarithm_parts(graph: &mut Graph, a: NodeId) -> (NodeId, NodeId) {
     let bits = graph.to_words(a)[0];
     let centred = graph.with_int(Op::Sub, bits, 0.5_f32.sqrt().to_bits().into());
-    let (signed, exponent_bits) = (graph.cast(centred, Type::I32), graph.with_int(Op::And, centred, -1 << 23));
-    let (exponent, mantissa) = (graph.with_int(Op::Shr, signed, 23), graph.binary(Op::Sub, bits, exponent_bits));
-    let (exponent, mantissa) = (graph.cast(exponent, Type::F32), graph.join_words(Type::F32, &[mantissa]));
+    let signed = graph.cast(centred, Type::I32);
+    let exponent_bits = graph.with_int(Op::And, centred, -1 << 23);
+    let exponent = graph.with_int(Op::Shr, signed, 23);
+    let mantissa = graph.binary(Op::Sub, bits, exponent_bits);
+    let exponent = graph.cast(exponent, Type::F32);
+    let mantissa = graph.join_words(Type::F32, &[mantissa]);
     let [below, above] = [Op::Sub, Op::Add].map(|op| graph.with_float(op, mantissa, 1.0));
     let ratio = graph.binary(Op::Div, below, above);
     let square = graph.binary(Op::Mul, ratio, ratio);

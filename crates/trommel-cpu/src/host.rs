@@ -49,12 +49,14 @@ pub(crate) struct Context {
 }
 
 fn apply(op: Op, ty: Type, to: Type, cells: &mut [u32]) {
-    let (lanes, mut last) = (cells.len() / OPERAND_CELLS, None);
+    let lanes = cells.len() / OPERAND_CELLS;
+    let mut last = None;
     for lane in 0..lanes {
         let [a, b] = [0, 2].map(|cell| [cell, cell + 1].map(|cell| cells[cell * lanes + lane]));
         let long = |words: [u32; 2]| u64::from(words[1]) << 32 | u64::from(words[0]);
         let result = match last {
             _ if (op, ty) == (Op::Div, Type::U64) => long(a) / long(b).max(1),
+            // Neighbouring lanes often agree, and in a procedure all do.
             Some((operands, result)) if operands == [a, b] => result,
             _ => {
                 let operands = [a, b, b].map(|words| Value::from_words(ty, &words[..ty.words()]));
@@ -62,7 +64,9 @@ fn apply(op: Op, ty: Type, to: Type, cells: &mut [u32]) {
                 long([(); 2].map(|()| words.next().unwrap_or_default()))
             }
         };
-        (last, cells[lane], cells[lanes + lane]) = (Some(([a, b], result)), result as u32, (result >> 32) as u32);
+        last = Some(([a, b], result));
+        cells[lane] = result as u32;
+        cells[lanes + lane] = (result >> 32) as u32;
     }
 }
 
@@ -81,8 +85,9 @@ pub(crate) unsafe extern "C" fn call(op: &HostOp, frame: *mut u32) {
     match *op {
         HostOp::Apply { op, ty, to, first_cell, lanes } => apply(op, ty, to, cells(first_cell, OPERAND_CELLS, lanes)),
         HostOp::Atomic { update, memory, first_cell, lanes } => {
+            let cells = cells(first_cell, 3, lanes);
             // SAFETY: there is an extent for each of the kernel's memories.
-            let (cells, extent) = (cells(first_cell, 3, lanes), unsafe { *context().extents.add(memory.0) });
+            let extent = unsafe { *context().extents.add(memory.0) };
             for lane in 0..lanes {
                 let [value, index, is_on] = [0, 1, 2].map(|cell| cells[cell * lanes + lane]);
                 if is_on != 0 {
@@ -90,7 +95,9 @@ pub(crate) unsafe extern "C" fn call(op: &HostOp, frame: *mut u32) {
                     let word = unsafe { AtomicU32::from_ptr(extent.start.add(index.min(extent.last) as usize)) };
                     cells[lane] = match update {
                         Update::Add => word.fetch_add(value, Ordering::Relaxed),
-                        _ => word.update(Ordering::Relaxed, Ordering::Relaxed, |held| update.apply(held, value)),
+                        Update::Min | Update::Max | Update::Exchange => {
+                            word.update(Ordering::Relaxed, Ordering::Relaxed, |held| update.apply(held, value))
+                        }
                     };
                 }
             }

@@ -14,8 +14,12 @@ use crate::program::Program;
 use crate::routine::{Aligned, Arguments, Code};
 use crate::{Error, Width};
 
-/// The bytes of a coroutine's stack, besides what Cranelift may spill for each value.
+/// The bytes of a coroutine's stack, besides what Cranelift may spill for each value. Only calls to the host use them.
 const STACK: usize = 64 << 10;
+/// The turns that each worker should have at the list of workgroups, so that none is left with a long tail.
+const TURNS_PER_WORKER: u64 = 16;
+/// The most workgroups taken in one turn. More would save little on the shared counter, and balance worse.
+const MOST_GROUPS_PER_TURN: u64 = 32;
 
 struct Compiled {
     code: Code,
@@ -27,7 +31,7 @@ struct Compiled {
 }
 
 /// What a vector of threads runs in.
-struct Strand {
+struct Subgroup {
     frame: Aligned,
     extents: Vec<Extent>,
     _private: Vec<Vec<u32>>,
@@ -38,15 +42,17 @@ struct Strand {
 struct Paused(Option<Coroutine<(), Pause, ()>>);
 
 /// The extents of a dispatch, which its threads share.
-struct Lent(Vec<Extent>);
+struct SharedExtents(Vec<Extent>);
 
 // SAFETY: the extents are borrowed for the whole dispatch, and only generated code and atomics touch them.
-unsafe impl Sync for Lent {}
+unsafe impl Sync for SharedExtents {}
 
 impl Drop for Paused {
     fn drop(&mut self) {
-        // SAFETY: nothing on its stack has a destructor.
-        self.0.iter_mut().for_each(|coroutine| unsafe { coroutine.force_reset() });
+        if let Some(coroutine) = &mut self.0 {
+            // SAFETY: nothing on its stack has a destructor.
+            unsafe { coroutine.force_reset() };
+        }
     }
 }
 
@@ -82,25 +88,23 @@ impl Compiled {
     }
 
     fn allocate_shared(&self, extents: &mut [Extent]) -> Vec<Vec<u32>> {
-        self.allocate(extents, |access| match access {
-            Access::Shared { words } => Some(words as usize),
-            Access::Workgroup { cells } => Some(4 * cells as usize),
-            _ => None,
-        })
+        self.allocate(extents, |access| access.workgroup_words().map(|words| words as usize))
     }
 
-    fn strand(&self, mut extents: Vec<Extent>) -> Strand {
+    fn subgroup(&self, mut extents: Vec<Extent>) -> Subgroup {
         let private =
             |access| if let Access::Private { words } = access { Some(words as usize * self.lanes) } else { None };
-        let (_private, mut frame) =
-            (self.allocate(&mut extents, private), Aligned::zeroed(self.code.frame_vectors * self.lanes));
-        self.vector(&mut frame, LANE_NUMBERS).iter_mut().zip(0..).for_each(|(word, lane)| *word = lane);
+        let _private = self.allocate(&mut extents, private);
+        let mut frame = Aligned::zeroed(self.code.frame_vectors * self.lanes);
+        for (word, lane) in self.vector(&mut frame, LANE_NUMBERS).iter_mut().zip(0..) {
+            *word = lane;
+        }
         for &Preload { place, memory, index } in &self.preloads {
             let Extent { start, last } = extents[memory.0];
             // SAFETY: the word lies in a bound memory that no thread changes.
             self.vector(&mut frame, place).fill(unsafe { *start.add(index.min(last as usize)) });
         }
-        Strand { frame, extents, _private, stack: None }
+        Subgroup { frame, extents, _private, stack: None }
     }
 
     fn vector<'a>(&self, frame: &'a mut Aligned, place: usize) -> &'a mut [u32] {
@@ -110,15 +114,16 @@ impl Compiled {
     /// What runs some vectors of threads, given a yielder if the program can pause.
     ///
     /// # Safety
-    /// The kernel, the strand and its extents must stay valid whenever that is running.
+    /// The kernel, the subgroup and its extents must stay valid whenever that is running.
     unsafe fn launcher(
         &self,
-        strand: &mut Strand,
+        subgroup: &mut Subgroup,
         vectors: usize,
     ) -> impl FnOnce(*const corosensei::Yielder<(), Pause>) + use<> {
-        let (entry, extents) = (self.code.entry, strand.extents.as_ptr());
+        let entry = self.code.entry;
+        let extents = subgroup.extents.as_ptr();
         let mut arguments = Arguments {
-            frame: strand.frame.get_mut().as_mut_ptr(),
+            frame: subgroup.frame.get_mut().as_mut_ptr(),
             pool: self.code.pool.get().as_ptr(),
             input: extents.cast(),
             output: std::ptr::null_mut(),
@@ -135,14 +140,15 @@ impl Compiled {
 
     /// # Safety
     /// As for [`Compiled::launcher`].
-    unsafe fn coroutine(&self, strand: &mut Strand) -> Paused {
+    unsafe fn coroutine(&self, subgroup: &mut Subgroup) -> Paused {
+        // The x86 emitter spills to the frame, but Cranelift to the stack.
         let spills = if self.lanes == 4 { 16 * self.program.definitions.len() } else { 0 };
-        let stack = strand
+        let stack = subgroup
             .stack
             .take()
             .unwrap_or_else(|| DefaultStack::new(STACK + spills).expect("there is memory for a stack"));
         // SAFETY: the caller vouches for it.
-        let launch = unsafe { self.launcher(strand, 1) };
+        let launch = unsafe { self.launcher(subgroup, 1) };
         Paused(Some(Coroutine::with_stack(stack, move |yielder, ()| launch(yielder))))
     }
 }
@@ -170,20 +176,21 @@ impl Procedure {
 
     /// Runs it, until it ends or the host stops it. `bindings` has an entry for each memory.
     pub fn run(&self, bindings: &[usize], host: &mut dyn Host) {
-        let (compiled, mut extents) = (&self.0, self.0.bind(bindings, host.store()));
+        let compiled = &self.0;
+        let mut extents = self.0.bind(bindings, host.store());
         let _shared = compiled.allocate_shared(&mut extents);
-        let mut strand = compiled.strand(extents);
+        let mut subgroup = compiled.subgroup(extents);
         // SAFETY: the extents are taken afresh after each call, before the code goes on.
-        let mut paused = unsafe { compiled.coroutine(&mut strand) };
-        while let Some(pause) = paused.resume(&mut strand.stack) {
+        let mut paused = unsafe { compiled.coroutine(&mut subgroup) };
+        while let Some(pause) = paused.resume(&mut subgroup.stack) {
             let Some((number, cells)) = pause else { continue };
-            let arguments: Vec<_> = cells.map(|cell| strand.frame.get()[cell * compiled.lanes]).collect();
+            let arguments: Vec<_> = cells.map(|cell| subgroup.frame.get()[cell * compiled.lanes]).collect();
             if !host.call(number, &arguments) {
                 return;
             }
             let store = host.store();
             for (memory, _) in compiled.memories.iter().enumerate().filter(|(_, access)| access.is_bound()) {
-                strand.extents[memory] = extent(&mut store[bindings[memory]]);
+                subgroup.extents[memory] = extent(&mut store[bindings[memory]]);
             }
         }
     }
@@ -208,49 +215,57 @@ impl Shader {
     /// Runs a grid of workgroups on the threads of the current pool. `bindings` has an entry for each memory.
     pub fn dispatch(&self, groups: [u32; 3], bindings: &[usize], store: &mut [Vec<u32>]) {
         let [columns, rows, layers] = groups.map(u64::from);
-        let (lent, next, all) = (Lent(self.compiled.bind(bindings, store)), AtomicU64::new(0), columns * rows * layers);
+        let bound = SharedExtents(self.compiled.bind(bindings, store));
+        let next = AtomicU64::new(0);
+        let all = columns * rows * layers;
         let workers = all.min(rayon::current_num_threads() as u64);
-        let share = (all / (16 * workers.max(1))).clamp(1, 32);
+        let share = (all / (TURNS_PER_WORKER * workers.max(1))).clamp(1, MOST_GROUPS_PER_TURN);
         let work = |_| {
-            let lent = &lent;
-            let mut extents = lent.0.clone();
+            // The closure must capture the wrapper, which is `Sync`, and not the vector inside it.
+            let bound = &bound;
+            let mut extents = bound.0.clone();
             let mut shared = self.compiled.allocate_shared(&mut extents);
             let count = if self.can_pause { self.vectors } else { 1 };
-            let mut strands: Vec<_> = (0..count).map(|_| self.compiled.strand(extents.clone())).collect();
+            let mut subgroups: Vec<_> = (0..count).map(|_| self.compiled.subgroup(extents.clone())).collect();
             while let first = next.fetch_add(share, Ordering::Relaxed)
                 && first < all
             {
                 for group in first..all.min(first + share) {
-                    shared.iter_mut().for_each(|memory| memory.fill(0));
-                    self.run_group(
-                        &mut strands,
-                        [group % columns, group / columns % rows, group / columns / rows, group],
-                    );
+                    for memory in &mut shared {
+                        memory.fill(0);
+                    }
+                    let place = [group % columns, group / columns % rows, group / columns / rows, group];
+                    self.run_group(&mut subgroups, place);
                 }
             }
         };
         (0..workers).into_par_iter().for_each(work);
     }
 
-    fn run_group(&self, strands: &mut [Strand], place: [u64; 4]) {
+    fn run_group(&self, subgroups: &mut [Subgroup], place: [u64; 4]) {
         let compiled = &self.compiled;
-        for (vector, Strand { frame, .. }) in strands.iter_mut().enumerate() {
-            (WORKGROUP..).zip(place).for_each(|(cell, word)| compiled.vector(frame, cell).fill(word as u32));
-            compiled
-                .vector(frame, THREAD)
-                .iter_mut()
-                .zip(vector * compiled.lanes..)
-                .for_each(|(word, thread)| *word = thread as u32);
+        for (vector, Subgroup { frame, .. }) in subgroups.iter_mut().enumerate() {
+            for (cell, word) in (WORKGROUP..).zip(place) {
+                compiled.vector(frame, cell).fill(word as u32);
+            }
+            for (word, thread) in compiled.vector(frame, THREAD).iter_mut().zip(vector * compiled.lanes..) {
+                *word = thread as u32;
+            }
         }
         if !self.can_pause {
             // SAFETY: all of it outlives the call.
-            let launch = unsafe { compiled.launcher(&mut strands[0], self.vectors) };
+            let launch = unsafe { compiled.launcher(&mut subgroups[0], self.vectors) };
             return launch(std::ptr::null());
         }
         // SAFETY: all of it outlives the coroutines.
-        let mut all: Vec<_> = strands.iter_mut().map(|strand| unsafe { compiled.coroutine(strand) }).collect();
-        while all.iter_mut().zip(&mut *strands).filter_map(|(paused, strand)| paused.resume(&mut strand.stack)).count()
-            > 0
-        {}
+        let mut all: Vec<_> = subgroups.iter_mut().map(|subgroup| unsafe { compiled.coroutine(subgroup) }).collect();
+        // Each round takes every vector to its next barrier.
+        let mut is_running = true;
+        while is_running {
+            is_running = false;
+            for (paused, subgroup) in all.iter_mut().zip(&mut *subgroups) {
+                is_running |= paused.resume(&mut subgroup.stack).is_some();
+            }
+        }
     }
 }

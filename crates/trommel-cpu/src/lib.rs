@@ -4,8 +4,8 @@
 //! vector: 16 with AVX-512 and 8 with AVX2, from this crate's own x86 emitter, and 4 on any other processor, from
 //! Cranelift. Lanes that loop differently are masked.
 //!
-//! A whole kernel, with its memories and barriers, becomes a [`Shader`] in the same way, or a [`Procedure`] if one thread
-//! runs it alone. This crate knows nothing of models.
+//! A whole kernel, with its memories and barriers, becomes a [`Shader`] in the same way, or a [`Procedure`] if one
+//! thread runs it alone. This crate knows nothing of models.
 //!
 //! ```
 //! use trommel_cpu::{Blueprint, Routine, Width};

@@ -142,7 +142,8 @@ impl Instruction {
             Instruction::Select(operands) | Instruction::MulAdd(operands) | Instruction::AddWhere(_, operands) => {
                 operands
             }
-            _ => &[],
+            Instruction::Constant(_) | Instruction::Fixed(_) | Instruction::Read(_) => &[],
+            Instruction::Shared(_) | Instruction::PerLane(_) => &[],
         }
     }
 }
@@ -207,7 +208,7 @@ impl Program {
             | Statement::SkipUnless(value)
             | Statement::ExitUnless(value) => std::slice::from_ref(value),
             Statement::Put(_, operands) => operands,
-            _ => &[],
+            Statement::Call(_) | Statement::Open | Statement::Close | Statement::Rejoin => &[],
         }
     }
 
@@ -220,14 +221,19 @@ impl Program {
     /// Removes the definitions that nothing reads.
     pub fn prune(&mut self) {
         let mut is_read = vec![false; self.definitions.len()];
-        let is_needed = |statement: &Statement, is_read: &[bool]| !matches!(statement, Statement::Define(value) if !is_read[value.0]);
+        let is_needed = |statement: &Statement, is_read: &[bool]| {
+            if let Statement::Define(value) = statement { is_read[value.0] } else { true }
+        };
+        // Going backward, all the readers of a value come before it.
         for statement in self.prologue.iter().chain(&self.step).rev() {
             if is_needed(statement, &is_read) {
-                self.operands(statement).iter().for_each(|operand| is_read[operand.0] = true);
+                for operand in self.operands(statement) {
+                    is_read[operand.0] = true;
+                }
             }
         }
-        [&mut self.prologue, &mut self.step]
-            .into_iter()
-            .for_each(|block| block.retain(|statement| is_needed(statement, &is_read)));
+        for block in [&mut self.prologue, &mut self.step] {
+            block.retain(|statement| is_needed(statement, &is_read));
+        }
     }
 }

@@ -101,8 +101,9 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub fn zeroed(length: usize) -> Aligned {
-        let words = vec![0; length + 16];
-        Aligned { start: words.as_ptr().align_offset(64).min(16), words }
+        const LINE_WORDS: usize = 16;
+        let words = vec![0; length + LINE_WORDS];
+        Aligned { start: words.as_ptr().align_offset(4 * LINE_WORDS).min(LINE_WORDS), words }
     }
 
     pub fn new(contents: &[u32]) -> Aligned {
@@ -133,7 +134,8 @@ pub struct Routine {
 impl Routine {
     /// Compiles for one of the widths that this processor has.
     pub fn compile(blueprint: Blueprint, width: Width) -> Result<Routine, Error> {
-        let (fixed, (program, counts_failures)) = (blueprint.fixed, lower(blueprint, width)?);
+        let fixed = blueprint.fixed;
+        let (program, counts_failures) = lower(blueprint, width)?;
         let code = Code::generate(&program, width)?;
         Ok(Routine { code, program, lanes: width.lanes(), fixed, counts_failures })
     }
@@ -171,7 +173,9 @@ impl Runner<'_> {
     /// Gives every lane the same fixed inputs.
     pub fn fix(&mut self, words: &[u32]) {
         let lanes = self.routine.lanes;
-        self.fixed_mut().chunks_mut(lanes).zip(words).for_each(|(vector, &word)| vector.fill(word));
+        for (vector, &word) in self.fixed_mut().chunks_mut(lanes).zip(words) {
+            vector.fill(word);
+        }
     }
 
     /// Runs some steps, each of which takes the next of the `input` and fills the next of the `output`.
@@ -184,7 +188,8 @@ impl Runner<'_> {
         let end = steps.checked_mul(program.tags).and_then(|end| u32::try_from(end).ok()).expect("tags fit 32 bits");
         assert!(input.len() >= steps * program.input_stride && output.len() >= steps * program.output_stride);
         self.marks.resize(self.marks.len().max(end as usize), Mark::default());
-        let (frame, counters) = (self.frame.get_mut(), fixed * lanes..(fixed + counts_failures.len()) * lanes);
+        let frame = self.frame.get_mut();
+        let counters = fixed * lanes..(fixed + counts_failures.len()) * lanes;
         frame[counters.clone()].fill(0);
         let marks = self.marks.as_mut_ptr();
         let mut arguments = Arguments {
@@ -203,8 +208,11 @@ impl Runner<'_> {
             unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(&mut Arguments)>(code.entry)(&mut arguments) };
         }
         self.marked = (arguments.marks.addr() - marks.addr()) / size_of::<Mark>();
+        // A negated condition was counted where it failed, which saved negating it in every step.
         let failures = frame[counters].chunks_mut(*lanes).zip(counts_failures).filter(|(_, is_failure)| **is_failure);
-        failures.flat_map(|(counter, _)| counter).for_each(|count| *count = steps as u32 - *count);
+        for count in failures.flat_map(|(counter, _)| counter) {
+            *count = steps as u32 - *count;
+        }
     }
 
     /// For each counted condition, a vector with the steps of the last run in which it held.

@@ -65,7 +65,8 @@ impl ByHand {
             source: wgpu::ShaderSource::Wgsl(source.into()),
         });
         let pass = |(place, &entry): (usize, &&str)| {
-            let (entry_point, compilation_options) = (Some(entry), Default::default());
+            let entry_point = Some(entry);
+            let compilation_options = Default::default();
             let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
                 label: None,
                 layout: None,
@@ -104,9 +105,9 @@ impl ByHand {
 
     fn run(&self, frames: usize) -> Outcome<()> {
         for frame in (0..frames).rev() {
-            self.clock
-                .iter()
-                .for_each(|clock| self.gpu.queue().write_buffer(clock, 4, &(frame as f32 / 60.0).to_le_bytes()));
+            if let Some(clock) = &self.clock {
+                self.gpu.queue().write_buffer(clock, 4, &(frame as f32 / 60.0).to_le_bytes());
+            }
             let mut encoder = self.gpu.device().create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());
             for (pipeline, group) in &self.passes {
@@ -124,8 +125,8 @@ impl ByHand {
     fn bytes(&self) -> Outcome<Vec<u8>> {
         let buffer =
             &self.gpu.buffer("picture", (SIZE[0] * SIZE[1]) as usize, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        let (mut encoder, bytes_per_row) =
-            (self.gpu.device().create_command_encoder(&Default::default()), Some(4 * SIZE[0]));
+        let mut encoder = self.gpu.device().create_command_encoder(&Default::default());
+        let bytes_per_row = Some(4 * SIZE[0]);
         let layout = wgpu::TexelCopyBufferLayout { bytes_per_row, ..Default::default() };
         encoder.copy_texture_to_buffer(
             self.picture.as_image_copy(),
@@ -163,8 +164,9 @@ fn shaders(gpu: &Gpu, document: &Document, name: &str, by_hand: &ByHand) -> Outc
         options.viewport = SIZE;
         Program::new(document, &options)
     };
-    let (mut on_gpu, mut on_cpu, frames) =
-        (program(Backend::Gpu(gpu.clone()))?, program(Backend::Cpu)?, if gpu.adapter().is_software { 1 } else { 500 });
+    let mut on_gpu = program(Backend::Gpu(gpu.clone()))?;
+    let mut on_cpu = program(Backend::Cpu)?;
+    let frames = if gpu.adapter().is_software { 1 } else { 500 };
     let [peer, ours] =
         race([(&mut |frames| by_hand.run(frames), frames), (&mut |frames| run(&mut on_gpu, frames), frames)])?;
     let [cpu] = race([(&mut |frames| run(&mut on_cpu, frames), 1)])?;
@@ -220,8 +222,8 @@ fn host() -> Outcome<()> {
 }
 
 fn main() -> Outcome<()> {
-    let (folder, gpu) =
-        (std::env::args().nth(1).unwrap_or("examples/graphs".to_owned()), Gpu::open(Request::default())?);
+    let folder = std::env::args().nth(1).unwrap_or("examples/graphs".to_owned());
+    let gpu = Gpu::open(Request::default())?;
     println!("{}", gpu.adapter().name);
     let peers = [
         ("blur", include_str!("by_hand/blur.wgsl"), &["pattern", "rows", "columns"][..]),

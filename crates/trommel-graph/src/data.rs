@@ -3,10 +3,13 @@
 use crate::Json;
 use crate::types::{Scalar, Ty};
 
+/// The characters of JSON that a message quotes: enough to recognise it, on one line with the rest.
+const EXCERPT_LENGTH: usize = 60;
+
 /// The start of some JSON, for a message.
 pub(crate) fn excerpt(json: &Json) -> String {
     let text = json.to_string();
-    text.char_indices().nth(60).map_or(text.clone(), |(end, _)| format!("{}...", &text[..end]))
+    text.char_indices().nth(EXCERPT_LENGTH).map_or(text.clone(), |(end, _)| format!("{}...", &text[..end]))
 }
 
 /// A number, a bool, or the name of a float that JSON lacks.
@@ -34,33 +37,38 @@ pub(crate) fn word(scalar: Scalar, value: f64) -> u32 {
 /// The words of a value. A member that is missing is zero.
 pub(crate) fn encode(ty: &Ty, json: &Json) -> Result<Vec<u32>, String> {
     let wrong = || format!("expected {ty}, found {}", excerpt(json));
-    let parts = match (ty, ty.elements(), json) {
-        (Ty::Opaque, ..) => return Ok(vec![0]),
-        (Ty::Scalar(scalar), ..) => return Ok(vec![word(*scalar, number(json).ok_or_else(wrong)?)]),
-        (_, Some((element, length)), Json::Array(items)) if items.len() == length => {
-            items.iter().map(|item| encode(&element, item)).collect()
+    let mut words = Vec::new();
+    match ty {
+        Ty::Opaque => {}
+        Ty::Scalar(scalar) => words.push(word(*scalar, number(json).ok_or_else(wrong)?)),
+        Ty::Vector(..) | Ty::Matrix(_) | Ty::Array(..) | Ty::List(_) => {
+            let (element, length) = ty.elements().ok_or_else(wrong)?;
+            for item in json.as_array().filter(|items| items.len() == length).ok_or_else(wrong)? {
+                words.extend(encode(&element, item)?);
+            }
         }
-        (Ty::Struct(declared), _, Json::Object(given))
-            if given.keys().all(|name| declared.members.iter().any(|it| it.id == *name)) =>
-        {
-            let member = |it: &crate::types::Port| {
-                given.get(&it.id).map_or(Ok(vec![0; it.ty.words()]), |value| encode(&it.ty, value))
-            };
-            declared.members.iter().map(member).collect::<Result<Vec<_>, _>>()
+        Ty::Struct(declared) => {
+            let is_member = |name: &String| declared.members.iter().any(|member| member.id == *name);
+            let given = json.as_object().filter(|given| given.keys().all(is_member)).ok_or_else(wrong)?;
+            for member in &declared.members {
+                match given.get(&member.id) {
+                    Some(value) => words.extend(encode(&member.ty, value)?),
+                    None => words.resize(words.len() + member.ty.words(), 0),
+                }
+            }
         }
-        _ => return Err(wrong()),
-    };
-    let mut words = parts?.concat();
+    }
+    // What has no contents still takes a word.
     words.resize(ty.words(), 0);
     Ok(words)
 }
 
 /// Like [`encode`], but a bare number stands for every scalar.
 pub(crate) fn encode_fill(ty: &Ty, json: &Json) -> Result<Vec<u32>, String> {
-    number(json).map_or_else(
-        || encode(ty, json),
-        |value| Ok(ty.scalars().into_iter().map(|scalar| word(scalar, value)).collect()),
-    )
+    match number(json) {
+        Some(value) => Ok(ty.scalars().into_iter().map(|scalar| word(scalar, value)).collect()),
+        None => encode(ty, json),
+    }
 }
 
 pub(crate) fn decode(ty: &Ty, words: &[u32]) -> Json {
@@ -79,6 +87,6 @@ pub(crate) fn decode(ty: &Ty, words: &[u32]) -> Json {
         (_, Some((element, length))) => {
             words.chunks(element.words()).take(length).map(|words| decode(&element, words)).collect()
         }
-        _ => Json::Null,
+        (Ty::Vector(..) | Ty::Matrix(_) | Ty::Array(..) | Ty::List(_) | Ty::Opaque, None) => Json::Null,
     }
 }

@@ -19,14 +19,19 @@ pub enum Element {
 
 impl From<&Ty> for Element {
     fn from(ty: &Ty) -> Element {
-        match (ty, ty.elements()) {
-            (Ty::Scalar(Scalar::Float), _) => Element::Float,
-            (Ty::Scalar(Scalar::Bool), _) => Element::Bool,
-            (Ty::Struct(declared), _) if !declared.members.is_empty() => {
+        let array = |element, length| Element::Array(Box::new(element), length);
+        match ty {
+            Ty::Scalar(Scalar::Float) => Element::Float,
+            Ty::Scalar(Scalar::Int) => Element::Int,
+            Ty::Scalar(Scalar::Bool) => Element::Bool,
+            Ty::Vector(scalar, length) => array(Element::from(&Ty::Scalar(*scalar)), *length),
+            Ty::Matrix(side) => array(Element::Float, side * side),
+            Ty::Array(element, length) => array(Element::from(&**element), *length),
+            Ty::Struct(declared) if !declared.members.is_empty() => {
                 Element::Struct(declared.members.iter().map(|it| (it.id.clone(), (&it.ty).into())).collect())
             }
-            (_, Some((element, length))) => Element::Array(Box::new((&element).into()), length),
-            _ => Element::Int,
+            // What has no contents still takes a word.
+            Ty::Struct(_) | Ty::List(_) | Ty::Opaque => Element::Int,
         }
     }
 }

@@ -16,8 +16,8 @@ impl Pass {
 }
 
 impl Document {
-    /// Finds the faults that show only when the entry is compiled, such as a barrier that threads may miss. A document whose
-    /// entry is a shader has none.
+    /// Finds the faults that show only when the entry is compiled, such as a barrier that threads may miss. A document
+    /// whose entry is a shader has none.
     pub fn check_entry(&self) -> Result<(), Error> {
         let is_shader = self.functions[self.function_places[&self.entry]].is_shader;
         if is_shader { Ok(()) } else { lower(self, None, false, BASELINE).map(drop) }
@@ -26,11 +26,9 @@ impl Document {
     /// The WGSL modules that the entry uses on WebGPU's baseline. Each starts with a comment that says what it is for.
     pub fn shaders(&self) -> Result<Vec<String>, Error> {
         let module = |pass: &Pass| {
-            Ok(format!(
-                "// {}\n{}",
-                pass.label.escape_default().to_string().replace("\\\"", "\""),
-                pass.wgsl(Capabilities::default())?
-            ))
+            // Escaping keeps the document's ids from ending the comment. Quotes cannot, and read better bare.
+            let label = pass.label.escape_default().to_string().replace("\\\"", "\"");
+            Ok(format!("// {label}\n{}", pass.wgsl(Capabilities::default())?))
         };
         lower(self, None, false, BASELINE)?.passes.iter().map(module).collect()
     }

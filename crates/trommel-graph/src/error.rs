@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// The faults that a message lists.
+/// The faults that a message lists. One mistake can spoil thousands of nodes, and nobody reads that far.
 const LISTED: usize = 100;
 
 macro_rules! kinds {
@@ -63,9 +63,12 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.function.iter().try_for_each(|function| write!(out, "function {function:?}"))?;
-        self.node.iter().try_for_each(|node| write!(out, ", node {node:?}"))?;
-        write!(out, "{}{}: {}", if self.function.is_some() { ": " } else { "" }, self.kind.name(), self.message)
+        match (&self.function, &self.node) {
+            (Some(function), Some(node)) => write!(out, "function {function:?}, node {node:?}: ")?,
+            (Some(function), None) => write!(out, "function {function:?}: ")?,
+            (None, _) => {}
+        }
+        write!(out, "{}: {}", self.kind.name(), self.message)
     }
 }
 
@@ -97,6 +100,7 @@ pub enum Error {
     #[error(transparent)]
     Gpu(#[from] trommel_gpu::Error),
     /// Native code could not be made.
+    #[cfg(feature = "cpu")]
     #[error(transparent)]
     Cpu(#[from] trommel_cpu::Error),
     /// Trommel built a kernel that is not valid, which is a bug.
@@ -107,14 +111,12 @@ pub enum Error {
 impl Error {
     /// Whether the cause lies in the document or in what was asked of it, and not in the run.
     pub fn is_bad_input(&self) -> bool {
-        matches!(
-            self,
-            Error::File(_)
-                | Error::Faults(_)
-                | Error::Usage(_)
-                | Error::TooLarge(_)
-                | Error::Cpu(trommel_cpu::Error::Width(_))
-        )
+        match self {
+            Error::File(_) | Error::Faults(_) | Error::Usage(_) | Error::TooLarge(_) => true,
+            #[cfg(feature = "cpu")]
+            Error::Cpu(cause) => matches!(cause, trommel_cpu::Error::Width(_)),
+            Error::OutOfBounds(_) | Error::Gpu(_) | Error::Kernel(_) => false,
+        }
     }
 
     /// The message as the command prints it, with the document's name on each line.

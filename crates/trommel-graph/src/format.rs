@@ -5,7 +5,7 @@
 
 use half::f16;
 
-/// The texels that the length of a row is a multiple of.
+/// The texels that the length of a row is a multiple of. WebGPU wants 256 bytes, and the smallest texel has 4.
 pub(crate) const ROW_ALIGNMENT: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -69,15 +69,17 @@ impl Format {
         match self.channel {
             Channel::Half => 2,
             Channel::Single if !self.is_red_only => 4,
-            _ => 1,
+            Channel::Byte | Channel::Single => 1,
         }
     }
 
     pub fn pack(self, colour: [f32; 4], words: &mut [u32]) {
         match self.channel {
             Channel::Byte => words[0] = u32::from_le_bytes(colour.map(|value| (value * 255.0).round_ties_even() as u8)),
-            Channel::Half => words
-                .copy_from_slice(&bytemuck::cast::<_, [u32; 2]>(colour.map(|value| f16::from_f32(value).to_bits()))),
+            Channel::Half => {
+                let halves = colour.map(|value| f16::from_f32(value).to_bits());
+                words.copy_from_slice(&bytemuck::cast::<_, [u32; 2]>(halves));
+            }
             Channel::Single => words.copy_from_slice(&colour.map(f32::to_bits)[..words.len()]),
         }
     }

@@ -7,7 +7,8 @@ pub(crate) const TYPE_DEPTH: usize = 32;
 pub(crate) const VALUE_WORDS: usize = 1 << 16;
 /// Branches and loops inside one another, counted through calls. WGSL allows 127 braces.
 pub(crate) const NESTING: usize = 100;
-/// The operations built for the whole document, with its calls inlined.
+/// The operations built for the whole document, with its calls inlined. Inlining can double them at each level, so this
+/// is what bounds the time and the memory of loading.
 pub(crate) const WORK: usize = 2_000_000;
 /// Resources, and the shaders that one entry uses.
 pub(crate) const RESOURCES: usize = 1024;
@@ -33,5 +34,9 @@ pub(crate) const HOST_WORDS: usize = 1 << 22;
 
 /// Runs a step of a recursion on a stack that grows as needed.
 pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 << 10, 4 << 20, step)
+    /// More than one step of any recursion here needs, also without optimisation.
+    const RED_ZONE: usize = 256 << 10;
+    /// Enough for many steps, so that growing is rare.
+    const SEGMENT: usize = 4 << 20;
+    stacker::maybe_grow(RED_ZONE, SEGMENT, step)
 }

@@ -1,7 +1,7 @@
 //! A document lowered for one kind of back end: a host kernel, the commands that it calls for, and their shaders.
 //!
-//! The host kernel shares a memory with the runtime, the *state*. It holds the builtins, then the inputs, and then a few
-//! words about each resource.
+//! The host kernel shares a memory with the runtime, the *state*. It holds the builtins, then the inputs, and then a
+//! few words about each resource.
 
 use trommel_ir::Verified;
 
@@ -40,6 +40,7 @@ pub(crate) const FACTS: usize = Fact::HasDepth as usize + 1;
 pub(crate) enum Copies {
     Host,
     /// On both, but for the writes that the host has reported.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a device sets it"))]
     Both,
     /// On the device, but for those.
     Device,
@@ -110,7 +111,9 @@ impl Layout {
     pub fn initial(&self, resources: usize) -> Vec<u32> {
         let mut state = vec![0; self.fact(resources, Fact::Width)];
         for (input, first) in &self.inputs {
-            input.initial.iter().for_each(|words| state[*first..][..words.len()].copy_from_slice(words));
+            if let Some(words) = &input.initial {
+                state[*first..][..words.len()].copy_from_slice(words);
+            }
         }
         state
     }

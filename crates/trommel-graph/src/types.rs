@@ -89,10 +89,12 @@ impl Ty {
     /// A scalar, a vector or a matrix.
     pub fn plain(name: &str) -> Option<Ty> {
         let (stem, length) = name.split_at(name.find(|letter: char| letter.is_ascii_digit()).unwrap_or(name.len()));
-        let scalar = [("float", Scalar::Float), ("int", Scalar::Int), ("bool", Scalar::Bool)]
-            .into_iter()
-            .find(|it| it.0 == stem)?
-            .1;
+        let scalar = match stem {
+            "float" => Scalar::Float,
+            "int" => Scalar::Int,
+            "bool" => Scalar::Bool,
+            _ => return None,
+        };
         match (scalar, length) {
             (_, "") => Some(Ty::Scalar(scalar)),
             (Scalar::Float | Scalar::Int, "2" | "3" | "4") => Some(Ty::Vector(scalar, length.parse().ok()?)),
@@ -107,7 +109,7 @@ impl Ty {
             Ty::Matrix(side) => side * side,
             Ty::Struct(declared) => declared.words,
             Ty::Array(element, length) => element.words().saturating_mul(*length),
-            _ => 1,
+            Ty::Scalar(_) | Ty::List(_) | Ty::Opaque => 1,
         }
     }
 
@@ -120,7 +122,8 @@ impl Ty {
                 declared.members.iter().flat_map(|it| it.ty.scalars()).collect()
             }
             Ty::Array(element, length) => element.scalars().repeat(*length),
-            _ => vec![Scalar::Int],
+            // What has no contents still takes a word.
+            Ty::Struct(_) | Ty::List(_) | Ty::Opaque => vec![Scalar::Int],
         }
     }
 
@@ -130,7 +133,7 @@ impl Ty {
             Ty::Vector(scalar, length) => Some((Ty::Scalar(*scalar), *length)),
             Ty::Matrix(_) => Some((FLOAT, self.words())),
             Ty::Array(element, length) => Some(((**element).clone(), *length)),
-            _ => None,
+            Ty::Scalar(_) | Ty::Struct(_) | Ty::List(_) | Ty::Opaque => None,
         }
     }
 
@@ -143,7 +146,11 @@ impl Ty {
 impl Struct {
     /// Each member, with the place of its first word.
     pub fn placed(&self) -> impl Iterator<Item = (usize, &Port)> {
-        self.members.iter().scan(0, |next, member| Some((std::mem::replace(next, *next + member.ty.words()), member)))
+        self.members.iter().scan(0, |next, member| {
+            let first = *next;
+            *next += member.ty.words();
+            Some((first, member))
+        })
     }
 }
 

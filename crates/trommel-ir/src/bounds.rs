@@ -111,7 +111,8 @@ impl Bounds {
         if let (Bounds::Int { lo, hi }, Bounds::Int { lo: other_lo, hi: other_hi }) = (self, other) {
             return Bounds::int(lo.min(other_lo), hi.max(other_hi));
         }
-        let (a, b) = (self.float_ends(), other.float_ends());
+        let a = self.float_ends();
+        let b = other.float_ends();
         Bounds::float(a.0.min(b.0), a.1.max(b.1), self.may_be_nan() || other.may_be_nan())
     }
 
@@ -127,7 +128,8 @@ pub(crate) fn corners(a: Ends, b: Ends, apply: fn(i128, i128) -> Option<i128>) -
 }
 
 pub(crate) fn magnitudes(a: Ends) -> Option<Ends> {
-    let (lo, hi) = (a.0.checked_abs()?, a.1.checked_abs()?);
+    let lo = a.0.checked_abs()?;
+    let hi = a.1.checked_abs()?;
     Some((if a.0 <= 0 && 0 <= a.1 { 0 } else { lo.min(hi) }, lo.max(hi)))
 }
 
@@ -135,6 +137,7 @@ pub(crate) fn quotients(a: Ends, b: Ends) -> Option<Ends> {
     if b.0 > 0 || b.1 < 0 {
         return corners(a, b, i128::checked_div);
     }
+    // The divisor may be 0, which gives the dividend, or 1 or -1. Every other quotient is smaller.
     let most = magnitudes(a)?.1;
     Some(if b.0 >= 0 { (a.0.min(0), a.1.max(0)) } else { (-most, most) })
 }
@@ -170,7 +173,8 @@ pub(crate) fn float_corners(a: Bounds, b: Bounds, apply: fn(f64, f64) -> f64) ->
     if !a.is_finite() || !b.is_finite() {
         return Bounds::ANY_FLOAT;
     }
-    let (a, b) = (a.float_ends(), b.float_ends());
+    let a = a.float_ends();
+    let b = b.float_ends();
     let values = [apply(a.0, b.0), apply(a.0, b.1), apply(a.1, b.0), apply(a.1, b.1)];
     Bounds::float(values.into_iter().fold(values[0], f64::min), values.into_iter().fold(values[0], f64::max), false)
 }
@@ -194,7 +198,8 @@ pub(crate) fn roughly_rising(a: Bounds, apply: fn(f64) -> f64) -> Bounds {
 
 /// For the smaller or the larger of two floats.
 pub(crate) fn endwise(a: Bounds, b: Bounds, choose: fn(f64, f64) -> f64) -> Bounds {
-    let (x, y) = (a.float_ends(), b.float_ends());
+    let x = a.float_ends();
+    let y = b.float_ends();
     Bounds::float(choose(x.0, y.0), choose(x.1, y.1), a.may_be_nan() || b.may_be_nan())
 }
 
@@ -209,6 +214,7 @@ pub(crate) fn float_powers(base: Bounds, exponent: Bounds) -> Bounds {
     if whole.is_none() && !positive {
         return Bounds::ANY_FLOAT;
     }
+    // The size of a power is monotone in each operand. The library's last bit may wobble, hence two steps outward.
     let sizes = float_corners(float_magnitudes(base), exponent, libm::pow);
     let most = sizes.magnitude().next_up().next_up();
     let signed = !positive && whole.is_some_and(|power| power % 2.0 == 1.0);
@@ -223,7 +229,8 @@ pub(crate) fn float_modulos(a: Bounds, b: Bounds) -> Bounds {
 
 /// For a comparison that can only turn false as its left side rises or its right side falls.
 pub(crate) fn ordered(a: Bounds, b: Bounds, holds: fn(f64, f64) -> bool) -> Bounds {
-    let (x, y) = (a.float_ends(), b.float_ends());
+    let x = a.float_ends();
+    let y = b.float_ends();
     Bounds::truth(holds(x.1, y.0) && !a.may_be_nan() && !b.may_be_nan(), !holds(x.0, y.1))
 }
 
@@ -231,7 +238,8 @@ pub(crate) fn cast(a: Bounds, to: Type, apply: impl Fn(Value) -> Value) -> Bound
     let ends = match a {
         Bounds::Int { lo, hi } if to.is_float() || to.holds((lo, hi)) => [Value::int(lo), Value::int(hi)],
         Bounds::Float { lo, hi, nan: false } => [Value::float(lo), Value::float(hi)],
-        _ => return Bounds::of_type(to),
+        // An integer may wrap to anything, and a NaN has no place among the ends.
+        Bounds::Int { .. } | Bounds::Float { nan: true, .. } => return Bounds::of_type(to),
     };
     Bounds::of_value(to, apply(ends[0])).union(Bounds::of_value(to, apply(ends[1])))
 }

@@ -39,7 +39,10 @@ impl Graph {
         let to = match op.signature() {
             Signature::Compare => Type::Bool,
             Signature::Decimal => Type::F64,
-            _ => self.ty(a),
+            Signature::Binary | Signature::Shift => self.ty(a),
+            Signature::Unary | Signature::Count | Signature::Convert | Signature::Choose => {
+                panic!("{op:?} does not take two operands")
+            }
         };
         self.apply(op, to, &[a, b])
     }
@@ -134,7 +137,7 @@ impl Graph {
                 let high = self.with_int(Op::Shr, a, 32);
                 vec![self.cast(a, Type::U32), self.cast(high, Type::U32)]
             }
-            _ => vec![self.cast(a, Type::U32)],
+            Type::Bool | Type::I32 | Type::U32 | Type::I128 => vec![self.cast(a, Type::U32)],
         }
     }
 
@@ -151,11 +154,12 @@ impl Graph {
                 self.float_of(bits)
             }
             Type::I64 | Type::U64 => {
-                let (low, high) = (self.cast(words[0], ty), self.cast(words[1], ty));
+                let low = self.cast(words[0], ty);
+                let high = self.cast(words[1], ty);
                 let high = self.with_int(Op::Shl, high, 32);
                 self.or(high, low)
             }
-            _ => self.cast(words[0], ty),
+            Type::I32 | Type::U32 | Type::I128 => self.cast(words[0], ty),
         }
     }
 }

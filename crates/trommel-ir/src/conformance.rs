@@ -21,7 +21,8 @@ pub fn cases(types: &[Type]) -> Vec<Case> {
             let operands = match op.signature() {
                 Signature::Choose => vec![Type::Bool, ty, ty],
                 Signature::Shift | Signature::Decimal => vec![ty, Type::U32],
-                _ => vec![ty; op.arity()],
+                Signature::Unary | Signature::Count | Signature::Convert => vec![ty],
+                Signature::Binary | Signature::Compare => vec![ty, ty],
             };
             let results = types.iter().filter(|&&result| op.accepts(&operands, result));
             cases.extend(results.map(|&result| Case { op, operands: operands.clone(), result }));
@@ -52,7 +53,8 @@ impl Case {
         row.into_iter().zip(&self.operands).flat_map(|(value, &ty)| value.to_words(ty))
     }
 
-    /// Whether a back end's result is as close as WGSL promises. It promises nothing for infinities, NaNs and tiny values.
+    /// Whether a back end's result is as close as WGSL promises. It promises nothing for infinities, NaNs and tiny
+    /// values.
     pub fn allows(&self, row: [Value; 3], got: Value) -> bool {
         let expected = self.expected(row);
         let ordinary = |value: Value, ty: Type| {
@@ -68,12 +70,11 @@ impl Case {
             Op::Exp => a < -40.0,
             _ => false,
         };
-        if undefined
-            || !ordinary(expected, self.result)
-            || row.iter().zip(&self.operands).any(|(&value, &ty)| !ordinary(value, ty))
-        {
+        let has_ordinary_operands = row.iter().zip(&self.operands).all(|(&value, &ty)| ordinary(value, ty));
+        if undefined || !has_ordinary_operands || !ordinary(expected, self.result) {
             return true;
         }
+        // An op that is not listed must be exact, which is the strictest test that a new one can get.
         let (relative, absolute) = match self.op {
             _ if !self.result.is_float() => return got == expected,
             Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => (1e-2, 5e-4),
@@ -88,7 +89,8 @@ impl Case {
     /// Whether a back end's result is the op table's to the last bit. NaNs are all alike, and a float has no value
     /// in an integer type that does not hold it.
     pub fn is_exact(&self, row: [Value; 3], got: Value) -> bool {
-        let (expected, a) = (self.expected(row), row[0].as_float());
+        let expected = self.expected(row);
+        let a = row[0].as_float();
         let is_cut = self.op == Op::Cast && self.operands[0].is_float() && self.result.is_int();
         got == expected
             || self.result.is_float() && got.as_float().is_nan() && expected.as_float().is_nan()
@@ -97,7 +99,9 @@ impl Case {
 
     /// Seeded rows in which the doubles have any exponent, lie close together, or have few bits set.
     pub fn hard_rows(&self, count: usize, seed: u64) -> Vec<[Value; 3]> {
-        let (mut rows, mut random) = (self.rows(count, seed), fastrand::Rng::with_seed(!seed));
+        let mut rows = self.rows(count, seed);
+        let mut random = fastrand::Rng::with_seed(!seed);
+        // Each operand is often made from the one before, since cancellation and ties need close neighbours.
         for row in &mut rows[count / 4..] {
             let mut bits = random.u64(..);
             for (value, _) in row.iter_mut().zip(&self.operands).filter(|(_, ty)| **ty == Type::F64) {

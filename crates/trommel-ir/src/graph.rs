@@ -171,13 +171,16 @@ impl Graph {
 
     /// Like [`Graph::needed`], without the nodes that are `known` and those needed only for them.
     pub fn needed_past(&self, roots: &[NodeId], mut known: impl FnMut(NodeId) -> bool) -> Vec<NodeId> {
-        let (mut seen, mut found, mut pending) = (FxHashSet::default(), Vec::new(), roots.to_vec());
+        let mut seen = FxHashSet::default();
+        let mut found = Vec::new();
+        let mut pending = roots.to_vec();
         while let Some(id) = pending.pop() {
             if seen.insert(id) && !known(id) {
                 found.push(id);
                 pending.extend(self.operands(id));
             }
         }
+        // Operands precede their users, so the order of ids is a topological one.
         found.sort_unstable();
         found
     }
@@ -191,7 +194,7 @@ impl Graph {
         let weigh = |&id: &NodeId| match &self[id] {
             Node::Apply(..) | Node::Lookup(..) | Node::Load(..) => 1,
             Node::Loop(repeat) => 1 + self.count_operations(&repeat.body),
-            _ => 0,
+            Node::Const(_) | Node::Input(_) | Node::Provided(_) | Node::Exit(..) => 0,
         };
         nodes.iter().map(weigh).sum()
     }
@@ -201,6 +204,7 @@ impl Graph {
         self.needed(roots).iter().any(|&id| matches!(self[id], Node::Loop(_)))
     }
 
+    /// Hash-consing: the node that equals this one, which is added if there is none.
     pub(crate) fn intern(&mut self, node: Node, ty: Type, bounds: Bounds) -> NodeId {
         let fresh = NodeId(self.entries.len() as u32);
         let id = *self.known.entry((node.clone(), ty)).or_insert(fresh);
@@ -236,6 +240,7 @@ impl Graph {
         let index = self.with_int(Op::Min, index, table.values.len() as i128 - 1);
         match self[index].clone() {
             Node::Const(at) => self.constant(table.ty, table.values[at.as_int() as usize]),
+            // A table of indices into a table becomes one table.
             Node::Lookup(inner, item) if matches!(self[item], Node::Input(_)) => {
                 let values = inner.values.iter().map(|at| table.values[at.as_int() as usize]).collect();
                 self.lookup(&Table::new(table.ty, values), item)
@@ -266,10 +271,13 @@ impl Graph {
             return init.to_vec();
         }
         let depth = self.entries[variables[0].index()].turns_with.trailing_zeros();
+        // Walking back from the next values, the body ends at what changes with neither this loop nor one inside it.
         let mut captured = Vec::new();
         let body = self.needed_past(next, |id| {
             let steady = self.entries[id.index()].turns_with >> depth == 0;
-            captured.extend(steady.then_some(id));
+            if steady {
+                captured.push(id);
+            }
             steady || variables.contains(&id)
         });
         let repeat =

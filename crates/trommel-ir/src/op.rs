@@ -66,7 +66,8 @@ macro_rules! ops {
             #[inline(always)]
             pub fn eval(self, ty: Type, to: Type, operands: [Value; 3]) -> Value {
                 match self {$(Op::$name => {
-                    let ($ty, $to) = (ty, to);
+let $ty = ty;
+let $to = to;
                     let [$a, $($b, $($c,)?)? ..] = operands;
                     ops!(@eval ty, to, [$a $($b $($c)?)?], $rules)
                 })+}
@@ -75,7 +76,8 @@ macro_rules! ops {
             /// Bounds that hold the result whenever each operand lies within its own.
             pub fn bounds(self, ty: Type, to: Type, operands: [Bounds; 3]) -> Bounds {
                 match self {$(Op::$name => {
-                    let ($ty, $to) = (ty, to);
+let $ty = ty;
+let $to = to;
                     let [$a, $($b, $($c,)?)? ..] = operands;
                     ops!(@bounds ty, to, [$a $($b $($c)?)?], $rules)
                 })+}
@@ -102,7 +104,8 @@ macro_rules! ops {
     (@bounds $ty:ident, $to:ident, $names:tt, { float: $_f:expr, floats: $floats:expr, }) => {
         rounded($to, $floats)
     };
-    (@$what:ident $ty:ident, $to:ident, $names:tt, { int: $i:expr, ints: $is:expr, float: $f:expr, floats: $fs:expr, }) => {
+    (@$what:ident $ty:ident, $to:ident, $names:tt,
+        { int: $i:expr, ints: $is:expr, float: $f:expr, floats: $fs:expr, }) => {
         if $ty.is_float() {
             ops!(@$what $ty, $to, $names, { float: $f, floats: $fs, })
         } else {
@@ -262,7 +265,8 @@ ops! {
     }
     /// The same bits, between `U32` and `F32` or between `U64` and `F64`.
     Bitcast(a): Convert, wgsl: Some("bitcast<{to}>({a})"), rules(ty, to) {
-        any: bitcast(ty, to, a), bounds: a.only_value().map_or(Bounds::of_type(to), |a| Bounds::of_value(to, bitcast(ty, to, a))),
+        any: bitcast(ty, to, a),
+        bounds: a.only_value().map_or(Bounds::of_type(to), |a| Bounds::of_value(to, bitcast(ty, to, a))),
     }
     /// The nearest float to the decimal `a` with `b` digits after the point.
     Unscale(a, b): Decimal, wgsl: None, rules(_, _) {
@@ -276,7 +280,7 @@ impl Op {
         match self.signature() {
             Signature::Unary | Signature::Count | Signature::Convert => 1,
             Signature::Choose => 3,
-            _ => 2,
+            Signature::Binary | Signature::Compare | Signature::Shift | Signature::Decimal => 2,
         }
     }
 
@@ -293,18 +297,19 @@ impl Op {
         let (ints, floats) = self.kinds();
         let logic = matches!(self, Op::And | Op::Or | Op::Xor | Op::Not);
         let takes = |ty: Type| if ty == Type::Bool { logic } else { ints && ty.is_int() || floats && ty.is_float() };
-        match (self.signature(), operands) {
-            (Signature::Unary, &[a]) | (Signature::Shift, &[a, Type::U32]) => takes(a) && to == a,
-            (Signature::Binary, &[a, b]) => takes(a) && b == a && to == a,
-            (Signature::Compare, &[a, b]) => takes(a) && b == a && to == Type::Bool,
-            (Signature::Count, &[a]) => takes(a) && to == Type::U32,
-            (Signature::Choose, &[Type::Bool, a, b]) => b == a && to == a,
-            (Signature::Convert, &[a]) if self == Op::Cast => to != Type::Bool && to != a,
-            (Signature::Convert, &[a]) => {
+        match self.signature() {
+            Signature::Unary => operands == [to] && takes(to),
+            Signature::Shift => operands == [to, Type::U32] && takes(to),
+            Signature::Binary => operands == [to, to] && takes(to),
+            Signature::Compare => matches!(*operands, [a, b] if takes(a) && b == a) && to == Type::Bool,
+            Signature::Count => matches!(*operands, [a] if takes(a)) && to == Type::U32,
+            Signature::Choose => operands == [Type::Bool, to, to],
+            Signature::Convert if self == Op::Cast => matches!(*operands, [a] if a != to) && to != Type::Bool,
+            Signature::Convert => {
+                let &[a] = operands else { return false };
                 matches!((a.min(to), a.max(to)), (Type::U32, Type::F32) | (Type::U64, Type::F64))
             }
-            (Signature::Decimal, &[Type::I128, Type::U32]) => to == Type::F64,
-            _ => false,
+            Signature::Decimal => operands == [Type::I128, Type::U32] && to == Type::F64,
         }
     }
 }

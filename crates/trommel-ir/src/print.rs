@@ -35,7 +35,8 @@ fn list_nodes(graph: &Graph, nodes: &[NodeId], indent: &str, lines: &mut Vec<Str
             Node::Load(memory, index) => format!("load {} of memory {}", name(graph, *index), memory.0),
             Node::Exit(repeat, place) => format!("exit {}.{place}", name(graph, *repeat)),
             Node::Loop(repeat) => {
-                let (variables, init) = (names(graph, &repeat.variables), names(graph, &repeat.init));
+                let variables = names(graph, &repeat.variables);
+                let init = names(graph, &repeat.init);
                 lines.push(format!("{indent}{} = loop ({variables}) from ({init}) {{", name(graph, id)));
                 list_nodes(graph, &repeat.body, &format!("{indent}    "), lines);
                 lines.push(format!("{indent}}} next ({})", names(graph, &repeat.next)));

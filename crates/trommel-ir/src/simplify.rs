@@ -2,9 +2,10 @@
 
 use crate::{Graph, Node, NodeId, Op, Table, Type, Value};
 
-/// Ops on the entries that one input selects are folded into new tables, up to this many entries a table...
+/// Ops on the entries that one input selects are folded into new tables, up to this many entries a table. Each fold
+/// evaluates the op for every entry, so larger ones would slow compiling.
 const LARGEST_FOLDED_TABLE: usize = 1 << 16;
-/// ...and this many in a graph.
+/// The entries that all the folds of a graph may make. It keeps their memory to 64 MiB.
 const FOLDED_ENTRIES: usize = 1 << 22;
 
 impl Graph {
@@ -19,6 +20,7 @@ impl Graph {
         let ty = self.ty(ids[0]);
         let commutes = matches!(op, Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Eq)
             || matches!(op, Op::Min | Op::Max) && !ty.is_float();
+        // One order of operands, with a constant last, lets equal values be one node and halves the rules below.
         let rank = |id| (self.value(id).is_some(), id);
         if commutes && rank(ids[0]) > rank(ids[1]) {
             ids = [ids[1], ids[0], ids[1]];
@@ -30,6 +32,7 @@ impl Graph {
         if let Some(value) = bounds.only_value() {
             return self.constant(to, value);
         }
+        // An op with no rule is simply kept, so a new one needs nothing here.
         let simpler = match op {
             Op::Select => self.simplify_select(ids),
             Op::Cast => self.simplify_cast(ids[0], to),
@@ -60,6 +63,7 @@ impl Graph {
         if self.ty(yes) != Type::Bool {
             return None;
         }
+        // A choice between bools, one of them constant, is an `and` or an `or`.
         let (condition, fixed, other) = match (self.value(yes), self.value(no)) {
             (Some(fixed), _) => (condition, fixed, no),
             (_, Some(fixed)) => (self.not(condition), fixed, yes),
@@ -74,6 +78,7 @@ impl Graph {
         if middle.is_float() || self.ty(source).is_float() {
             return None;
         }
+        // The middle type can be left out if it drops nothing, or only bits that the last type drops too.
         let keeps_low_bits = to.is_int() && to.bits() <= middle.bits();
         (keeps_low_bits || middle.holds(self.bounds(source).ends())).then(|| self.cast(source, to))
     }
@@ -91,7 +96,8 @@ impl Graph {
 
     fn simplify_int(&mut self, op: Op, a: NodeId, b: NodeId) -> Option<NodeId> {
         let ty = self.ty(a);
-        let ((a_lo, a_hi), (b_lo, b_hi)) = (self.bounds(a).ends(), self.bounds(b).ends());
+        let (a_lo, a_hi) = self.bounds(a).ends();
+        let (b_lo, b_hi) = self.bounds(b).ends();
         let opposed = |x: NodeId, y: NodeId| self[x] == Node::Apply(Op::Not, [y; 3]);
         let opposed = opposed(a, b) || opposed(b, a);
         Some(match (op, self.value(b).map(Value::as_int)) {
@@ -115,10 +121,7 @@ impl Graph {
             (Op::Max, _) if b_lo >= a_hi => b,
             (Op::Abs, _) if a_lo >= 0 => a,
             (Op::Rem, _) if 0 <= a_lo && a_hi < b_lo => a,
-            (Op::Not, _) => match self[a] {
-                Node::Apply(Op::Not, [inner, ..]) => inner,
-                _ => return None,
-            },
+            (Op::Not, _) if let Node::Apply(Op::Not, [inner, ..]) = self[a] => inner,
             _ => return None,
         })
     }
@@ -127,15 +130,10 @@ impl Graph {
     /// Besides saving the work, this gives the op its exact bounds.
     fn fold_into_table(&mut self, op: Op, to: Type, ids: [NodeId; 3]) -> Option<NodeId> {
         let mut shared = None;
-        for id in ids {
-            match &self[id] {
-                Node::Const(_) => {}
-                Node::Lookup(_, item)
-                    if matches!(self[*item], Node::Input(_)) && shared.is_none_or(|it| it == *item) =>
-                {
-                    shared = Some(*item);
-                }
-                _ => return None,
+        for id in ids.into_iter().filter(|&id| self.value(id).is_none()) {
+            let Node::Lookup(_, item) = self[id] else { return None };
+            if !matches!(self[item], Node::Input(_)) || *shared.get_or_insert(item) != item {
+                return None;
             }
         }
         let item = shared?;

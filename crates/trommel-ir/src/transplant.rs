@@ -33,7 +33,8 @@ impl Copier<'_> {
 
     fn copy_all(&mut self, ids: &[NodeId]) {
         for &id in ids {
-            let (ty, bounds) = (self.source.ty(id), self.source.bounds(id));
+            let ty = self.source.ty(id);
+            let bounds = self.source.bounds(id);
             let copy = match &self.source[id] {
                 Node::Const(value) => self.target.constant(ty, *value),
                 Node::Input(number) => self.target.input(*number, ty, bounds),
@@ -46,7 +47,8 @@ impl Copier<'_> {
                 Node::Exit(repeat, place) => self.exits[repeat][*place as usize],
                 Node::Loop(repeat) => {
                     for &variable in &repeat.variables {
-                        let (ty, bounds) = (self.source.ty(variable), self.source.bounds(variable));
+                        let ty = self.source.ty(variable);
+                        let bounds = self.source.bounds(variable);
                         self.copies.insert(variable, self.target.loop_variable(repeat.depth, ty, bounds));
                     }
                     self.copy_all(&repeat.body);

@@ -79,7 +79,7 @@ impl Type {
             Type::U32 => (value as u32).into(),
             Type::I64 => (value as i64).into(),
             Type::U64 => (value as u64).into(),
-            _ => value,
+            Type::I128 | Type::F32 | Type::F64 => value,
         }
     }
 
@@ -144,9 +144,9 @@ impl Value {
 
     /// The inverse of [`Value::to_words`].
     pub fn from_words(ty: Type, words: &[u32]) -> Self {
-        match ty {
-            Type::F32 => Value::float(f32::from_bits(words[0]).into()),
-            _ => Value(ty.wrap(words.iter().rev().fold(0, |bits, &word| bits << 32 | i128::from(word)))),
+        if ty == Type::F32 {
+            return Value::float(f32::from_bits(words[0]).into());
         }
+        Value(ty.wrap(words.iter().rev().fold(0, |bits, &word| bits << 32 | i128::from(word))))
     }
 }

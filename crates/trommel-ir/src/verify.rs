@@ -47,8 +47,8 @@ struct Verifier<'a> {
     graph: &'a Graph,
     kernel: Option<&'a Kernel>,
     in_scope: FxHashSet<NodeId>,
-    /// The members of `in_scope`, in the order in which they came.
-    arrivals: Vec<NodeId>,
+    /// The members of `in_scope` in order, so that the end of a block can remove its own.
+    defined: Vec<NodeId>,
 }
 
 fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<(), Invalid> {
@@ -57,18 +57,18 @@ fn ensure(holds: bool, problem: impl FnOnce() -> String) -> Result<(), Invalid> 
 
 impl<'a> Verifier<'a> {
     fn new(graph: &'a Graph, kernel: Option<&'a Kernel>) -> Self {
-        Verifier { graph, kernel, in_scope: FxHashSet::default(), arrivals: Vec::new() }
+        Verifier { graph, kernel, in_scope: FxHashSet::default(), defined: Vec::new() }
     }
 
     fn admit(&mut self, ids: &[NodeId]) {
         self.in_scope.extend(ids);
-        self.arrivals.extend(ids);
+        self.defined.extend(ids);
     }
 
     fn scoped(&mut self, check: impl FnOnce(&mut Self) -> Result<(), Invalid>) -> Result<(), Invalid> {
-        let before = self.arrivals.len();
+        let before = self.defined.len();
         check(self)?;
-        for id in self.arrivals.drain(before..) {
+        for id in self.defined.drain(before..) {
             self.in_scope.remove(&id);
         }
         Ok(())
@@ -115,17 +115,17 @@ impl<'a> Verifier<'a> {
     }
 
     fn statement(&mut self, kernel: &Kernel, statement: &Statement, in_loop: bool) -> Result<(), Invalid> {
-        let (used, provided) = (statement.operands(), statement.results());
+        let used = statement.operands();
+        let provided = statement.results();
         self.values(&used)?;
         let words = self.types(&used).iter().chain(&self.types(provided)).all(|&ty| ty == Type::U32);
         let has_elements = |memory: &MemoryId, width: usize| {
-            let is_other = |access| {
-                matches!(
-                    access,
-                    Access::ReadOnly | Access::Uniform { .. } | Access::Sampled { .. } | Access::Stored { .. }
-                )
+            let is_plain = |access| match access {
+                Access::Atomic | Access::Counters | Access::Buffer { .. } => true,
+                Access::Workgroup { .. } | Access::Shared { .. } | Access::Private { .. } => true,
+                Access::ReadOnly | Access::Uniform { .. } | Access::Sampled { .. } | Access::Stored { .. } => false,
             };
-            kernel.memories.get(memory.0).is_some_and(|it| !is_other(it.access) && it.width() == width)
+            kernel.memories.get(memory.0).is_some_and(|it| is_plain(it.access) && it.width() == width)
         };
         let are = |ids: &[NodeId], ty: Type| ids.iter().all(|&id| kernel.graph.ty(id) == ty);
         let valid = match statement {

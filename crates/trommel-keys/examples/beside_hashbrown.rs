@@ -11,7 +11,8 @@ const ROUNDS: usize = 7;
 const PROBES: usize = 1 << 21;
 
 fn timed(work: impl FnOnce() -> u64) -> (f64, u64) {
-    let (began, answer) = (Instant::now(), black_box(work()));
+    let began = Instant::now();
+    let answer = black_box(work());
     (began.elapsed().as_secs_f64(), answer)
 }
 
@@ -37,7 +38,8 @@ fn sum_by_loop(keys: impl Iterator<Item = u64>) -> u64 {
 fn compare(slots: usize, load: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let keys: Vec<_> = (0..slots * load / 100).map(|_| random.u64(..)).collect();
-    let (mut ours, mut theirs) = (KeySet::with_capacity(slots / 8 * 7), HashSet::with_capacity(slots / 8 * 7));
+    let mut ours = KeySet::with_capacity(slots / 8 * 7);
+    let mut theirs = HashSet::with_capacity(slots / 8 * 7);
     assert_eq!((ours.slots(), ours.capacity()), (slots, theirs.capacity()));
     print!("2^{} slots, {load:2}%", slots.ilog2());
     race(
@@ -68,7 +70,8 @@ fn compare(slots: usize, load: usize) {
     );
     for (name, percent) in [("hits", 100), ("misses", 0), ("half", 50)] {
         let probe = |_| if random.u8(..100) < percent { keys[random.usize(..keys.len())] } else { random.u64(..) };
-        let (probes, mut found) = ((0..PROBES).map(probe).collect::<Vec<_>>(), vec![false; PROBES]);
+        let probes = (0..PROBES).map(probe).collect::<Vec<_>>();
+        let mut found = vec![false; PROBES];
         let peer = || timed(|| probes.iter().filter(|key| theirs.contains(*key)).count() as u64);
         race(name, PROBES, || timed(|| probes.iter().filter(|&&key| ours.contains(key)).count() as u64), peer);
         let mut batch = || {
@@ -83,7 +86,9 @@ fn compare(slots: usize, load: usize) {
 fn main() -> Result<(), std::num::ParseIntError> {
     let powers = std::env::args().skip(1).map(|power| power.parse()).collect::<Result<Vec<u32>, _>>()?;
     for power in if powers.is_empty() { vec![18, 26] } else { powers } {
-        [1, 25, 50, 75].into_iter().for_each(|load| compare(1 << power, load));
+        for load in [1, 25, 50, 75] {
+            compare(1 << power, load);
+        }
     }
     Ok(())
 }

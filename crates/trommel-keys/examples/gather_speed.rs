@@ -24,7 +24,9 @@ fn timed<T>(work: impl FnOnce() -> Outcome<T>) -> Outcome<f64> {
 }
 
 fn measure(set: &mut KeySet, load: usize) -> Outcome<()> {
-    let (slots, keys, sum) = (set.slots(), set.len(), set.iter().fold(0, u64::wrapping_add));
+    let slots = set.slots();
+    let keys = set.len();
+    let sum = set.iter().fold(0, u64::wrapping_add);
     let report = |way: &str, seconds: f64| {
         let [keys, bytes] = [keys, slots + 8 * keys].map(|amount| amount as f64 / seconds);
         println!("{slots},{load},{way},{seconds:.4e},{keys:.3e},{bytes:.3e}");
@@ -58,7 +60,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let powers = std::env::args().skip(1).map(|power| power.parse()).collect::<Result<Vec<u32>, _>>()?;
     println!("slots,load,way,seconds,keys a second,bytes a second");
     for power in if powers.is_empty() { (18..=28).step_by(2).collect() } else { powers } {
-        let (mut set, mut random) = (KeySet::with_capacity(7 << (power - 3)), fastrand::Rng::with_seed(1));
+        let mut set = KeySet::with_capacity(7 << (power - 3));
+        let mut random = fastrand::Rng::with_seed(1);
         set.attach(&gpu)?;
         for load in [1, 25, 50, 75] {
             set.extend((set.len()..set.slots() * load / 100).map(|_| random.u64(..)));

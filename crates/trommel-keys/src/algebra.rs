@@ -2,20 +2,21 @@
 
 use std::ops::{BitAnd, BitOr, BitXor, Sub};
 
-use crate::scan::{Scan, TRAY};
+use crate::scan::{BUFFER, Scan};
 use crate::{KeySet, Vectors};
 
 impl KeySet {
     /// The keys that `other` holds, or else those that it lacks. They are probed in batches.
-    fn sifted<'a>(&'a self, other: &'a KeySet, is_held: bool) -> impl Iterator<Item = u64> + 'a {
+    fn filtered_by<'a>(&'a self, other: &'a KeySet, is_held: bool) -> impl Iterator<Item = u64> + 'a {
         let mut scan = Scan::new(&self.table, self.length, Vectors::best());
-        let trays = std::iter::from_fn(move || {
-            let (mut tray, mut found) = ([0; TRAY], [false; TRAY]);
-            let count = scan.fill(&self.table, &mut tray);
-            other.contains_each(&tray[..count], &mut found[..count]);
-            (count > 0).then(|| (0..count).filter_map(move |place| (found[place] == is_held).then_some(tray[place])))
+        let buffers = std::iter::from_fn(move || {
+            let mut buffer = [0; BUFFER];
+            let mut found = [false; BUFFER];
+            let count = scan.fill(&self.table, &mut buffer);
+            other.contains_each(&buffer[..count], &mut found[..count]);
+            (count > 0).then(|| (0..count).filter_map(move |place| (found[place] == is_held).then_some(buffer[place])))
         });
-        trays.flatten()
+        buffers.flatten()
     }
 
     fn smaller_first<'a>(&'a self, other: &'a KeySet) -> (&'a KeySet, &'a KeySet) {
@@ -31,12 +32,12 @@ impl KeySet {
     /// The keys of both sets.
     pub fn intersection<'a>(&'a self, other: &'a KeySet) -> impl Iterator<Item = u64> + 'a {
         let (smaller, larger) = self.smaller_first(other);
-        smaller.sifted(larger, true)
+        smaller.filtered_by(larger, true)
     }
 
     /// The keys that `other` lacks.
     pub fn difference<'a>(&'a self, other: &'a KeySet) -> impl Iterator<Item = u64> + 'a {
-        self.sifted(other, false)
+        self.filtered_by(other, false)
     }
 
     /// The keys of just one of the sets.

@@ -3,7 +3,8 @@
 use crate::KeySet;
 use crate::table::{Home, Table};
 
-/// The keys that go through each stage together.
+/// The keys that go through each stage of the software pipeline together. Their work must last as long as a fetch from
+/// memory, while their lines must stay in the nearest cache until they are used.
 const RUN: usize = 32;
 
 /// The largest table that stays near enough to the processor to be read without looking ahead.
@@ -13,13 +14,16 @@ const CACHED_SLOTS: usize = 1 << 18;
 struct Lookahead<'a> {
     keys: &'a [u64],
     inserts: bool,
+    /// A ring of three runs: one is probed, one waits for its slots, and one for its fingerprints.
     homes: [[Home; RUN]; 3],
 }
 
 impl<'a> Lookahead<'a> {
     fn new(table: &Table, keys: &'a [u64], inserts: bool) -> Self {
         let mut lookahead = Lookahead { keys, inserts, homes: [[Home::default(); RUN]; 3] };
-        (0..2).for_each(|run| lookahead.fetch(table, run));
+        for run in 0..2 {
+            lookahead.fetch(table, run);
+        }
         lookahead
     }
 
@@ -28,9 +32,11 @@ impl<'a> Lookahead<'a> {
     fn fetch(&mut self, table: &Table, run: usize) {
         for (home, &key) in self.homes[run % 3].iter_mut().zip(self.keys.get(run * RUN..).unwrap_or_default()) {
             *home = table.home(key);
-            table.prefetch_prints(*home);
+            table.prefetch_fingerprints(*home);
         }
-        self.homes[(run + 2) % 3].iter().for_each(|&home| table.prefetch_key(home, self.inserts));
+        for &home in &self.homes[(run + 2) % 3] {
+            table.prefetch_key(home, self.inserts);
+        }
     }
 
     /// The keys of a run with their homes. Runs must be taken in order.
@@ -49,7 +55,10 @@ impl KeySet {
     pub fn contains_each(&self, keys: &[u64], found: &mut [bool]) {
         assert_eq!(keys.len(), found.len(), "each key needs a place for its answer");
         if self.slots() <= CACHED_SLOTS {
-            return found.iter_mut().zip(keys).for_each(|(found, &key)| *found = self.contains(key));
+            for (found, &key) in found.iter_mut().zip(keys) {
+                *found = self.contains(key);
+            }
+            return;
         }
         let mut lookahead = Lookahead::new(&self.table, keys, false);
         for (run, found) in found.chunks_mut(RUN).enumerate() {
@@ -74,7 +83,8 @@ impl KeySet {
                 self.insert_within_capacity(&keys[..room], &mut is_new[..room]);
             }
             let done = if room < RUN { 1 } else { room };
-            (keys, is_new) = (&keys[done..], &mut is_new[done..]);
+            keys = &keys[done..];
+            is_new = &mut is_new[done..];
         }
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::fmt;
 use std::iter::FusedIterator;
 
-use crate::scan::{Scan, TRAY};
+use crate::scan::{BUFFER, Scan};
 use crate::{KeySet, Vectors};
 
 /// The keys of a set that is borrowed or owned. It scans a few hundred ahead, into a buffer of its own.
@@ -12,8 +12,8 @@ use crate::{KeySet, Vectors};
 pub struct Keys<S> {
     set: S,
     scan: Scan,
-    tray: [u64; TRAY],
-    /// The part of the tray that has not been given out, and the keys that have not reached it.
+    buffer: [u64; BUFFER],
+    /// The part of the buffer that has not been given out, and the keys that have not reached it.
     next: usize,
     end: usize,
     unscanned: usize,
@@ -28,7 +28,7 @@ impl<S: Borrow<KeySet>> Keys<S> {
     #[inline]
     pub(crate) fn new(set: S, vectors: Vectors) -> Self {
         let KeySet { table, length, .. } = set.borrow();
-        Keys { scan: Scan::new(table, *length, vectors), tray: [0; TRAY], next: 0, end: 0, unscanned: *length, set }
+        Keys { scan: Scan::new(table, *length, vectors), buffer: [0; BUFFER], next: 0, end: 0, unscanned: *length, set }
     }
 }
 
@@ -47,14 +47,16 @@ impl<S: Borrow<KeySet>> Iterator for Keys<S> {
     fn next(&mut self) -> Option<u64> {
         if self.next == self.end {
             std::hint::cold_path();
-            (self.next, self.end) = (0, self.scan.fill(&self.set.borrow().table, &mut self.tray));
+            self.next = 0;
+            self.end = self.scan.fill(&self.set.borrow().table, &mut self.buffer);
             self.unscanned -= self.end;
             if self.end == 0 {
                 return None;
             }
         }
         self.next += 1;
-        Some(self.tray[(self.next - 1) % TRAY])
+        // The remainder changes nothing, but saves a bounds check.
+        Some(self.buffer[(self.next - 1) % BUFFER])
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -65,7 +67,7 @@ impl<S: Borrow<KeySet>> Iterator for Keys<S> {
     #[inline]
     fn fold<T, F: FnMut(T, u64) -> T>(self, start: T, mut step: F) -> T {
         let mut take = |all, keys: &[u64]| keys.iter().copied().fold(all, &mut step);
-        let start = take(start, &self.tray[self.next..self.end]);
+        let start = take(start, &self.buffer[self.next..self.end]);
         self.scan.fold(&self.set.borrow().table, start, take)
     }
 }

@@ -3,10 +3,10 @@
 use rayon::iter::plumbing::UnindexedConsumer;
 use rayon::prelude::*;
 
-use crate::scan::{Scan, TRAY};
+use crate::scan::{BUFFER, Scan};
 use crate::{KeySet, Vectors};
 
-/// The groups that one thread takes at a time.
+/// The groups that one thread takes at a time: enough to hide the cost of a task, and few enough to share work evenly.
 const PART: usize = 1024;
 
 /// What `par_iter` gives for a [`KeySet`].
@@ -30,12 +30,12 @@ impl ParallelIterator for ParIter<'_> {
 
     fn drive_unindexed<C: UnindexedConsumer<u64>>(self, consumer: C) -> C::Result {
         let keys_of = |mut part: Scan| {
-            let trays = std::iter::from_fn(move || {
-                let mut tray = [0; TRAY];
-                let count = part.fill(&self.0.table, &mut tray);
-                (count > 0).then(|| (0..count).map(move |place| tray[place % TRAY]))
+            let buffers = std::iter::from_fn(move || {
+                let mut buffer = [0; BUFFER];
+                let count = part.fill(&self.0.table, &mut buffer);
+                (count > 0).then(|| (0..count).map(move |place| buffer[place % BUFFER]))
             });
-            trays.flatten()
+            buffers.flatten()
         };
         self.0.parts().flat_map_iter(keys_of).drive_unindexed(consumer)
     }

@@ -3,15 +3,21 @@
 
 use std::ops::Range;
 
-use crate::bucket::{BUCKET, Prints, matching, matching_in_words};
+use crate::bucket::{BUCKET, Fingerprints, matching, matching_in_words};
 use crate::table::Table;
 
 /// The slots whose fingerprints fill a cache line.
 pub(crate) const GROUP: usize = 64;
-/// The most keys that one scan gives.
-pub(crate) const TRAY: usize = 256;
+/// The most keys that one step of a scan gives. More would spread the cost of a step further, but every iterator holds
+/// a buffer of this size.
+pub(crate) const BUFFER: usize = 256;
+/// With less than a key to a bucket, copying whole buckets would move mostly empty slots, so keys are picked singly.
+const SPARSE_SLOTS_PER_KEY: usize = BUCKET;
+/// The slots of a sparse group that are listed whether they are there or not. Most groups have no more, so the branch
+/// on their number is well predicted.
+const ALWAYS_LISTED: usize = 2;
 
-type Group = [Prints; GROUP / BUCKET];
+type Group = [Fingerprints; GROUP / BUCKET];
 
 /// The instructions with which fingerprints are scanned. A value proves that this processor has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,32 +81,32 @@ impl Scan {
     /// A walk over all of a table that holds `length` keys.
     pub fn new(table: &Table, length: usize, vectors: Vectors) -> Scan {
         let groups = if length == 0 { 0 } else { table.slots() / GROUP };
-        Scan { groups: 0..groups, is_sparse: length < table.slots() / 16, vectors }
+        Scan { groups: 0..groups, is_sparse: length < table.slots() / SPARSE_SLOTS_PER_KEY, vectors }
     }
 
-    /// Puts the next keys on a tray, and gives their number, which is zero only at the end.
-    pub fn fill(&mut self, table: &Table, tray: &mut [u64; TRAY]) -> usize {
-        let by_bucket = |group: &Group, matching: fn(&Prints, u8) -> u16| {
-            group.iter().rev().fold(0, |all, prints| all << BUCKET | u64::from(!matching(prints, 0)))
+    /// Puts the next keys in a buffer, and gives their number, which is zero only at the end.
+    pub fn fill(&mut self, table: &Table, buffer: &mut [u64; BUFFER]) -> usize {
+        let by_bucket = |group: &Group, matching: fn(&Fingerprints, u8) -> u16| {
+            group.iter().rev().fold(0, |all, fingerprints| all << BUCKET | u64::from(!matching(fingerprints, 0)))
         };
         match self.vectors.0 {
-            Kind::Portable => self.fill_by(table, tray, |group| by_bucket(group, matching_in_words)),
-            Kind::Narrow => self.fill_by(table, tray, |group| by_bucket(group, matching)),
+            Kind::Portable => self.fill_by(table, buffer, |group| by_bucket(group, matching_in_words)),
+            Kind::Narrow => self.fill_by(table, buffer, |group| by_bucket(group, matching)),
             // SAFETY: only `Vectors::available` makes this kind, after testing for the function's features.
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx2 => unsafe { self.fill_by_avx2(table, tray) },
+            Kind::Avx2 => unsafe { self.fill_by_avx2(table, buffer) },
             // SAFETY: as above.
             #[cfg(target_arch = "x86_64")]
-            Kind::Avx512 => unsafe { self.fill_by_avx512(table, tray) },
+            Kind::Avx512 => unsafe { self.fill_by_avx512(table, buffer) },
         }
     }
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,bmi1,popcnt")]
-    fn fill_by_avx2(&mut self, table: &Table, tray: &mut [u64; TRAY]) -> usize {
+    fn fill_by_avx2(&mut self, table: &Table, buffer: &mut [u64; BUFFER]) -> usize {
         use std::arch::x86_64::{__m256i, _mm256_cmpeq_epi8, _mm256_movemask_epi8, _mm256_setzero_si256};
         let empty = |half| u64::from(_mm256_movemask_epi8(_mm256_cmpeq_epi8(half, _mm256_setzero_si256())) as u32);
-        self.fill_by(table, tray, |group| {
+        self.fill_by(table, buffer, |group| {
             let [low, high]: [__m256i; 2] = bytemuck::cast(*group);
             !(empty(high) << 32 | empty(low))
         })
@@ -108,13 +114,13 @@ impl Scan {
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx512bw,bmi1,popcnt")]
-    fn fill_by_avx512(&mut self, table: &Table, tray: &mut [u64; TRAY]) -> usize {
+    fn fill_by_avx512(&mut self, table: &Table, buffer: &mut [u64; BUFFER]) -> usize {
         if self.is_sparse
-            && let count @ 1.. = crate::heads::fill(table, &mut self.groups, tray)
+            && let count @ 1.. = crate::heads::fill(table, &mut self.groups, buffer)
         {
             return count;
         }
-        self.fill_by(table, tray, |group| {
+        self.fill_by(table, buffer, |group| {
             // SAFETY: the load reads an array of 64 bytes.
             let line = unsafe { std::arch::x86_64::_mm512_loadu_si512(group.as_ptr().cast()) };
             std::arch::x86_64::_mm512_test_epi8_mask(line, line)
@@ -123,36 +129,45 @@ impl Scan {
 
     /// `occupied` gives a bit for each slot of a group that holds a key.
     #[inline(always)]
-    fn fill_by(&mut self, table: &Table, tray: &mut [u64; TRAY], occupied: impl Fn(&Group) -> u64) -> usize {
-        let (mut count, mut taken) = (0, 0);
-        let masks = table.prints.as_chunks().0[self.groups.clone()].iter().map(occupied);
+    fn fill_by(&mut self, table: &Table, buffer: &mut [u64; BUFFER], occupied: impl Fn(&Group) -> u64) -> usize {
+        let mut count = 0;
+        let mut taken = 0;
+        let masks = table.fingerprints.as_chunks().0[self.groups.clone()].iter().map(occupied);
         let keys = &table.keys[self.groups.start * GROUP / BUCKET..];
         if self.is_sparse {
             // Slots are listed first, with hardly a branch. Their keys are then fetched side by side.
             for mut mask in masks {
-                if count > TRAY - GROUP {
+                if count > BUFFER - GROUP {
                     break;
                 }
-                let (room, found) = (&mut tray[count..count + GROUP], mask.count_ones() as usize);
+                let room = &mut buffer[count..count + GROUP];
+                let found = mask.count_ones() as usize;
                 let mut list = |place: &mut u64| {
                     *place = (taken * GROUP) as u64 + u64::from(mask.trailing_zeros());
                     mask &= mask.wrapping_sub(1);
                 };
-                room[..2].iter_mut().for_each(&mut list);
-                if found > 2 {
-                    room[2..found].iter_mut().for_each(list);
+                for place in &mut room[..ALWAYS_LISTED] {
+                    list(place);
                 }
-                (count, taken) = (count + found, taken + 1);
+                if found > ALWAYS_LISTED {
+                    for place in &mut room[ALWAYS_LISTED..found] {
+                        list(place);
+                    }
+                }
+                count += found;
+                taken += 1;
             }
-            tray[..count].iter_mut().for_each(|slot| *slot = keys.as_flattened()[*slot as usize]);
+            for slot in &mut buffer[..count] {
+                *slot = keys.as_flattened()[*slot as usize];
+            }
         } else {
             // Each bucket is copied whole, and the next overwrites what was not its keys.
             for (mask, buckets) in masks.zip(keys.as_chunks::<{ GROUP / BUCKET }>().0) {
-                if count > TRAY - GROUP {
+                if count > BUFFER - GROUP {
                     break;
                 }
                 for (place, bucket) in buckets.iter().enumerate().filter(|_| mask != 0) {
-                    tray[count..count + BUCKET].copy_from_slice(bucket);
+                    buffer[count..count + BUCKET].copy_from_slice(bucket);
                     count += ((mask >> (place * BUCKET)) as u16).count_ones() as usize;
                 }
                 taken += 1;
@@ -162,12 +177,12 @@ impl Scan {
         count
     }
 
-    /// Shows all the keys that are left to `take`, a trayful at a time.
+    /// Shows all the keys that are left to `take`, a buffer at a time.
     #[inline]
     pub fn fold<T>(mut self, table: &Table, mut all: T, mut take: impl FnMut(T, &[u64]) -> T) -> T {
-        let mut tray = [0; TRAY];
-        while let count @ 1.. = self.fill(table, &mut tray) {
-            all = take(all, &tray[..count]);
+        let mut buffer = [0; BUFFER];
+        while let count @ 1.. = self.fill(table, &mut buffer) {
+            all = take(all, &buffer[..count]);
         }
         all
     }

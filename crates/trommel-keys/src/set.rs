@@ -75,15 +75,18 @@ impl KeySet {
 
     /// Takes a key out, and says whether it was there.
     pub fn remove(&mut self, key: u64) -> bool {
-        let was_there = self.table.find(key, self.table.home(key)).map(|slot| self.table.withdraw(slot)).is_ok();
-        self.length -= usize::from(was_there);
-        was_there
+        let Ok(slot) = self.table.find(key, self.table.home(key)) else { return false };
+        self.table.remove(slot);
+        self.length -= 1;
+        true
     }
 
     /// Keeps only the keys for which `keep` holds.
     pub fn retain(&mut self, mut keep: impl FnMut(u64) -> bool) {
         let unwanted: Vec<_> = self.iter().filter(|&key| !keep(key)).collect();
-        unwanted.into_iter().for_each(|key| _ = self.remove(key));
+        for key in unwanted {
+            self.remove(key);
+        }
     }
 
     /// Removes every key, and keeps the table.
@@ -110,7 +113,10 @@ impl KeySet {
     }
 
     fn move_to(&mut self, mut table: Table) {
-        self.iter().for_each(|key| _ = table.insert(key, table.home(key)));
+        // `for_each` takes the keys a buffer at a time, which a `for` loop cannot.
+        self.iter().for_each(|key| {
+            table.insert(key, table.home(key));
+        });
         self.table = table;
     }
 

@@ -39,11 +39,18 @@ impl fmt::Debug for KeySet {
 
 impl Extend<u64> for KeySet {
     fn extend<I: IntoIterator<Item = u64>>(&mut self, keys: I) {
+        /// Enough keys for the lookahead to get going, and few enough for the stack.
         const BATCH: usize = 1024;
-        let (mut keys, mut batch, mut count) = (keys.into_iter(), [0; BATCH], BATCH);
+        let mut keys = keys.into_iter();
+        let mut batch = [0; BATCH];
+        let mut count = BATCH;
         self.reserve(keys.size_hint().0.saturating_sub(self.length));
         while count == BATCH {
-            count = batch.iter_mut().zip(&mut keys).map(|(place, key)| *place = key).count();
+            count = 0;
+            for (place, key) in batch.iter_mut().zip(&mut keys) {
+                *place = key;
+                count += 1;
+            }
             self.insert_each(&batch[..count], &mut [false; BATCH][..count]);
         }
     }

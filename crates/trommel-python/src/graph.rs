@@ -74,7 +74,9 @@ impl Program {
         Pool::new(None)?.run(py, || {
             let mut document =
                 text.map_or_else(|| Document::from_file(&name), |text| Document::from_text(&text)).map_err(failed)?;
-            defaults.iter().try_for_each(|(id, value)| document.set_default(id, &parse(value)?)).map_err(failed)?;
+            for (id, value) in &defaults {
+                document.set_default(id, &parse(value).map_err(failed)?).map_err(failed)?;
+            }
             let mut options = Options::new(trommel::graph_backend(&backend, baseline).map_err(of_search)?);
             options.viewport = viewport;
             Ok(Program {
@@ -99,7 +101,8 @@ impl Program {
     fn run_frame(&self, py: Python<'_>, frame: u32, time: f64, delta_time: f64, waits: bool) -> PyResult<()> {
         self.with(py, |program| {
             program.set_clock(frame, time, delta_time);
-            program.run_frame().and_then(|()| if waits { program.wait() } else { Ok(()) })
+            program.run_frame()?;
+            if waits { program.wait() } else { Ok(()) }
         })
     }
 

@@ -1,6 +1,6 @@
 //! Doubles, which stay whole. None is fused with another, so each result is the interpreter's to the last bit.
 
-use trommel_ir::{NodeId, Op, Type};
+use trommel_ir::{NodeId, Op};
 
 use super::{Lanes, Lowering};
 use crate::Width;
@@ -11,7 +11,8 @@ const SIGN: u64 = 1 << 63;
 
 impl Lowering {
     pub(super) fn double(&mut self, op: Op, a: NodeId, b: NodeId) -> Lanes {
-        let (x, y) = (self.whole(a), self.whole(b));
+        let x = self.whole(a);
+        let y = self.whole(b);
         let mut unary = |op: Unary| Lanes::Whole(x.map(|half| self.out.unary(op, half)));
         let (binary, y) = match op {
             Op::Sqrt => return unary(Unary::DoubleSqrt),
@@ -28,14 +29,15 @@ impl Lowering {
             Op::Eq => (Binary::DoubleEqual, y),
             Op::Lt => (Binary::DoubleLess, y),
             Op::Le => (Binary::DoubleAtMost, y),
-            Op::LtNear | Op::LeNear => return self.on_host(op, a, b, Type::Bool),
-            _ => return self.on_host(op, a, b, Type::F64),
+            other => unreachable!("{other:?} is no instruction on doubles"),
         };
         let [even, odd] = [0, 1].map(|half| self.out.binary(binary, x[half], y[half]));
         if !matches!(op, Op::Eq | Op::Lt | Op::Le) {
             return Lanes::Whole([even, odd]);
         }
-        let (mask, zero) = (self.out.binary(Binary::Interleave, even, odd), self.out.word(0));
+        // A comparison fills both words of a double, so one word of each makes the mask of the lanes.
+        let mask = self.out.binary(Binary::Interleave, even, odd);
+        let zero = self.out.word(0);
         Lanes::Truth(if self.out.width == Width::Bits512 {
             self.out.compare(Binary::GreaterSigned, zero, mask)
         } else {
@@ -45,9 +47,12 @@ impl Lowering {
 
     /// Widens the condition, which all that it selects can share, and leaves the values whole.
     pub(super) fn select_doubles(&mut self, condition: Truth, yes: NodeId, no: NodeId) -> Lanes {
-        let (ones, zeros) = (self.out.word(u32::MAX), self.out.word(0));
+        let ones = self.out.word(u32::MAX);
+        let zeros = self.out.word(0);
         let mask = self.out.select(condition, ones, zeros);
-        let (masks, yes, no) = (self.out.transposed([mask; 2]), self.whole(yes), self.whole(no));
+        let masks = self.out.transposed([mask; 2]);
+        let yes = self.whole(yes);
+        let no = self.whole(no);
         Lanes::Whole([0, 1].map(|half| {
             let taken = self.out.binary(Binary::And, masks[half], yes[half]);
             let kept = self.out.binary(Binary::AndNot, masks[half], no[half]);

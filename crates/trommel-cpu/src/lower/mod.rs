@@ -30,6 +30,15 @@ enum Dialect {
     Exact,
 }
 
+/// What a step does with a node of its blueprint.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Output {
+    Stored,
+    Counted,
+    Marked,
+}
+
+/// How the lanes hold a node.
 #[derive(Clone, Copy)]
 enum Lanes {
     Truth(Truth),
@@ -44,7 +53,7 @@ struct Lowering {
     dialect: Dialect,
     preloads: Vec<Preload>,
     /// The nodes that have been computed, in order.
-    arrivals: Vec<NodeId>,
+    defined: Vec<NodeId>,
     fixed: usize,
     stepped: usize,
     is_shared: bool,
@@ -68,7 +77,7 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
     let mut lowering =
         Lowering { fixed, stepped, is_shared, unmasked, ..Lowering::new(graph, program, width, Dialect::Routine) };
     let mut outputs = Vec::new();
-    for (kind, nodes) in [stored, counted, marked].into_iter().enumerate() {
+    for (kind, nodes) in [(Output::Stored, stored), (Output::Counted, counted), (Output::Marked, marked)] {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
     }
     let mut counts_failures = vec![false; lowering.out.program.frame_vectors - fixed];
@@ -76,16 +85,18 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
     outputs.sort_unstable();
     for (node, kind, place) in outputs {
         lowering.compute(&[node])?;
-        let (value, out) = (lowering.values[&node], &mut lowering.out);
+        let value = lowering.values[&node];
+        let out = &mut lowering.out;
         let statement = match (kind, value) {
-            (0, Lanes::Word(word)) => Statement::Store(place, word),
-            (1, Lanes::Truth(truth)) => {
-                let (before, one) = (out.vector(Instruction::Read(fixed + place)), out.word(1));
+            (Output::Stored, Lanes::Word(word)) => Statement::Store(place, word),
+            (Output::Counted, Lanes::Truth(truth)) => {
+                let before = out.vector(Instruction::Read(fixed + place));
+                let one = out.word(1);
                 let after = out.binary(Binary::Add, before, one);
                 counts_failures[place] = truth.is_negated;
                 Statement::Write(fixed + place, out.select(Truth { is_negated: false, ..truth }, after, before))
             }
-            (2, Lanes::Truth(truth)) => Statement::Mark(place, out.mask(truth)),
+            (Output::Marked, Lanes::Truth(truth)) => Statement::Mark(place, out.mask(truth)),
             _ => return Err(Error::Blueprint("only a word can be stored, and only a bool counted or marked")),
         };
         out.push(statement);
@@ -95,21 +106,19 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
 
 impl Lowering {
     fn new(graph: Graph, program: Program, width: Width, dialect: Dialect) -> Lowering {
-        let (values, loops, table_starts, preloads, arrivals, unmasked) = Default::default();
-        let out = Builder::new(program, width, dialect != Dialect::Exact);
         Lowering {
             graph,
-            out,
+            out: Builder::new(program, width, dialect != Dialect::Exact),
             dialect,
-            preloads,
-            arrivals,
+            preloads: Vec::new(),
+            defined: Vec::new(),
             fixed: 0,
             stepped: 0,
             is_shared: false,
-            unmasked,
-            values,
-            loops,
-            table_starts,
+            unmasked: Vec::new(),
+            values: FxHashMap::default(),
+            loops: FxHashMap::default(),
+            table_starts: FxHashMap::default(),
         }
     }
 
@@ -145,7 +154,7 @@ impl Lowering {
         }
         self.compute(&[*condition])?;
         let is_rare = self.out.mask(self.truth(*condition));
-        let scope = self.arrivals.len();
+        let scope = self.defined.len();
         self.out.open_branch(is_rare);
         for (&(select, _), &cell) in selects.iter().zip(&cells) {
             self.compute(&[select])?;
@@ -156,13 +165,13 @@ impl Lowering {
         for (&(select, _), cell) in selects.iter().zip(cells) {
             let value = self.read(self.graph.ty(select), &[cell]);
             self.values.insert(select, value);
-            self.arrivals.push(select);
+            self.defined.push(select);
         }
         Ok(())
     }
 
     fn forget_since(&mut self, scope: usize) {
-        for id in self.arrivals.drain(scope..) {
+        for id in self.defined.drain(scope..) {
             self.values.remove(&id);
         }
     }
@@ -187,7 +196,10 @@ impl Lowering {
                 Node::Input(number) => self.input(number as usize, ty)?,
                 Node::Lookup(table, index) => self.lookup(&table, index),
                 Node::Apply(op, operands) => match self.expand(op, operands, ty)? {
-                    Some(expanded) => self.compute(&[expanded]).map(|()| self.values[&expanded])?,
+                    Some(expanded) => {
+                        self.compute(&[expanded])?;
+                        self.values[&expanded]
+                    }
                     None => self.apply(op, operands, ty),
                 },
                 Node::Loop(repeat) => {
@@ -201,7 +213,7 @@ impl Lowering {
                 }
             };
             self.values.insert(id, value);
-            self.arrivals.push(id);
+            self.defined.push(id);
         }
         Ok(())
     }
@@ -251,19 +263,23 @@ impl Lowering {
         if let Lanes::Whole(halves) = self.values[&id] {
             return halves;
         }
-        let (words, zero) = (self.words(self.values[&id]), self.out.word(0));
+        let words = self.words(self.values[&id]);
+        let zero = self.out.word(0);
         self.out.transposed([words[0], words.get(1).copied().unwrap_or(zero)])
     }
 
     fn lookup(&mut self, table: &Arc<Table>, index: NodeId) -> Lanes {
-        let (ty, length, tables) = (table.ty(), table.values().len(), &mut self.out.program.tables);
+        let ty = table.ty();
+        let length = table.values().len();
+        let tables = &mut self.out.program.tables;
         let start = *self.table_starts.entry(table.clone()).or_insert_with(|| {
             let column = |word| table.values().iter().filter_map(move |value| value.to_words(ty).nth(word));
             tables.extend((0..ty.words()).flat_map(column));
             tables.len() - ty.words() * length
         });
         // The graph trusts the declared bounds of its inputs, but memory safety cannot.
-        let (index, last) = (self.word(index), self.out.word(length as u32 - 1));
+        let index = self.word(index);
+        let last = self.out.word(length as u32 - 1);
         let index = self.out.binary(Binary::MinUnsigned, index, last);
         let words: Vec<_> =
             (0..ty.words()).map(|word| self.out.vector(Instruction::Gather(start + word * length, [index]))).collect();
@@ -277,7 +293,9 @@ impl Lowering {
 
     fn write(&mut self, cells: &[usize], value: Lanes) {
         let words = self.words(value);
-        cells.iter().zip(words).for_each(|(&cell, word)| self.out.push(Statement::Write(cell, word)));
+        for (&cell, word) in cells.iter().zip(words) {
+            self.out.push(Statement::Write(cell, word));
+        }
     }
 
     /// Like [`Lowering::read`], but the cells of a double hold it whole.
@@ -313,7 +331,9 @@ impl Lowering {
         });
         let next: Vec<_> = kept.collect();
         self.compute(&next)?;
-        cells.iter().zip(next).for_each(|(cells, next)| self.write_variable(cells, next));
+        for (cells, next) in cells.iter().zip(next) {
+            self.write_variable(cells, next);
+        }
         self.out.close_loop();
         self.loops.insert(id, cells);
         Ok(())

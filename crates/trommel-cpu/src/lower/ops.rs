@@ -13,40 +13,62 @@ const DOUBLE_BASE: u64 = crate::expand::DOUBLE_BASE.to_bits();
 impl Lowering {
     pub(super) fn apply(&mut self, op: Op, [a, b, c]: [NodeId; 3], to: Type) -> Lanes {
         let ty = self.graph.ty(a);
-        match (op, self.values[&a], self.values[&b], self.values[&c]) {
-            (Op::Select, Lanes::Truth(condition), Lanes::Truth(yes), Lanes::Truth(no)) => {
-                let (yes, no) = (self.out.and(condition, yes), self.out.and(!condition, no));
-                Lanes::Truth(self.out.or(yes, no))
+        match op {
+            Op::Select => self.select(a, b, c),
+            Op::Cast => self.cast(a, to),
+            Op::Bitcast => self.values[&a],
+            Op::And | Op::Or | Op::Xor | Op::Not if ty == Type::Bool => Lanes::Truth(self.logic(op, a, b)),
+            Op::Eq | Op::Lt | Op::Le if ty.is_int() => Lanes::Truth(self.compare(op, a, b)),
+            Op::Div if ty.is_int() => self.quotient(a, b),
+            Op::Shl | Op::Shr => self.shift(op, a, b),
+            Op::Add | Op::Sub | Op::Mul | Op::Min | Op::Max if ty.is_int() => self.integer(op, a, b),
+            Op::And | Op::Or | Op::Xor | Op::Not => self.integer(op, a, b),
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Min | Op::Max | Op::Neg | Op::Abs => self.real(op, a, b),
+            Op::Eq | Op::Lt | Op::Le => self.real(op, a, b),
+            Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => self.real(op, a, b),
+            Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow => self.on_host(op, a, b, to),
+            Op::Modulo | Op::LtNear | Op::LeNear => self.on_host(op, a, b, to),
+            Op::Rem | Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => unreachable!("{op:?} is expanded"),
+            Op::Unscale => unreachable!("its operand is an i128, which is refused"),
+        }
+    }
+
+    fn real(&mut self, op: Op, a: NodeId, b: NodeId) -> Lanes {
+        if self.graph.ty(a) == Type::F64 { self.double(op, a, b) } else { self.float(op, a, b) }
+    }
+
+    fn select(&mut self, condition: NodeId, yes: NodeId, no: NodeId) -> Lanes {
+        let condition = self.truth(condition);
+        let ty = self.graph.ty(yes);
+        if ty == Type::Bool {
+            let yes = self.out.and(condition, self.truth(yes));
+            let no = self.out.and(!condition, self.truth(no));
+            return Lanes::Truth(self.out.or(yes, no));
+        }
+        if ty == Type::F64 {
+            return self.select_doubles(condition, yes, no);
+        }
+        let [yes, no] = [yes, no].map(|id| self.words(self.values[&id]));
+        let words: Vec<_> = yes.into_iter().zip(no).map(|(yes, no)| self.out.select(condition, yes, no)).collect();
+        self.joined(ty, &words)
+    }
+
+    fn logic(&mut self, op: Op, a: NodeId, b: NodeId) -> Truth {
+        let [a, b] = [a, b].map(|id| self.truth(id));
+        match op {
+            Op::And => self.out.and(a, b),
+            Op::Or => self.out.or(a, b),
+            Op::Not => !a,
+            Op::Xor => {
+                Truth { mask: self.out.binary(Binary::Xor, a.mask, b.mask), is_negated: a.is_negated != b.is_negated }
             }
-            (Op::Select, Lanes::Truth(condition), ..) if to == Type::F64 => self.select_doubles(condition, b, c),
-            (Op::Select, Lanes::Truth(condition), yes, no) => {
-                let (yes, no) = (self.words(yes), self.words(no));
-                let words: Vec<_> =
-                    yes.into_iter().zip(no).map(|(yes, no)| self.out.select(condition, yes, no)).collect();
-                self.joined(to, &words)
-            }
-            (Op::Cast, ..) => self.cast(a, to),
-            (Op::Bitcast, value, ..) => value,
-            (_, Lanes::Truth(a), Lanes::Truth(b), _) => Lanes::Truth(match op {
-                Op::And => self.out.and(a, b),
-                Op::Or => self.out.or(a, b),
-                Op::Not => !a,
-                _ => Truth {
-                    mask: self.out.binary(Binary::Xor, a.mask, b.mask),
-                    is_negated: a.is_negated != b.is_negated,
-                },
-            }),
-            _ if ty == Type::F64 => self.double(op, a, b),
-            _ if ty.is_float() => self.float(op, a, b),
-            (Op::Eq | Op::Lt | Op::Le, ..) => Lanes::Truth(self.compare(op, a, b)),
-            (Op::Div, ..) => self.quotient(a, b),
-            (Op::Shl | Op::Shr, ..) => self.shift(op, a, b),
-            _ => self.integer(op, a, b),
+            other => unreachable!("{other:?} takes no bools"),
         }
     }
 
     fn cast(&mut self, a: NodeId, to: Type) -> Lanes {
-        let (from, zero) = (self.graph.ty(a), self.out.word(0));
+        let from = self.graph.ty(a);
+        let zero = self.out.word(0);
         match (from, to) {
             (Type::F32, Type::I32) => self.float_unary(Unary::FloatToSigned, a),
             (Type::F32 | Type::F64, _) | (_, Type::F64) => self.on_host(Op::Cast, a, a, to),
@@ -67,7 +89,8 @@ impl Lowering {
     }
 
     fn float(&mut self, op: Op, a: NodeId, b: NodeId) -> Lanes {
-        let (x, y) = (self.word(a), self.word(b));
+        let x = self.word(a);
+        let y = self.word(b);
         let (binary, y) = match op {
             Op::Add => (Binary::FloatAdd, y),
             Op::Sub => (Binary::FloatSub, y),
@@ -85,8 +108,7 @@ impl Lowering {
             Op::Ceil => return self.float_unary(Unary::Ceil, a),
             Op::Round => return self.float_unary(Unary::Round, a),
             Op::Trunc => return self.float_unary(Unary::Trunc, a),
-            Op::LtNear | Op::LeNear => return self.on_host(op, a, b, Type::Bool),
-            _ => return self.on_host(op, a, b, Type::F32),
+            other => unreachable!("{other:?} is no instruction on singles"),
         };
         Lanes::Word(self.out.binary(binary, x, y))
     }
@@ -99,19 +121,24 @@ impl Lowering {
         if op == Op::Le {
             return !self.compare(Op::Lt, b, a);
         }
+        // Words are compared from the lowest up, and a higher one decides unless it is tied. The processor compares
+        // only signed words, so the top bit of an unsigned one is flipped.
         let ty = self.graph.ty(a);
         let top_is_signed = ty.is_signed() || self.fits([a, b], u64::MAX >> (65 - ty.bits()));
-        let (a, b, mut so_far) = (self.words(self.values[&a]), self.words(self.values[&b]), None);
+        let a = self.words(self.values[&a]);
+        let b = self.words(self.values[&b]);
+        let mut so_far = None;
         for (place, (&x, &y)) in a.iter().zip(&b).enumerate() {
             let equal = self.out.compare(Binary::Equal, x, y);
             let tied = so_far.map(|lower| self.out.and(equal, lower));
             let bias = self.out.word(if top_is_signed && place + 1 == a.len() { 0 } else { SIGN });
             let [x, y] = [x, y].map(|word| self.out.binary(Binary::Xor, word, bias));
             let less = self.out.compare(Binary::GreaterSigned, y, x);
-            so_far = Some(if op == Op::Eq {
-                tied.unwrap_or(equal)
-            } else {
-                tied.map_or(less, |tied| self.out.or(less, tied))
+            so_far = Some(match tied {
+                None if op == Op::Eq => equal,
+                None => less,
+                Some(tied) if op == Op::Eq => tied,
+                Some(tied) => self.out.or(less, tied),
             });
         }
         so_far.expect("a value has a word")
@@ -125,7 +152,10 @@ impl Lowering {
         }
         let divisor = self.graph.with_int(Op::Max, b, 1);
         self.compute(&[divisor]).expect("its operand has been lowered");
-        let (a, b, base) = (self.whole(a), self.whole(divisor), self.out.long(DOUBLE_BASE));
+        let a = self.whole(a);
+        let b = self.whole(divisor);
+        let base = self.out.long(DOUBLE_BASE);
+        // An integer below 2^52 goes to and from a double as the fraction of 2^52 plus itself.
         let halves = [0, 1].map(|half| {
             let [a, b] = [a[half], b[half]].map(|integer| {
                 let raised = self.out.binary(Binary::Or, integer, base);
@@ -140,7 +170,8 @@ impl Lowering {
     }
 
     fn shift(&mut self, op: Op, a: NodeId, amount: NodeId) -> Lanes {
-        let (ty, zero) = (self.graph.ty(a), self.out.word(0));
+        let ty = self.graph.ty(a);
+        let zero = self.out.word(0);
         let shift = match (op, ty) {
             (Op::Shl, Type::I32 | Type::U32) => Shift::Left32,
             (Op::Shl, _) => Shift::Left64,
@@ -149,12 +180,14 @@ impl Lowering {
             _ => Shift::Right64,
         };
         let Some(amount) = self.graph.value(amount).map(|amount| amount.as_int() as u32) else {
-            let (amount, last) = (self.word(amount), self.out.word(ty.bits() - 1));
+            let amount = self.word(amount);
+            let last = self.out.word(ty.bits() - 1);
             let amount = self.out.binary(Binary::And, amount, last);
             if let Lanes::Word(word) = self.values[&a] {
                 return Lanes::Word(self.out.binary(Binary::Shift(shift), word, amount));
             }
-            let (halves, amounts) = (self.whole(a), self.out.transposed([amount, zero]));
+            let halves = self.whole(a);
+            let amounts = self.out.transposed([amount, zero]);
             return Lanes::Whole([0, 1].map(|half| self.out.binary(Binary::Shift(shift), halves[half], amounts[half])));
         };
         match self.values[&a] {
@@ -170,7 +203,8 @@ impl Lowering {
     }
 
     fn integer(&mut self, op: Op, a: NodeId, b: NodeId) -> Lanes {
-        let (ty, factor) = (self.graph.ty(a), self.graph.value(b).map(|factor| factor.as_int()));
+        let ty = self.graph.ty(a);
+        let factor = self.graph.value(b).map(|factor| factor.as_int());
         let b = match op {
             Op::Not => self.graph.int(ty, -1),
             Op::Mul if let Some(factor) = factor.filter(|factor| *factor > 0 && factor.count_ones() == 1) => {
@@ -190,7 +224,8 @@ impl Lowering {
             Op::Max => (Binary::MaxUnsigned, Binary::MaxUnsigned),
             Op::And => (Binary::And, Binary::And),
             Op::Or => (Binary::Or, Binary::Or),
-            _ => (Binary::Xor, Binary::Xor),
+            Op::Xor | Op::Not => (Binary::Xor, Binary::Xor),
+            other => unreachable!("{other:?} is no instruction on integers"),
         };
         match (self.values[&a], self.values[&b]) {
             (Lanes::Word(a), Lanes::Word(b)) => Lanes::Word(self.out.binary(narrow, a, b)),
@@ -198,7 +233,8 @@ impl Lowering {
                 Lanes::Split([0, 1].map(|word| self.out.binary(wide, a[word], b[word])))
             }
             _ => {
-                let (a, b) = (self.whole(a), self.whole(b));
+                let a = self.whole(a);
+                let b = self.whole(b);
                 Lanes::Whole([0, 1].map(|half| self.out.binary(wide, a[half], b[half])))
             }
         }

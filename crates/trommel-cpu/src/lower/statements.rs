@@ -3,7 +3,9 @@
 //! A value that does not vary is the same in every lane, also in those that are switched off. No block is entered, and
 //! no memory touched, with all lanes off.
 
-use trommel_ir::{Access, Builtin, Divergence, Kernel, MemoryId, NodeId, Statement as Step, Type, VariableId};
+use trommel_ir::{
+    Access, Builtin, Divergence, Kernel, MemoryId, NodeId, Statement as KernelStatement, Type, VariableId,
+};
 
 use super::{Dialect, Lanes, Lowering};
 use crate::builder::Truth;
@@ -19,7 +21,8 @@ pub(crate) const WORKGROUP: usize = 3;
 const SCRATCH: usize = 7;
 const RESERVED: usize = SCRATCH + 2;
 
-/// The most operations that are done in all lanes sooner than jumped over.
+/// The most operations that are done in all lanes sooner than jumped over. A jump may be mispredicted, and empties the
+/// registers.
 const SHORT_BRANCH: usize = 16;
 
 /// A vector of the frame that must hold a word of a uniform memory in every lane.
@@ -50,27 +53,32 @@ pub(crate) fn lower_kernel(kernel: &Kernel, width: Width, is_alone: bool) -> Res
         cells: vec![Vec::new(); kernel.variables.len()],
     };
     let out = &mut lowering.values.out;
-    let (thread, threads, lanes) =
-        (out.vector(Instruction::Read(THREAD)), out.word(kernel.threads), width.lanes() as u32);
+    let thread = out.vector(Instruction::Read(THREAD));
+    let threads = out.word(kernel.threads);
+    let lanes = width.lanes() as u32;
     if !is_alone && !kernel.threads.is_multiple_of(lanes) {
         lowering.mask = Some(out.compare(Binary::GreaterSigned, threads, thread));
     }
     lowering.block(&kernel.body, None)?;
+    // The next step runs the next vector of threads.
     let out = &mut lowering.values.out;
-    let (thread, step) = (out.vector(Instruction::Read(THREAD)), out.word(lanes));
-    let next = out.binary(Binary::Add, thread, step);
+    let thread = out.vector(Instruction::Read(THREAD));
+    let statement = out.word(lanes);
+    let next = out.binary(Binary::Add, thread, statement);
     out.push(Statement::Write(THREAD, next));
     Ok((lowering.values.out.finish(), lowering.values.preloads))
 }
 
 impl Statements<'_> {
     /// If the block is that of a loop, `running` may be a cell for the lanes that have not left it.
-    fn block(&mut self, steps: &[Step], running: Option<usize>) -> Result<(), Error> {
-        for step in steps {
-            self.values.compute(&step.operands())?;
-            match step {
-                Step::If { condition, body } if matches!(body[..], [Step::Break]) => self.leave_if(*condition, running),
-                _ => self.statement(step)?,
+    fn block(&mut self, statements: &[KernelStatement], running: Option<usize>) -> Result<(), Error> {
+        for statement in statements {
+            self.values.compute(&statement.operands())?;
+            match statement {
+                KernelStatement::If { condition, body } if matches!(body[..], [KernelStatement::Break]) => {
+                    self.leave_if(*condition, running)
+                }
+                _ => self.statement(statement)?,
             }
         }
         Ok(())
@@ -91,9 +99,13 @@ impl Statements<'_> {
         self.values.out.push(Statement::ExitUnless(stays));
     }
 
-    fn repeat(&mut self, body: &[Step]) -> Result<(), Error> {
-        let parts = |step: &Step| matches!((step, step.body()), (Step::If { condition, .. }, [Step::Break]) if self.divergence.varies(*condition));
-        let (outer, running) = (self.mask, body.iter().any(parts).then(|| self.values.out.new_cell()));
+    fn repeat(&mut self, body: &[KernelStatement]) -> Result<(), Error> {
+        let diverges = |statement: &KernelStatement| {
+            let KernelStatement::If { condition, body } = statement else { return false };
+            matches!(body[..], [KernelStatement::Break]) && self.divergence.varies(*condition)
+        };
+        let outer = self.mask;
+        let running = body.iter().any(diverges).then(|| self.values.out.new_cell());
         if let Some(cell) = running {
             let all = outer.unwrap_or_else(|| self.values.out.truth(true));
             self.values.write(&[cell], Lanes::Truth(all));
@@ -102,7 +114,7 @@ impl Statements<'_> {
         if let Some(Lanes::Truth(mask)) = running.map(|cell| self.values.read(Type::Bool, &[cell])) {
             self.mask = Some(mask);
         }
-        let scope = self.values.arrivals.len();
+        let scope = self.values.defined.len();
         self.block(body, running)?;
         self.values.forget_since(scope);
         self.values.out.close_loop();
@@ -111,14 +123,17 @@ impl Statements<'_> {
     }
 
     /// The operations of a block that only computes and changes variables.
-    fn plain_cost(&self, body: &[Step]) -> Option<usize> {
-        let is_plain = body.iter().all(|step| matches!(step, Step::Get { .. } | Step::Set { .. }));
-        let roots: Vec<_> = is_plain.then(|| body.iter().flat_map(Step::operands).collect())?;
+    fn plain_cost(&self, body: &[KernelStatement]) -> Option<usize> {
+        let is_plain =
+            body.iter().all(|statement| matches!(statement, KernelStatement::Get { .. } | KernelStatement::Set { .. }));
+        let roots: Vec<_> = is_plain.then(|| body.iter().flat_map(KernelStatement::operands).collect())?;
         Some(self.values.graph.needed_past(&roots, |id| self.values.values.contains_key(&id)).len())
     }
 
-    fn branch(&mut self, condition: NodeId, body: &[Step]) -> Result<(), Error> {
-        let (outer, mut taken, varies) = (self.mask, self.values.truth(condition), self.divergence.varies(condition));
+    fn branch(&mut self, condition: NodeId, body: &[KernelStatement]) -> Result<(), Error> {
+        let outer = self.mask;
+        let mut taken = self.values.truth(condition);
+        let varies = self.divergence.varies(condition);
         if varies {
             taken = self.narrowed(taken);
             self.mask = Some(taken);
@@ -126,7 +141,8 @@ impl Statements<'_> {
         if varies && self.plain_cost(body).is_some_and(|cost| cost <= SHORT_BRANCH) {
             self.block(body, None)?;
         } else {
-            let (taken, scope) = (self.values.out.mask(taken), self.values.arrivals.len());
+            let taken = self.values.out.mask(taken);
+            let scope = self.values.defined.len();
             self.values.out.open_branch(taken);
             self.block(body, None)?;
             self.values.forget_since(scope);
@@ -137,7 +153,8 @@ impl Statements<'_> {
     }
 
     fn set(&mut self, variable: VariableId, value: NodeId) {
-        let (mut words, cells) = (self.values.words(self.values.values[&value]), &mut self.cells[variable.0]);
+        let mut words = self.values.words(self.values.values[&value]);
+        let cells = &mut self.cells[variable.0];
         let out = &mut self.values.out;
         if cells.is_empty() {
             cells.extend(words.iter().map(|_| out.new_cell()));
@@ -147,12 +164,15 @@ impl Statements<'_> {
                 *word = out.select(mask, *word, before);
             }
         }
-        cells.iter().zip(words).for_each(|(&cell, word)| out.push(Statement::Write(cell, word)));
+        for (&cell, word) in cells.iter().zip(words) {
+            out.push(Statement::Write(cell, word));
+        }
     }
 
     /// Where a word of an element lies. The private words of a vector's threads are interleaved.
     fn locate(&mut self, memory: MemoryId, index: NodeId, word: usize) -> (Site, Val) {
-        let (declared, at) = (&self.kernel.memories[memory.0], self.values.word(index));
+        let declared = &self.kernel.memories[memory.0];
+        let at = self.values.word(index);
         let is_interleaved =
             matches!(declared.access, Access::Private { .. }) && self.values.dialect == Dialect::Shader;
         let out = &mut self.values.out;
@@ -182,16 +202,22 @@ impl Statements<'_> {
         first
     }
 
-    fn statement(&mut self, step: &Step) -> Result<(), Error> {
+    fn statement(&mut self, statement: &KernelStatement) -> Result<(), Error> {
         let lanes = self.values.out.width.lanes();
-        let results = match *step {
-            Step::Builtin { builtin, .. } => vec![self.values.out.vector(match builtin {
+        let results = match *statement {
+            KernelStatement::Builtin { builtin, .. } => vec![self.values.out.vector(match builtin {
                 Builtin::Thread => Instruction::Read(THREAD),
                 Builtin::WorkgroupAlong(axis @ ..3) => Instruction::Fixed(WORKGROUP + axis),
                 Builtin::Workgroup => Instruction::Fixed(WORKGROUP + 3),
-                _ => return Err(Error::Blueprint("a builtin needs a GPU")),
+                Builtin::WorkgroupAlong(_)
+                | Builtin::SubgroupLane
+                | Builtin::Vertex
+                | Builtin::Position(_)
+                | Builtin::FrontFacing
+                | Builtin::Smooth(_)
+                | Builtin::Flat(_) => return Err(Error::Blueprint("a builtin needs a GPU")),
             })],
-            Step::Get { variable, result } => {
+            KernelStatement::Get { variable, result } => {
                 if self.cells[variable.0].is_empty() {
                     return Err(Error::Blueprint("a variable is read before it is set"));
                 }
@@ -199,53 +225,62 @@ impl Statements<'_> {
                 self.values.values.insert(result, value);
                 return Ok(());
             }
-            Step::Read { memory, index, ref results } => {
+            KernelStatement::Read { memory, index, ref results } => {
                 let fetch = |word| {
                     let (site, at) = self.locate(memory, index, word);
                     self.values.fetch(site, at)
                 };
                 (0..results.len()).map(fetch).collect()
             }
-            Step::Atomic { update, memory, index, value, .. } => {
+            KernelStatement::Atomic { update, memory, index, value, .. } => {
                 let is_on = self.lanes_on();
                 let vectors =
                     [self.values.word(value), self.values.word(index), self.values.words(Lanes::Truth(is_on))[0]];
                 let cell = self.call(&vectors, |first_cell| HostOp::Atomic { update, memory, first_cell, lanes });
                 vec![self.values.out.vector(Instruction::Read(cell))]
             }
-            _ => return self.effect(step),
+            KernelStatement::Compute(_) => Vec::new(),
+            KernelStatement::Set { variable, value } => {
+                self.set(variable, value);
+                Vec::new()
+            }
+            KernelStatement::Write { memory, index, ref values } => {
+                self.write(memory, index, values);
+                Vec::new()
+            }
+            KernelStatement::Call { number, ref arguments } => {
+                let vectors: Vec<_> = arguments.iter().map(|&id| self.values.word(id)).collect();
+                self.call(&vectors, |first| HostOp::Pause(Some((number, first..first + vectors.len()))));
+                Vec::new()
+            }
+            KernelStatement::Barrier => {
+                self.call(&[], |_| HostOp::Pause(None));
+                Vec::new()
+            }
+            KernelStatement::If { condition, ref body } => return self.branch(condition, body),
+            KernelStatement::Loop(ref body) => return self.repeat(body),
+            KernelStatement::Break => return Err(Error::Blueprint("a break is not alone in a branch of its loop")),
+            KernelStatement::ReadTexel { .. }
+            | KernelStatement::WriteTexel { .. }
+            | KernelStatement::Emit(_)
+            | KernelStatement::SubgroupAdd { .. } => {
+                return Err(Error::Blueprint("a statement needs a GPU"));
+            }
         };
-        self.values.values.extend(step.results().iter().copied().zip(results.into_iter().map(Lanes::Word)));
+        self.values.values.extend(statement.results().iter().copied().zip(results.into_iter().map(Lanes::Word)));
         Ok(())
     }
 
-    fn effect(&mut self, step: &Step) -> Result<(), Error> {
-        match *step {
-            Step::Compute(_) => {}
-            Step::Set { variable, value } => self.set(variable, value),
-            Step::Write { memory, index, ref values } => {
-                for (word, &value) in values.iter().enumerate() {
-                    let ((mut site, at), is_on) = (self.locate(memory, index, word), self.lanes_on());
-                    site.varies |= self.divergence.varies(value);
-                    let (value, out) = (self.values.word(value), &mut self.values.out);
-                    let operands = [at, out.vector(Instruction::Fixed(LANE_NUMBERS)), value, out.mask(is_on)];
-                    out.push(Statement::Put(site, operands));
-                }
-            }
-            Step::Call { number, ref arguments } => {
-                let vectors: Vec<_> = arguments.iter().map(|&id| self.values.word(id)).collect();
-                self.call(&vectors, |first| HostOp::Pause(Some((number, first..first + vectors.len()))));
-            }
-            Step::Barrier => _ = self.call(&[], |_| HostOp::Pause(None)),
-            Step::If { condition, ref body } => self.branch(condition, body)?,
-            Step::Loop(ref body) => self.repeat(body)?,
-            _ => {
-                return Err(Error::Blueprint(
-                    "a statement needs a GPU, or a break is not alone in a branch of its loop",
-                ));
-            }
+    fn write(&mut self, memory: MemoryId, index: NodeId, values: &[NodeId]) {
+        for (word, &value) in values.iter().enumerate() {
+            let (mut site, at) = self.locate(memory, index, word);
+            let is_on = self.lanes_on();
+            site.varies |= self.divergence.varies(value);
+            let value = self.values.word(value);
+            let out = &mut self.values.out;
+            let operands = [at, out.vector(Instruction::Fixed(LANE_NUMBERS)), value, out.mask(is_on)];
+            out.push(Statement::Put(site, operands));
         }
-        Ok(())
     }
 }
 

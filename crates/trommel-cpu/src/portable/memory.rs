@@ -12,7 +12,8 @@ use crate::program::{Site, Val};
 impl Writer<'_, '_> {
     /// The address of the word at an index, which is clamped to the memory's extent as it is then.
     fn address(&mut self, site: Site, index: Value) -> Value {
-        let (extents, extent) = (self.out.use_var(self.input), site.memory * size_of::<Extent>());
+        let extents = self.out.use_var(self.input);
+        let extent = site.memory * size_of::<Extent>();
         let start = self.out.ins().load(self.pointer, MEMORY, extents, (extent + offset_of!(Extent, start)) as i32);
         let last = self.out.ins().load(I32, MEMORY, extents, (extent + offset_of!(Extent, last)) as i32);
         let index = self.out.ins().umin(index, last);
@@ -20,7 +21,8 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn word_address(&mut self, start: Value, index: Value) -> Value {
-        let (index, two) = (self.out.ins().uextend(self.pointer, index), self.out.ins().iconst(I32, 2));
+        let index = self.out.ins().uextend(self.pointer, index);
+        let two = self.out.ins().iconst(I32, 2);
         let offset = self.out.ins().ishl(index, two);
         self.out.ins().iadd(start, offset)
     }
@@ -41,8 +43,8 @@ impl Writer<'_, '_> {
 
     /// A lane that is off writes to the frame instead.
     pub(super) fn put(&mut self, site: Site, [indices, _, values, mask]: [Val; 4]) {
-        let (vectors, nowhere) =
-            ([indices, values, mask].map(|it| self.get(it, I32X4)), self.plus(self.frame, site.scratch * BYTES));
+        let vectors = [indices, values, mask].map(|it| self.get(it, I32X4));
+        let nowhere = self.plus(self.frame, site.scratch * BYTES);
         for lane in 0..if site.varies { 4 } else { 1 } {
             let [index, value, is_on] = vectors.map(|vector| self.out.ins().extractlane(vector, lane));
             let address = self.address(site, index);

@@ -16,8 +16,9 @@ use crate::program::{Binary, Instruction, Program, Shift, Statement, Unary, Val}
 use crate::routine::{Aligned, Arguments, Code};
 use crate::{Error, Mark, host};
 
+/// The bytes of a vector.
 const BYTES: usize = 16;
-/// The most statements of a step whose fixed values are kept in registers.
+/// The most statements of a step whose fixed values are kept in registers. A longer one has none to spare.
 const SHORT_STEP: usize = 128;
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 
@@ -39,9 +40,11 @@ pub(crate) fn generate(program: &Program) -> Result<Code, Error> {
     let builder =
         JITBuilder::with_flags(&[("enable_verifier", verifies)], default_libcall_names()).map_err(Error::code)?;
     let mut module = JITModule::new(builder);
-    let (mut context, mut functions, target) =
-        (module.make_context(), FunctionBuilderContext::new(), module.target_config());
-    let (pointer, mut host_signature) = (target.pointer_type(), module.make_signature());
+    let mut context = module.make_context();
+    let mut functions = FunctionBuilderContext::new();
+    let target = module.target_config();
+    let pointer = target.pointer_type();
+    let mut host_signature = module.make_signature();
     context.func.signature.params.push(AbiParam::new(pointer));
     host_signature.params.extend([AbiParam::new(pointer); 2]);
     let mut out = FunctionBuilder::new(&mut context.func, &mut functions);
@@ -52,7 +55,8 @@ pub(crate) fn generate(program: &Program) -> Result<Code, Error> {
     let function = module.declare_anonymous_function(&context.func.signature).map_err(Error::code)?;
     module.define_function(function, &mut context).map_err(Error::code)?;
     module.finalize_definitions().map_err(Error::code)?;
-    let (entry, pool) = (module.get_finalized_function(function).expose_provenance(), Aligned::new(&program.tables));
+    let entry = module.get_finalized_function(function).expose_provenance();
+    let pool = Aligned::new(&program.tables);
     Ok(Code { entry, _owner: Box::new(Owner(Mutex::new(Some(module)))), pool, frame_vectors: program.frame_vectors })
 }
 
@@ -111,10 +115,15 @@ impl<'a, 'f> Writer<'a, 'f> {
 
     fn write(mut self) {
         let program = self.program;
-        program.prologue.iter().for_each(|&statement| self.statement(statement));
+        for &statement in &program.prologue {
+            self.statement(statement);
+        }
         let end = self.out.ins().load(I32, MEMORY, self.arguments, offset_of!(Arguments, end) as i32);
-        let (step, done) = (self.enter_new_block(), self.out.create_block());
-        program.step.iter().for_each(|&statement| self.statement(statement));
+        let step = self.enter_new_block();
+        let done = self.out.create_block();
+        for &statement in &program.step {
+            self.statement(statement);
+        }
         self.advance(self.input, 4 * program.input_stride);
         self.advance(self.output, 4 * program.output_stride);
         let tag = self.advance(self.tag, program.tags);
@@ -169,7 +178,9 @@ impl<'a, 'f> Writer<'a, 'f> {
                     if self.program.step.len() > SHORT_STEP => {}
                 instruction => self.values[value.0] = Some(self.instruction(instruction)),
             },
-            Statement::Write(cell, _) => _ = self.out.ins().store(MEMORY, operand, self.frame, (cell * BYTES) as i32),
+            Statement::Write(cell, _) => {
+                self.out.ins().store(MEMORY, operand, self.frame, (cell * BYTES) as i32);
+            }
             Statement::Store(place, _) => {
                 let output = self.out.use_var(self.output);
                 self.out.ins().store(MEMORY, operand, output, (place * BYTES) as i32);
@@ -185,13 +196,15 @@ impl<'a, 'f> Writer<'a, 'f> {
                 self.loops.push(blocks);
             }
             Statement::ExitUnless(_) => {
-                let (any, turn) = (self.out.ins().vany_true(operand), self.out.create_block());
+                let any = self.out.ins().vany_true(operand);
+                let turn = self.out.create_block();
                 self.out.ins().brif(any, turn, &[], self.loops[self.loops.len() - 1].1, &[]);
                 self.out.switch_to_block(turn);
             }
             Statement::SkipUnless(_) => {
-                let (any, inside, after) =
-                    (self.out.ins().vany_true(operand), self.out.create_block(), self.out.create_block());
+                let any = self.out.ins().vany_true(operand);
+                let inside = self.out.create_block();
+                let after = self.out.create_block();
                 self.out.ins().brif(any, inside, &[], after, &[]);
                 self.out.switch_to_block(inside);
                 self.branches.push(after);
@@ -211,12 +224,15 @@ impl<'a, 'f> Writer<'a, 'f> {
     }
 
     fn mark(&mut self, place: usize, mask: Value) {
-        let (any, note, after) = (self.out.ins().vany_true(mask), self.out.create_block(), self.out.create_block());
+        let any = self.out.ins().vany_true(mask);
+        let note = self.out.create_block();
+        let after = self.out.create_block();
         self.out.ins().brif(any, note, &[], after, &[]);
         self.out.set_cold_block(note);
         self.out.switch_to_block(note);
-        let (lanes, tag, mark) =
-            (self.out.ins().vhigh_bits(I32, mask), self.out.use_var(self.tag), self.out.use_var(self.marks));
+        let lanes = self.out.ins().vhigh_bits(I32, mask);
+        let tag = self.out.use_var(self.tag);
+        let mark = self.out.use_var(self.marks);
         let tag = self.plus(tag, place);
         self.out.ins().store(MEMORY, lanes, mark, offset_of!(Mark, lanes) as i32);
         self.out.ins().store(MEMORY, tag, mark, offset_of!(Mark, tag) as i32);
@@ -250,8 +266,8 @@ impl<'a, 'f> Writer<'a, 'f> {
     /// The words of two vectors at these places, where those of the second count from 4.
     fn shuffled(&mut self, vectors: [Value; 2], words: [u8; 4]) -> Value {
         let bytes: Vec<_> = words.into_iter().flat_map(|word| 4 * word..4 * word + 4).collect();
-        let (pattern, [a, b]) =
-            (self.out.func.dfg.immediates.push(bytes.into()), vectors.map(|vector| self.retyped(vector, I8X16)));
+        let pattern = self.out.func.dfg.immediates.push(bytes.into());
+        let [a, b] = vectors.map(|vector| self.retyped(vector, I8X16));
         let shuffled = self.out.ins().shuffle(a, b, pattern);
         self.retyped(shuffled, I32X4)
     }
@@ -277,8 +293,8 @@ impl<'a, 'f> Writer<'a, 'f> {
             Instruction::Unary(op, [a]) => self.unary(op, a),
             Instruction::Binary(op, operands) => self.binary(op, operands),
             Instruction::ShiftBy(shift, [a], amount) => {
-                let (a, amount) =
-                    (self.get(a, lane_type(Binary::Shift(shift))), self.out.ins().iconst(I32, i64::from(amount)));
+                let a = self.get(a, lane_type(Binary::Shift(shift)));
+                let amount = self.out.ins().iconst(I32, i64::from(amount));
                 self.shift(shift, a, amount)
             }
             Instruction::Select(operands) => {
@@ -286,7 +302,8 @@ impl<'a, 'f> Writer<'a, 'f> {
                 self.out.ins().bitselect(mask, yes, no)
             }
             Instruction::Gather(start, [indices]) => {
-                let (indices, table) = (self.get(indices, I32X4), self.plus(self.pool, 4 * start));
+                let indices = self.get(indices, I32X4);
+                let table = self.plus(self.pool, 4 * start);
                 self.by_lane([indices], |this, [index]| {
                     let address = this.word_address(table, index);
                     this.out.ins().load(I32, MEMORY, address, 0)
@@ -303,7 +320,7 @@ impl<'a, 'f> Writer<'a, 'f> {
             Unary::DoubleSqrt | Unary::DoubleFloor | Unary::DoubleCeil | Unary::DoubleRound | Unary::DoubleTrunc => {
                 F64X2
             }
-            _ => F32X4,
+            Unary::Sqrt | Unary::Floor | Unary::Ceil | Unary::Round | Unary::Trunc | Unary::FloatToSigned => F32X4,
         };
         let a = self.get(a, ty);
         match op {
@@ -369,6 +386,8 @@ fn lane_type(op: Binary) -> Type {
         Add64 | Sub64 | Mul64 | Shift(self::Shift::Left64 | self::Shift::Right64) => I64X2,
         FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMin | FloatMax | FloatEqual | FloatLess | FloatAtMost => F32X4,
         DoubleAdd | DoubleSub | DoubleMul | DoubleDiv | DoubleEqual | DoubleLess | DoubleAtMost => F64X2,
-        _ => I32X4,
+        Add | Sub | Mul | MulEven | And | Or | Xor | AndNot | Interleave | Equal | GreaterSigned => I32X4,
+        MinSigned | MaxSigned | MinUnsigned | MaxUnsigned => I32X4,
+        Shift(self::Shift::Left32 | self::Shift::Right32 | self::Shift::Signed32) => I32X4,
     }
 }

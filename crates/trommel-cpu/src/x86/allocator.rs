@@ -1,7 +1,8 @@
-//! Registers for values, in one pass. When they run out, the value whose next use is farthest goes to the frame.
+//! Registers for values, in one pass. When they run out, the value whose next use is farthest goes to the frame, which
+//! is Belady's rule.
 //!
-//! Nothing stays in a register across the edge of a loop, a branch or a call, except the values and cells that are *pinned* for
-//! the whole run: the busiest ones, as many as the step leaves registers for.
+//! Nothing stays in a register across the edge of a loop, a branch or a call, except the values and cells that are
+//! *pinned* for the whole run: the busiest ones, as many as the step leaves registers for.
 
 use iced_x86::{Code, Register};
 use rustc_hash::FxHashMap;
@@ -17,6 +18,10 @@ const MASKS: [Register; 6] = [Register::K1, Register::K2, Register::K3, Register
 const WORKING_REGISTERS: usize = 4;
 /// As many, for an instruction that reaches a kernel's memory.
 const MEMORY_REGISTERS: usize = 6;
+/// The turns that a loop is guessed to take, so that a use inside it outweighs a few outside.
+const LOOP_WEIGHT: usize = 8;
+/// The reads that a write to a cell counts as, since the next read has to wait for a store to memory.
+const WRITE_WEIGHT: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Pinned {
@@ -55,7 +60,9 @@ impl<'a> Allocator<'a> {
         let mut states = vec![State::default(); program.definitions.len()];
         let statements: Vec<_> = program.prologue.iter().chain(&program.step).collect();
         for (place, statement) in statements.into_iter().enumerate().rev() {
-            program.operands(statement).iter().for_each(|operand| states[operand.0].uses.push(place));
+            for operand in program.operands(statement) {
+                states[operand.0].uses.push(place);
+            }
         }
         let first = if width == Width::Bits512 { Register::ZMM0 } else { Register::YMM0 };
         let vectors = (0..width.registers() as u32).map(|number| first + number);
@@ -129,7 +136,8 @@ impl<'a> Allocator<'a> {
 
     /// Empties a register, and saves its value if that is nowhere else.
     fn evict(&mut self, place: usize) {
-        let (register, Some(value)) = (self.registers[place].0, self.registers[place].1.take()) else { return };
+        let register = self.registers[place].0;
+        let Some(value) = self.registers[place].1.take() else { return };
         self.states[value.0].register = None;
         if self.states[value.0].home.is_none() {
             let slot = self.free_slots.pop().unwrap_or_else(|| {
@@ -142,7 +150,9 @@ impl<'a> Allocator<'a> {
     }
 
     pub fn evict_all(&mut self) {
-        (0..self.registers.len()).for_each(|place| self.evict(place));
+        for place in 0..self.registers.len() {
+            self.evict(place);
+        }
     }
 
     /// An empty register for the current statement.
@@ -151,9 +161,8 @@ impl<'a> Allocator<'a> {
             self.registers[place].0.is_k() == is_mask && !self.locked.contains(&self.registers[place].0)
         };
         let next_use = |&place: &usize| {
-            self.registers[place]
-                .1
-                .map_or(usize::MAX, |value| self.states[value.0].uses.last().copied().unwrap_or(usize::MAX))
+            let value = self.registers[place].1;
+            value.and_then(|value| self.states[value.0].uses.last().copied()).unwrap_or(usize::MAX)
         };
         let place =
             (0..self.registers.len()).filter(usable).max_by_key(next_use).expect("an instruction needs few registers");
@@ -194,9 +203,8 @@ impl<'a> Allocator<'a> {
     /// The register of a value that nothing reads after the current statement.
     pub fn dying(&self, value: Val) -> Option<Register> {
         let state = &self.states[value.0];
-        state
-            .register
-            .filter(|_| state.uses.first() == Some(&self.place) && !self.pins.contains_key(&Pinned::Value(value)))
+        let is_last_use = state.uses.first() == Some(&self.place);
+        state.register.filter(|_| is_last_use && !self.pins.contains_key(&Pinned::Value(value)))
     }
 
     /// The register for a result. Ask for it after the operands.
@@ -221,12 +229,15 @@ impl<'a> Allocator<'a> {
     /// Ends a statement, and frees what it was the last to read.
     pub fn finish(&mut self, statement: &Statement) {
         for &value in self.program.operands(statement) {
-            let (state, definition) = (&mut self.states[value.0], self.program.definitions[value.0]);
+            let state = &mut self.states[value.0];
+            let definition = self.program.definitions[value.0];
             state.uses.pop();
             if !state.uses.is_empty() || self.pins.contains_key(&Pinned::Value(value)) {
                 continue;
             }
-            self.registers.iter_mut().filter(|entry| entry.1 == Some(value)).for_each(|entry| entry.1 = None);
+            for entry in self.registers.iter_mut().filter(|entry| entry.1 == Some(value)) {
+                entry.1 = None;
+            }
             // A value from outside a loop is read again in its next turn.
             let is_spill =
                 matches!(definition.instruction, Instruction::Read(_)) || !definition.instruction.operands().is_empty();
@@ -243,34 +254,45 @@ impl<'a> Allocator<'a> {
 
     /// The most vectors that the step holds at once, and how often it reads each thing that could be pinned.
     fn survey(&self) -> (usize, Vec<(Pinned, usize)>) {
-        let (program, mut weights, mut order) = (self.program, FxHashMap::<Pinned, usize>::default(), Vec::new());
-        let (mut live, mut most, mut weight) = (rustc_hash::FxHashSet::default(), 0, 1_usize);
+        let program = self.program;
+        let mut weights = FxHashMap::<Pinned, usize>::default();
+        let mut order = Vec::new();
+        let mut live = rustc_hash::FxHashSet::default();
+        let mut most = 0;
+        let mut weight = 1_usize;
         for (place, statement) in (self.place..).zip(&program.step) {
             let mut read: Vec<_> =
                 program.operands(statement).iter().filter(|it| !program.definitions[it.0].is_mask).copied().collect();
             live.extend(read.iter().filter(|&&value| self.is_shared(value)).copied());
             most = most.max(live.len());
-            read.iter().filter(|value| self.states[value.0].uses[0] == place).for_each(|value| _ = live.remove(value));
+            for value in read.iter().filter(|value| self.states[value.0].uses[0] == place) {
+                live.remove(value);
+            }
             read.retain(|value| program.definitions[value.0].level == 0);
             let mut used: Vec<_> = read.into_iter().map(Pinned::Value).collect();
             match *statement {
                 Statement::Define(value) => {
                     let definition = program.definitions[value.0];
-                    used.extend(if let Instruction::Read(cell) = definition.instruction {
-                        Some(Pinned::Cell(cell))
-                    } else {
-                        None
-                    });
+                    if let Instruction::Read(cell) = definition.instruction {
+                        used.push(Pinned::Cell(cell));
+                    }
                     let is_computed = !used.is_empty() || !definition.instruction.operands().is_empty();
-                    live.extend((is_computed && !definition.is_mask).then_some(value));
+                    if is_computed && !definition.is_mask {
+                        live.insert(value);
+                    }
                 }
-                Statement::Write(cell, _) => used.extend([Pinned::Cell(cell); 3]),
-                Statement::Open => weight = weight.saturating_mul(8),
-                Statement::Close => weight = (weight / 8).max(1),
-                _ => {}
+                Statement::Write(cell, _) => used.extend([Pinned::Cell(cell); WRITE_WEIGHT]),
+                Statement::Open => weight = weight.saturating_mul(LOOP_WEIGHT),
+                Statement::Close => weight = (weight / LOOP_WEIGHT).max(1),
+                Statement::Store(..) | Statement::Mark(..) | Statement::Put(..) | Statement::Call(_) => {}
+                Statement::ExitUnless(_) | Statement::SkipUnless(_) | Statement::Rejoin => {}
             }
             for thing in used {
-                let total = weights.entry(thing).or_insert_with(|| (order.push(thing), 0).1);
+                // The order of first use breaks ties, so the code does not depend on that of a hash map.
+                if !weights.contains_key(&thing) {
+                    order.push(thing);
+                }
+                let total = weights.entry(thing).or_default();
                 *total = total.saturating_add(weight);
             }
         }

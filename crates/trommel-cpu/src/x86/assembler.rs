@@ -44,6 +44,7 @@ impl Assembler {
     pub fn emit(&mut self, code: Code, operands: &[Operand]) -> &mut Instruction {
         let mut instruction = Instruction::default();
         instruction.set_code(code);
+        // The encoder finds a jump's target by this address, so an instruction's place, from 1, serves as its label.
         instruction.set_ip(self.here() as u64 + 1);
         for (place, &operand) in (0..).zip(operands) {
             let kind = match operand {

@@ -67,7 +67,8 @@ fn on_masks(op: Binary) -> (Codes, Option<u8>) {
         Binary::And => VEX_Kandw_kr_kr_kr,
         Binary::Or => VEX_Korw_kr_kr_kr,
         Binary::AndNot => VEX_Kandnw_kr_kr_kr,
-        _ => VEX_Kxorw_kr_kr_kr,
+        Binary::Xor => VEX_Kxorw_kr_kr_kr,
+        other => unreachable!("{other:?} takes no masks"),
     };
     ((INVALID, code), None)
 }
@@ -129,7 +130,9 @@ impl Allocator<'_> {
             Instruction::Binary(op @ (Binary::DoubleEqual | Binary::DoubleLess | Binary::DoubleAtMost), [a, b])
                 if self.out.has_masks() =>
             {
-                let (a, b, mask) = (self.register(a).into(), self.operand(b), self.temporary(true).into());
+                let a = self.register(a).into();
+                let b = self.operand(b);
+                let mask = self.temporary(true).into();
                 let (codes, predicate) = binary(op);
                 self.out.vector(codes, &[mask, a, b, Operand::Byte(predicate.unwrap_or_default())]);
                 self.plain(((INVALID, EVEX_Vpmovm2q_zmm_kr), None), result, &[mask]);
@@ -138,29 +141,30 @@ impl Allocator<'_> {
                 // Only the last operand can be in memory.
                 let (a, b) = if op.commutes() && !self.is_loaded(a) { (b, a) } else { (a, b) };
                 let operands = [self.register(a).into(), self.operand(b)];
-                self.plain(
-                    if definition.is_mask && !op.is_comparison() { on_masks(op) } else { binary(op) },
-                    result,
-                    &operands,
-                );
+                let encoding = if definition.is_mask && !op.is_comparison() { on_masks(op) } else { binary(op) };
+                self.plain(encoding, result, &operands);
             }
             Instruction::Select([mask, yes, no]) => {
                 let mask = self.register(mask);
                 self.blend(result, mask, yes, no);
             }
             Instruction::MulAdd([a, b, c]) => {
+                // The instruction overwrites an operand. If a factor is not needed again, that saves copying the
+                // addend.
                 let (a, b) = if self.dying(b).is_some() { (b, a) } else { (a, b) };
                 let (codes, overwritten, factor, last) = if self.dying(a).is_some() {
                     ((VEX_Vfmadd213ps_ymm_ymm_ymmm256, EVEX_Vfmadd213ps_zmm_k1z_zmm_zmmm512b32_er), a, b, c)
                 } else {
                     ((VEX_Vfmadd231ps_ymm_ymm_ymmm256, EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er), c, a, b)
                 };
-                let (factor, last) = (self.register(factor), self.operand(last));
+                let factor = self.register(factor);
+                let last = self.operand(last);
                 let register = self.result_from(result, overwritten);
                 self.out.vector(codes, &[register.into(), factor.into(), last]);
             }
             Instruction::AddWhere(op, [mask, base, addend]) => {
-                let (mask, addend) = (self.register(mask), self.operand(addend));
+                let mask = self.register(mask);
+                let addend = self.operand(addend);
                 let register = self.result_from(result, base);
                 self.out.vector(binary(op).0, &[register.into(), register.into(), addend]).set_op_mask(mask);
             }
@@ -177,7 +181,8 @@ impl Allocator<'_> {
     }
 
     fn blend(&mut self, result: Val, mask: Register, yes: Val, no: Val) {
-        let (no, yes) = (self.register(no).into(), self.operand(yes));
+        let no = self.register(no).into();
+        let yes = self.operand(yes);
         let register = self.result(result).into();
         if self.out.has_masks() {
             self.out.emit(BLEND_512, &[register, no, yes]).set_op_mask(mask);
@@ -187,14 +192,16 @@ impl Allocator<'_> {
     }
 
     fn gather(&mut self, result: Val, start: usize, indices: Val) {
-        let (indices, register, mask) =
-            (self.register(indices), self.temporary(false), self.temporary(self.out.has_masks()));
+        let indices = self.register(indices);
+        let register = self.temporary(false);
+        let mask = self.temporary(self.out.has_masks());
         self.gather_into(register, Operand::Scattered(POOL, 4 * start, indices), mask);
         self.assign(register, result);
     }
 
     /// A gather uses up a mask of the lanes to fetch, and its registers must all differ.
     pub(super) fn gather_into(&mut self, register: Register, source: Operand, mask: Register) {
+        // Clearing the register also frees the gather from waiting for what it held.
         self.out.vector(XOR, &[register.into(); 3]);
         self.out.vector(EQUAL, &[mask.into(), register.into(), register.into()]);
         if self.out.has_masks() {

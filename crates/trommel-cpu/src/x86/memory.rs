@@ -1,4 +1,7 @@
 //! Reading and writing the memories of a kernel. Each index is clamped to its memory's extent as it is then.
+//!
+//! Neighbouring threads mostly touch neighbouring words, and a plain move is far cheaper than a gather or a scatter. So
+//! each access tests for that at run time.
 
 use std::mem::offset_of;
 
@@ -70,9 +73,11 @@ impl Allocator<'_> {
 
     pub(super) fn fetch(&mut self, result: Val, site: Site, [indices, lane_numbers]: [Val; 2]) {
         let indices = self.register(indices);
-        let (indices, register) = (self.aim_at(site, indices), self.temporary(false));
+        let indices = self.aim_at(site, indices);
+        let register = self.temporary(false);
         if site.varies {
-            let (mask, lane_numbers) = (self.temporary(self.out.has_masks()), self.operand(lane_numbers));
+            let mask = self.temporary(self.out.has_masks());
+            let lane_numbers = self.operand(lane_numbers);
             let jump = self.jump_if_scattered(indices, lane_numbers, [register, mask]);
             self.copy(register.into(), WORD);
             self.otherwise(jump, |this| this.gather_into(register, Operand::Scattered(RCX, 0, indices), mask));
@@ -83,12 +88,15 @@ impl Allocator<'_> {
     }
 
     pub(super) fn put(&mut self, site: Site, [indices, lane_numbers, values, mask]: [Val; 4]) {
-        let (indices, values) = (self.register(indices), self.register(values));
+        let indices = self.register(indices);
+        let values = self.register(values);
         let indices = self.aim_at(site, indices);
         if !site.varies {
             return self.first_lane(WORD, values);
         }
-        let (mask, lane_numbers, spare) = (self.register(mask), self.operand(lane_numbers), self.temporary(false));
+        let mask = self.register(mask);
+        let lane_numbers = self.operand(lane_numbers);
+        let spare = self.temporary(false);
         if !self.out.has_masks() {
             let jump = self.jump_if_scattered(indices, lane_numbers, [spare; 2]);
             self.out.emit(VEX_Vpmaskmovd_m256_ymm_ymm, &[WORD, mask.into(), values.into()]);
@@ -106,7 +114,8 @@ impl Allocator<'_> {
 
     /// AVX2 has no scatter.
     fn put_each(&mut self, site: Site, indices: Register, values: Register, mask: Register) {
-        let (lanes, lanes_on) = (self.out.width.lanes(), Register::R8);
+        let lanes = self.out.width.lanes();
+        let lanes_on = Register::R8;
         self.copy(self.at(FRAME, site.scratch), indices.into());
         self.copy(self.at(FRAME, site.scratch + 1), values.into());
         self.out.emit(VEX_Vmovmskps_r32_ymm, &[Register::R8D.into(), mask.into()]);

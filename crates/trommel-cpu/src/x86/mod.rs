@@ -1,4 +1,5 @@
-//! The code generator for AVX2 and AVX-512, which Cranelift does not reach: the frame of a routine and its control flow.
+//! The code generator for AVX2 and AVX-512, which Cranelift does not reach: the frame of a routine and its control
+//! flow.
 
 mod allocator;
 mod assembler;
@@ -67,7 +68,9 @@ pub(crate) fn generate(program: &Program, width: Width) -> Result<Code, Error> {
         marks: Vec::new(),
     };
     writer.enter();
-    program.prologue.iter().for_each(|statement| writer.statement(statement));
+    for statement in &program.prologue {
+        writer.statement(statement);
+    }
     writer.steps();
     writer.leave();
     writer.note_marks();
@@ -88,10 +91,15 @@ fn saved_vectors() -> impl Iterator<Item = (Operand, Operand)> {
 
 impl Writer<'_> {
     fn enter(&mut self) {
-        let (out, eax) = (&mut self.code.out, Register::EAX.into());
-        PRESERVED.into_iter().for_each(|register| _ = out.emit(Push_r64, &[register.into()]));
+        let out = &mut self.code.out;
+        let eax = Register::EAX.into();
+        for register in PRESERVED {
+            out.emit(Push_r64, &[register.into()]);
+        }
         out.emit(Sub_rm64_imm32, &[Register::RSP.into(), Operand::Offset(STACK)]);
-        saved_vectors().for_each(|(register, slot)| _ = out.emit(VEX_Vmovups_xmmm128_xmm, &[slot, register]));
+        for (register, slot) in saved_vectors() {
+            out.emit(VEX_Vmovups_xmmm128_xmm, &[slot, register]);
+        }
         out.emit(Mov_rm64_r64, &[SAVED_ARGUMENTS, ARGUMENTS[0].into()]);
         for (register, field) in FIELDS {
             out.emit(Mov_r64_rm64, &[register.into(), Operand::Memory(ARGUMENTS[0], field)]);
@@ -115,7 +123,9 @@ impl Writer<'_> {
         self.code.pin();
         self.code.level = 1;
         let first = self.code.out.here();
-        program.step.iter().for_each(|statement| self.statement(statement));
+        for statement in &program.step {
+            self.statement(statement);
+        }
         let strides = [(INPUT, 4 * program.input_stride), (OUTPUT, 4 * program.output_stride), (TAG, program.tags)];
         for (register, stride) in strides.into_iter().filter(|&(_, stride)| stride > 0) {
             self.code.out.emit(Add_rm64_imm32, &[register.into(), Operand::Offset(stride)]);
@@ -130,15 +140,20 @@ impl Writer<'_> {
         out.emit(Mov_r64_rm64, &[Register::RAX.into(), SAVED_ARGUMENTS]);
         out.emit(Mov_rm64_r64, &[Operand::Memory(Register::RAX, offset_of!(Arguments, marks)), MARKS.into()]);
         out.emit(VEX_Vzeroupper, &[]);
-        saved_vectors().for_each(|(register, slot)| _ = out.emit(VEX_Vmovups_xmm_xmmm128, &[register, slot]));
+        for (register, slot) in saved_vectors() {
+            out.emit(VEX_Vmovups_xmm_xmmm128, &[register, slot]);
+        }
         out.emit(Add_rm64_imm32, &[Register::RSP.into(), Operand::Offset(STACK)]);
-        PRESERVED.into_iter().rev().for_each(|register| _ = out.emit(Pop_r64, &[register.into()]));
+        for register in PRESERVED.into_iter().rev() {
+            out.emit(Pop_r64, &[register.into()]);
+        }
         out.emit(Retnq, &[]);
     }
 
     /// Puts the lanes of a mask in EAX, and sets the zero flag if there are none.
     fn test(&mut self, mask: Val) {
-        let (mask, eax) = (self.code.register(mask), Register::EAX.into());
+        let mask = self.code.register(mask);
+        let eax = Register::EAX.into();
         self.code.out.vector((VEX_Vmovmskps_r32_ymm, VEX_Kmovw_r32_kr), &[eax, mask.into()]);
         self.code.out.emit(Test_rm32_r32, &[eax, eax]);
     }
@@ -168,7 +183,8 @@ impl Writer<'_> {
                 self.code.finish(statement);
                 self.code.evict_all();
                 self.code.level += 1;
-                return self.branches.push(self.code.out.jump(Je_rel32_64));
+                self.branches.push(self.code.out.jump(Je_rel32_64));
+                return;
             }
             Statement::Rejoin => {
                 self.code.evict_all();
@@ -181,7 +197,9 @@ impl Writer<'_> {
                 self.code.evict_all();
                 self.code.level -= 1;
                 self.code.out.jump_to(Jmp_rel32_64, first);
-                exits.into_iter().for_each(|exit| self.code.out.aim(exit, self.code.out.here()));
+                for exit in exits {
+                    self.code.out.aim(exit, self.code.out.here());
+                }
             }
         }
         self.code.finish(statement);
@@ -194,7 +212,9 @@ impl Writer<'_> {
 
     fn call(&mut self, number: usize) {
         self.code.evict_all();
-        let (out, op) = (&mut self.code.out, &raw const self.program.host_ops[number]);
+        let out = &mut self.code.out;
+        let op = &raw const self.program.host_ops[number];
+        // The host may use SSE, which is slow while the upper halves of the registers hold anything.
         out.emit(VEX_Vzeroupper, &[]);
         out.emit(Mov_r64_imm64, &[ARGUMENTS[0].into(), Operand::Address(op.expose_provenance())]);
         out.emit(Mov_r64_rm64, &[ARGUMENTS[1].into(), FRAME.into()]);
@@ -204,7 +224,8 @@ impl Writer<'_> {
     }
 
     fn note_marks(&mut self) {
-        let (out, eax) = (&mut self.code.out, Register::EAX.into());
+        let out = &mut self.code.out;
+        let eax = Register::EAX.into();
         for &(jump, place) in &self.marks {
             out.aim(jump, out.here());
             out.emit(Mov_rm32_r32, &[Operand::Memory(MARKS, offset_of!(Mark, lanes)), eax]);

@@ -7,7 +7,8 @@ use super::Function;
 impl Function {
     /// Finds the successors of every node, and the roots.
     pub(super) fn link(&mut self) {
-        let (mut is_led_to, mut leads) = (vec![false; self.nodes.len()], vec![false; self.nodes.len()]);
+        let mut is_led_to = vec![false; self.nodes.len()];
+        let mut leads = vec![false; self.nodes.len()];
         let mut successors = vec![None; self.nodes.len()];
         for place in 0..self.nodes.len() {
             let node = &self.nodes[place];
@@ -17,22 +18,23 @@ impl Function {
                 "flow_loop" => ["exec_completed", "exec_body"].map(target),
                 _ => [None; 2],
             };
-            let before =
-                target("exec_in").filter(|&before| self.nodes[before].is_statement).map(|before| (before, place));
-            for (from, to) in
-                ["exec_out", "next", "_next"].into_iter().filter_map(target).map(|to| (place, to)).chain(before)
-            {
+            let outgoing = ["exec_out", "next", "_next"].into_iter().filter_map(target).map(|to| (place, to));
+            let before = target("exec_in").filter(|&before| self.nodes[before].is_statement);
+            for (from, to) in outgoing.chain(before.map(|before| (before, place))) {
+                // Of several links that leave a node, the one written first wins.
                 successors[from].get_or_insert(to);
-                (leads[from], is_led_to[to]) = (true, true);
+                leads[from] = true;
+                is_led_to[to] = true;
             }
-            arms.into_iter().flatten().for_each(|arm| is_led_to[arm] = true);
+            for arm in arms.into_iter().flatten() {
+                is_led_to[arm] = true;
+            }
             self.nodes[place].links = arms;
         }
         for (node, successor) in self.nodes.iter_mut().zip(successors) {
-            if !matches!(node.op, "flow_branch" | "func_return")
-                && node.links[0].is_none()
-                && node.links[1] != successor
-            {
+            // A branch and a return have no successor, and a loop's own links come before a plain one.
+            let goes_on = !matches!(node.op, "flow_branch" | "func_return");
+            if goes_on && node.links[0].is_none() && node.links[1] != successor {
                 node.links[0] = successor;
             }
         }
@@ -56,8 +58,10 @@ pub(crate) struct Region {
 }
 
 impl Chains {
+    /// A depth-first search. The rank is the postorder, and a link to a node that is not finished is a back edge.
     pub fn from_root(function: &Function, root: usize) -> Chains {
-        let (mut nodes, mut passed) = (FxHashMap::default(), FxHashSet::from_iter([root]));
+        let mut nodes = FxHashMap::default();
+        let mut passed = FxHashSet::from_iter([root]);
         let mut path = vec![(root, function.nodes[root].links, 0)];
         while let Some((node, links, slot)) = path.last_mut() {
             let Some(link) = links.get_mut(*slot) else {
@@ -69,12 +73,14 @@ impl Chains {
             match *link {
                 Some(next) if passed.insert(next) => path.push((next, function.nodes[next].links, 0)),
                 Some(next) if !nodes.contains_key(&next) => *link = None,
-                _ => {}
+                Some(_) | None => {}
             }
         }
         Chains { nodes }
     }
 
+    /// Finds dominators as Cooper, Harvey and Kennedy do: that of a node is the nearest that all its predecessors
+    /// share. Without back edges, one pass in reverse postorder is enough.
     pub fn region(&self, function: &Function, start: usize) -> Region {
         let rank = |node: usize| self.nodes[&node].1;
         let mut pending = std::collections::BTreeMap::from([(rank(start), start)]);
@@ -85,13 +91,15 @@ impl Chains {
             if let Some(&(dominator, true)) = dominators.get(&node) {
                 region.joins.entry(dominator).or_default().push(node);
             }
+            // The body of a loop is a region of its own.
             let followed = if function.nodes[node].op == "flow_loop" { 1 } else { 2 };
             for &next in self.nodes[&node].0[..followed].iter().flatten() {
                 let earlier = dominators.get(&next).map(|&(dominator, _)| dominator);
                 let mut pair = [node, earlier.unwrap_or(node)];
                 while pair[0] != pair[1] && region.size <= crate::limits::WORK {
                     let deeper = usize::from(rank(pair[1]) < rank(pair[0]));
-                    (pair[deeper], region.size) = (dominators[&pair[deeper]].0, region.size + 1);
+                    pair[deeper] = dominators[&pair[deeper]].0;
+                    region.size += 1;
                 }
                 dominators.insert(next, (pair[0], earlier.is_some()));
                 pending.insert(rank(next), next);

@@ -56,12 +56,11 @@ fn workgroup_size(json: &Json) -> Option<[u32; 3]> {
 
 impl<'a> Reader<'a> {
     pub(super) fn function(&mut self, id: &str, json: &'a Json) -> Function {
-        let (earlier_faults, is_shader) = (self.faults.len(), json["type"] == "shader");
+        let earlier_faults = self.faults.len();
+        let is_shader = json["type"] == "shader";
         if !is_shader && json["type"] != "cpu" {
-            self.fault(
-                FaultKind::Malformed,
-                format!("its `type` is {}, and not \"cpu\" or \"shader\"", excerpt(&json["type"])),
-            );
+            let message = format!("its `type` is {}, and not \"cpu\" or \"shader\"", excerpt(&json["type"]));
+            self.fault(FaultKind::Malformed, message);
         }
         let [inputs, outputs, locals] = ["inputs", "outputs", "localVars"].map(|list| {
             self.identified(json, &[list], "id").into_iter().map(|(id, json)| self.port(id, json)).collect::<Vec<_>>()
@@ -81,7 +80,9 @@ impl<'a> Reader<'a> {
         }
         let nodes: Vec<_> =
             self.identified(json, &["nodes"], "id").into_iter().map(|(node, json)| self.node(id, node, json)).collect();
-        self.faults[earlier_faults..].iter_mut().for_each(|fault| *fault = fault.clone().at(id, None));
+        for fault in &mut self.faults[earlier_faults..] {
+            *fault = fault.clone().at(id, None);
+        }
         let mut function = Function {
             id: id.to_owned(),
             is_shader,
@@ -114,7 +115,9 @@ impl<'a> Reader<'a> {
         for key in json.as_object().into_iter().flat_map(|keys| keys.keys()).filter(|key| !taken(key)) {
             fault(FaultKind::UnknownArgument, format!("`{}` takes no {key:?}", form.name));
         }
-        (node.op, node.is_statement, node.keys) = (form.name, form.is_statement, form.arguments);
+        node.op = form.name;
+        node.is_statement = form.is_statement;
+        node.keys = form.arguments;
         for key in form.arguments.split_whitespace().filter(|key| !key.ends_with('?') && json[key].is_null()) {
             fault(FaultKind::MissingArgument, format!("`{}` needs `{key}`", form.name));
             node.op = "";

@@ -60,7 +60,8 @@ impl Input {
         if ty.words() > limits::VALUE_WORDS {
             return Err(format!("a value may have {} numbers", limits::VALUE_WORDS));
         }
-        (self.port.initial, self.port.ty) = (Some(encode(&ty, value)?), ty);
+        self.port.initial = Some(encode(&ty, value)?);
+        self.port.ty = ty;
         Ok(())
     }
 }

@@ -1,5 +1,9 @@
 //! The ops of the format, and the arguments of each.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 /// Ops, and then their arguments. A `?` marks one that may be left out.
 const PURE: &[(&str, &str)] = &[
     ("literal", "val type?"),
@@ -102,14 +106,14 @@ pub(super) struct Form {
 }
 
 pub(super) fn form(op: &str) -> Option<Form> {
-    static FORMS: std::sync::LazyLock<rustc_hash::FxHashMap<&str, Form>> = std::sync::LazyLock::new(|| {
-        let rows = [(PURE, false), (STATEMENTS, true)]
-            .into_iter()
-            .flat_map(|(rows, is_statement)| rows.iter().map(move |row| (row, is_statement)));
-        rows.flat_map(|(&(names, arguments), is_statement)| {
-            names.split(' ').map(move |name| (name, Form { name, arguments, is_statement }))
-        })
-        .collect()
+    static FORMS: LazyLock<FxHashMap<&str, Form>> = LazyLock::new(|| {
+        let mut forms = FxHashMap::default();
+        for (rows, is_statement) in [(PURE, false), (STATEMENTS, true)] {
+            for &(names, arguments) in rows {
+                forms.extend(names.split(' ').map(|name| (name, Form { name, arguments, is_statement })));
+            }
+        }
+        forms
     });
     FORMS.get(op).copied()
 }

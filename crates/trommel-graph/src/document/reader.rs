@@ -50,7 +50,8 @@ impl<'a> Reader<'a> {
 
     /// The objects of some lists that share a namespace, each with its id.
     pub fn identified(&mut self, parent: &'a Json, lists: &[&str], key: &str) -> Vec<(&'a str, &'a Json)> {
-        let (mut found, mut ids) = (Vec::new(), FxHashSet::default());
+        let mut found = Vec::new();
+        let mut ids = FxHashSet::default();
         for list in lists {
             if !parent[list].is_array() && !parent[list].is_null() {
                 self.fault(FaultKind::Malformed, format!("`{list}` must be a list, not {}", excerpt(&parent[list])));
@@ -71,12 +72,16 @@ impl<'a> Reader<'a> {
 
     pub fn port(&mut self, id: &str, json: &'a Json) -> Port {
         let mut ty = self.ty(&json["type"], id);
-        let initial = json.get("initialValue").filter(|value| !value.is_null()).and_then(|value| {
-            ty = ty.sized(value.as_array().map_or(0, Vec::len).min(limits::VALUE_WORDS / ty.sized(1).words().max(1)));
-            encode_fill(&ty, value)
-                .map_err(|cause| self.fault(FaultKind::TypeMismatch, format!("the `initialValue` of {id:?}: {cause}")))
-                .ok()
-        });
+        let mut initial = None;
+        if let Some(value) = json.get("initialValue").filter(|value| !value.is_null()) {
+            // A `T[]` takes the length of its value. One that is too long then fails to fit.
+            let longest = limits::VALUE_WORDS / ty.sized(1).words().max(1);
+            ty = ty.sized(value.as_array().map_or(0, Vec::len).min(longest));
+            match encode_fill(&ty, value) {
+                Ok(words) => initial = Some(words),
+                Err(cause) => self.fault(FaultKind::TypeMismatch, format!("the `initialValue` of {id:?}: {cause}")),
+            }
+        }
         Port {
             id: id.to_owned(),
             ty,
@@ -90,8 +95,8 @@ impl<'a> Reader<'a> {
         let port = self.port(id, json);
         let mut input =
             Input { declared: port.ty.clone(), port: Port { ty: port.ty.sized(0), ..port }, description: json.clone() };
-        if let Some(Err(cause)) =
-            json.get("default").filter(|value| !value.is_null()).map(|value| input.set_default(value))
+        if !json["default"].is_null()
+            && let Err(cause) = input.set_default(&json["default"])
         {
             self.fault(FaultKind::TypeMismatch, format!("the `default` of {id:?}: {cause}"));
         }

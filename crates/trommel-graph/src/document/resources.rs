@@ -59,7 +59,8 @@ pub(crate) struct Resource {
 
 impl Resource {
     pub fn new(id: &str, holds: Holds, element: Ty, size: Size) -> Resource {
-        let (id, clear) = (id.to_owned(), vec![0; element.words()]);
+        let id = id.to_owned();
+        let clear = vec![0; element.words()];
         Resource {
             id,
             holds,
@@ -100,8 +101,8 @@ impl Resource {
 
     /// The words in memory of a row.
     pub fn pitch(&self, width: u32) -> usize {
-        (width as usize).next_multiple_of(if self.format().is_some() { ROW_ALIGNMENT as usize } else { 1 })
-            * self.stride()
+        let alignment = if self.format().is_some() { ROW_ALIGNMENT as usize } else { 1 };
+        (width as usize).next_multiple_of(alignment) * self.stride()
     }
 
     /// The words in memory that hold a value.
@@ -201,12 +202,17 @@ impl<'a> Reader<'a> {
         resources
     }
 
+    /// Reports a failure as a bad resource, and gives something harmless in its place.
     fn or_bad<T>(&mut self, id: &str, outcome: Result<T, String>, harmless: T) -> T {
-        outcome.map_err(|cause| self.fault(FaultKind::BadResource, format!("{id:?}: {cause}"))).unwrap_or(harmless)
+        outcome.unwrap_or_else(|cause| {
+            self.fault(FaultKind::BadResource, format!("{id:?}: {cause}"));
+            harmless
+        })
     }
 
     fn resource(&mut self, id: &str, json: &'a Json, ids: &[&str]) -> Resource {
-        let (data_type, persistence) = (&json["dataType"], &json["persistence"]);
+        let data_type = &json["dataType"];
+        let persistence = &json["persistence"];
         let (holds, element) = match json["type"].as_str() {
             Some("texture2d") => {
                 (self.or_bad(id, texture(json), Holds::Texture(Format::RGBA8, Sampler::default())), COLOUR)
@@ -219,11 +225,10 @@ impl<'a> Reader<'a> {
             }
             Some("buffer") => (Holds::Buffer, self.ty(data_type, id)),
             Some("workgroup") => (Holds::Workgroup, self.ty(data_type, id)),
-            _ => self.or_bad(
-                id,
-                Err(format!("no resource has the `type` {}", excerpt(&json["type"]))),
-                (Holds::Buffer, INT),
-            ),
+            _ => {
+                let cause = format!("no resource has the `type` {}", excerpt(&json["type"]));
+                self.or_bad(id, Err(cause), (Holds::Buffer, INT))
+            }
         };
         let is_texture = matches!(holds, Holds::Texture(..));
         let size = size(&json["size"], is_texture, ids)

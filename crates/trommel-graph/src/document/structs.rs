@@ -36,27 +36,34 @@ impl<'a> Reader<'a> {
     }
 
     fn named(&mut self, name: &'a str, depth: usize) -> Nested {
-        let invalid = || Fault::new(FaultKind::InvalidType, "the format has no such type");
-
-        let (ty, inner) = match (Ty::plain(name), name.strip_suffix("[]"), array_parts(name)) {
-            _ if depth > limits::TYPE_DEPTH => return Err(too_deep()),
-            (Some(plain), ..) => (plain, 0),
-            _ if self.declared_structs.contains_key(name) => self.structure(name, depth)?,
-            _ if name == "prng" => (INT, 0),
-            _ if matches!(name, "texture2d" | "sampler" | "string") => (Ty::Opaque, 0),
-            (_, Some(element), _) => {
-                self.named(element, depth + 1).map(|(element, inner)| (Ty::List(Arc::new(element)), inner + 1))?
-            }
-            (.., Some((element, length))) => self
-                .named(element, depth + 1)
-                .map(|(element, inner)| (Ty::Array(Arc::new(element), length), inner + 1))?,
-            _ => return Err(invalid()),
-        };
-        match ty.words() {
-            _ if inner > limits::TYPE_DEPTH => Err(too_deep()),
-            ..=limits::VALUE_WORDS => Ok((ty, inner)),
-            _ => Err(Fault::new(FaultKind::TooLarge, format!("a value may have {} numbers", limits::VALUE_WORDS))),
+        if depth > limits::TYPE_DEPTH {
+            return Err(too_deep());
         }
+        let (ty, inner) = if let Some(plain) = Ty::plain(name) {
+            (plain, 0)
+        } else if self.declared_structs.contains_key(name) {
+            self.structure(name, depth)?
+        } else if name == "prng" {
+            (INT, 0)
+        } else if matches!(name, "texture2d" | "sampler" | "string") {
+            (Ty::Opaque, 0)
+        } else if let Some(element) = name.strip_suffix("[]") {
+            let (element, inner) = self.named(element, depth + 1)?;
+            (Ty::List(Arc::new(element)), inner + 1)
+        } else if let Some((element, length)) = array_parts(name) {
+            let (element, inner) = self.named(element, depth + 1)?;
+            (Ty::Array(Arc::new(element), length), inner + 1)
+        } else {
+            return Err(Fault::new(FaultKind::InvalidType, "the format has no such type"));
+        };
+        // A struct that was read before is not walked again, so its depth shows only here.
+        if inner > limits::TYPE_DEPTH {
+            return Err(too_deep());
+        }
+        if ty.words() > limits::VALUE_WORDS {
+            return Err(Fault::new(FaultKind::TooLarge, format!("a value may have {} numbers", limits::VALUE_WORDS)));
+        }
+        Ok((ty, inner))
     }
 
     fn structure(&mut self, name: &'a str, depth: usize) -> Nested {
@@ -65,17 +72,19 @@ impl<'a> Reader<'a> {
         }
         if !self.structs.contains_key(name) {
             self.open_structs.push(name);
-            let (mut members, mut deepest) = (Vec::new(), 0);
+            let mut members = Vec::new();
+            let mut deepest = 0;
             for (id, json) in self.identified(self.declared_structs[name], &["members"], "name") {
                 let (ty, inner) = self.reported(&json["type"], id, depth + 1);
-                let (builtin, location) = (json["builtin"].as_str().map(str::to_owned), natural(&json["location"]));
+                let builtin = json["builtin"].as_str().map(str::to_owned);
+                let location = natural(&json["location"]);
                 members.push(crate::types::Port { id: id.to_owned(), ty, builtin, location, initial: None });
                 deepest = deepest.max(inner);
             }
             self.open_structs.pop();
             let words = members.iter().map(|member| member.ty.words()).sum::<usize>().max(1);
-            self.structs
-                .insert(name, (Ty::Struct(Arc::new(Struct { name: name.to_owned(), members, words })), deepest + 1));
+            let ty = Ty::Struct(Arc::new(Struct { name: name.to_owned(), members, words }));
+            self.structs.insert(name, (ty, deepest + 1));
         }
         Ok(self.structs[name].clone())
     }

@@ -3,7 +3,7 @@
 use trommel_ir::Type;
 
 use super::body::Body;
-use super::pen::N;
+use super::builder::Expr;
 use super::unit::Unit;
 use super::value::Val;
 use super::{Outcome, fault};
@@ -26,7 +26,8 @@ fn shader_builtin(name: &str) -> Option<Ty> {
     })
 }
 
-fn hash(state: N<'_>) -> N<'_> {
+/// The format's hash, which fixes every random number.
+fn hash(state: Expr<'_>) -> Expr<'_> {
     let mixed = (0..2).fold(state, |mixed, _| (mixed ^ (mixed >> 16)) * 0x045D_9F3B);
     mixed ^ (mixed >> 16)
 }
@@ -35,13 +36,13 @@ impl<'p> Unit<'p> {
     /// One that the stage lacks is zero. A thread is a subgroup of one, and has one sample.
     pub fn builtin(&self, name: &str) -> Outcome<Val<'p>> {
         if let Some(word) = BUILTINS.iter().position(|&known| known == name) {
-            return Ok(Val::of([self.state(word).held(Type::F32)]));
+            return Ok(Val::of([self.state(word).reinterpret(Type::F32)]));
         }
         let ty = shader_builtin(name)
             .ok_or_else(|| fault(FaultKind::UnknownConstant, format!("there is no builtin {name:?}")))?;
         let known = self.builtins.borrow().get(if name == "frag_coord" { "position" } else { name }).cloned();
         Ok(known.unwrap_or_else(|| {
-            Val::constant(self.pen, &ty, &[matches!(name, "subgroup_size" | "sample_mask").into(); 4])
+            Val::constant(self.builder, &ty, &[matches!(name, "subgroup_size" | "sample_mask").into(); 4])
         }))
     }
 
@@ -68,11 +69,9 @@ impl<'p> Body<'p> {
         let seed = match self.optional("seed", |body, key| body.scalar(key, Scalar::Int))? {
             Some(seed) => seed.word(),
             None => {
-                let salt = self
-                    .function
-                    .id
-                    .encode_utf16()
-                    .fold(0_u32, |salt, unit| salt.wrapping_mul(31).wrapping_add(unit.into()));
+                // The format starts each function, and each thread, at a state of its own.
+                let units = self.function.id.encode_utf16();
+                let salt = units.fold(0_u32, |salt, unit| salt.wrapping_mul(31).wrapping_add(unit.into()));
                 let thread = self.unit.builtin("global_invocation_id")?.words();
                 self.unit.state(SEED_WORD) + salt + thread[0] + (thread[1] << 16)
             }
@@ -87,7 +86,8 @@ impl<'p> Body<'p> {
     }
 
     pub fn random(&mut self) -> Outcome<Val<'p>> {
-        let (ty, storage) = (self.random_type()?, self.target()?);
+        let ty = self.random_type()?;
+        let storage = self.target()?;
         let ends = self.optional("min", Body::whole)?.zip(self.optional("max", Body::whole)?).filter(|_| ty == INT);
         let state = storage.get().to(&INT, false)?.words()[0];
         let component = |(count, scalar): (usize, Scalar)| match (hash(state + count), scalar, ends) {

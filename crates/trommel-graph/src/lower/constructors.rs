@@ -12,70 +12,78 @@ impl<'p> Body<'p> {
     pub fn construct(&mut self, op: &str) -> Outcome<Val<'p>> {
         match (op, Ty::plain(op.trim_start_matches("static_cast_"))) {
             ("literal", _) => self.literal(),
-            ("const_get", _) => {
-                let name = self.name("name")?;
-                let spelt =
-                    |known: &&str| if *known == "unknown" { "Unknown".to_owned() } else { known.to_uppercase() };
-                let id =
-                    format::NAMES.iter().position(|known| name.strip_prefix("TextureFormat.") == Some(&spelt(known)));
-                Ok(Val::of([self.pen.float(
-                    id.ok_or_else(|| fault(FaultKind::UnknownConstant, format!("there is no constant {name:?}")))?
-                        as f64,
-                )]))
-            }
+            ("const_get", _) => self.named_constant(),
             (_, Some(Ty::Matrix(side))) => self.matrix(side),
             (_, Some(Ty::Vector(scalar, length))) if !op.starts_with("static") => self.vector(scalar, length),
             (_, Some(ty)) => self.converted("val", &ty),
-            ("struct_construct", _) => {
-                let name = self.name("type")?;
-                let Some(Ty::Struct(declared)) = self.unit.planner.document.structs.get(name) else {
-                    return Err(fault(FaultKind::InvalidType, format!("there is no struct {name:?}")));
-                };
-                let (ty, given) = (Ty::Struct(declared.clone()), self.values_for("values", &declared.members)?);
-                let mut scalars = Val::zero(self.pen, &ty).scalars();
-                for ((first, member), value) in
-                    declared.placed().zip(given).filter_map(|(member, value)| Some((member, value?)))
-                {
-                    if value.ty != member.ty {
-                        return Err(mismatch("a member of a fixed length", &member.ty));
-                    }
-                    scalars[first..][..member.ty.words()].copy_from_slice(&value.scalars());
-                }
-                Ok(Val::new(ty, scalars))
-            }
-            ("struct_extract", _) => {
-                let (value, field) = (self.any("struct")?, self.name("field")?);
-                let Ty::Struct(declared) = &value.ty else { return Err(mismatch("a struct", &value.ty)) };
-                let found = declared.placed().find(|(_, member)| member.id == field);
-                let (first, member) =
-                    found.ok_or_else(|| mismatch(format!("a struct with the member {field:?}"), &value.ty))?;
-                Ok(value.part(&member.ty.sized(0), first))
-            }
+            ("struct_construct", _) => self.new_struct(),
+            ("struct_extract", _) => self.member(),
             ("array_construct", _) => self.new_array(),
             ("array_extract", _) => self.element("array"),
-            _ => {
+            ("array_length", _) => {
                 let ty = self.any("array")?.ty;
-                Ok(Val::of([self.pen.int(ty.elements().ok_or_else(|| mismatch("an array", &ty))?.1 as i32)]))
+                let (_, length) = ty.elements().ok_or_else(|| mismatch("an array", &ty))?;
+                Ok(Val::of([self.builder.int(length as i32)]))
             }
+            (other, None) => unreachable!("`{other}` has no lowering"),
         }
     }
 
+    fn named_constant(&self) -> Outcome<Val<'p>> {
+        let name = self.name("name")?;
+        let spelt = |known: &str| if known == "unknown" { "Unknown".to_owned() } else { known.to_uppercase() };
+        let id = format::NAMES.iter().position(|known| name.strip_prefix("TextureFormat.") == Some(&spelt(known)));
+        let id = id.ok_or_else(|| fault(FaultKind::UnknownConstant, format!("there is no constant {name:?}")))?;
+        Ok(Val::of([self.builder.float(id as f64)]))
+    }
+
+    fn new_struct(&mut self) -> Outcome<Val<'p>> {
+        let name = self.name("type")?;
+        let Some(ty @ Ty::Struct(declared)) = self.unit.planner.document.structs.get(name) else {
+            return Err(fault(FaultKind::InvalidType, format!("there is no struct {name:?}")));
+        };
+        let given = self.values_for("values", &declared.members)?;
+        let mut scalars = Val::zero(self.builder, ty).scalars();
+        for ((first, member), value) in declared.placed().zip(given) {
+            let Some(value) = value else { continue };
+            if value.ty != member.ty {
+                return Err(mismatch("a member of a fixed length", &member.ty));
+            }
+            scalars[first..][..member.ty.words()].copy_from_slice(&value.scalars());
+        }
+        Ok(Val::new(ty.clone(), scalars))
+    }
+
+    fn member(&mut self) -> Outcome<Val<'p>> {
+        let value = self.any("struct")?;
+        let field = self.name("field")?;
+        let Ty::Struct(declared) = &value.ty else { return Err(mismatch("a struct", &value.ty)) };
+        let found = declared.placed().find(|(_, member)| member.id == field);
+        let (first, member) =
+            found.ok_or_else(|| mismatch(format!("a struct with the member {field:?}"), &value.ty))?;
+        Ok(value.part(&member.ty.sized(0), first))
+    }
+
     pub fn element(&mut self, key: &str) -> Outcome<Val<'p>> {
-        let (whole, index) = (self.any(key)?, self.index("index")?);
+        let whole = self.any(key)?;
+        let index = self.index("index")?;
         self.report_unless(index.lt(whole.ty.elements().map_or(0, |(_, length)| length)), &[index]);
         whole.element(index)
     }
 
     fn literal(&mut self) -> Outcome<Val<'p>> {
-        let (json, name) = (self.json("val")?, self.optional("type", |body, key| body.name(key))?);
+        let json = self.json("val")?;
+        let name = self.optional("type", |body, key| body.name(key))?;
         let invalid =
             || fault(FaultKind::InvalidType, format!("a literal cannot have the type {:?}", name.unwrap_or_default()));
-        let ty = name
-            .map(|name| if name == "boolean" { Some(BOOL) } else { Ty::plain(name) }.ok_or_else(invalid))
-            .transpose()?;
+        let ty = match name {
+            Some("boolean") => Some(BOOL),
+            Some(name) => Some(Ty::plain(name).ok_or_else(invalid)?),
+            None => None,
+        };
         match (ty, json) {
-            (Some(ty), _) if let Ok(words) = encode(&ty, json) => Ok(Val::constant(self.pen, &ty, &words)),
-            (_, Json::String(_)) => Ok(Val::zero(self.pen, &Ty::Opaque)),
+            (Some(ty), _) if let Ok(words) = encode(&ty, json) => Ok(Val::constant(self.builder, &ty, &words)),
+            (_, Json::String(_)) => Ok(Val::zero(self.builder, &Ty::Opaque)),
             (Some(ty), _) => Err(mismatch(ty, excerpt(json))),
             (None, _) => self.item(json),
         }
@@ -90,13 +98,17 @@ impl<'p> Body<'p> {
                 Ty::Scalar(_) => value.scalars().repeat(key.len()),
                 Ty::Vector(_, given) if given == key.len() => value.scalars(),
                 Ty::Vector(..) => return Err(bad(format!("`{key}` cannot take {}", value.ty))),
-                _ => return Err(mismatch(format!("a number or a vector as `{key}`"), &value.ty)),
+                Ty::Matrix(_) | Ty::Struct(_) | Ty::Array(..) | Ty::List(_) | Ty::Opaque => {
+                    return Err(mismatch(format!("a number or a vector as `{key}`"), &value.ty));
+                }
             };
-            let places = components
-                .get_mut(first..first + key.len())
-                .ok_or_else(|| bad(format!("{} has no `{key}`", self.node().op)))?;
-            if places.iter_mut().zip(scalars).any(|(place, value)| place.replace(converted(value, scalar)).is_some()) {
-                return Err(bad(format!("`{key}` overlaps another key")));
+            let Some(places) = components.get_mut(first..first + key.len()) else {
+                return Err(bad(format!("{} has no `{key}`", self.node().op)));
+            };
+            for (place, value) in places.iter_mut().zip(scalars) {
+                if place.replace(converted(value, scalar)).is_some() {
+                    return Err(bad(format!("`{key}` overlaps another key")));
+                }
             }
         }
         let component =
@@ -113,16 +125,15 @@ impl<'p> Body<'p> {
                 self.any(key)?
             };
             let scalars = value.scalars().into_iter().map(|scalar| converted(scalar, Scalar::Float));
-            let is_whole = value.ty.elements().is_some() && value.ty.words() == side * side;
-            return is_whole
-                .then(|| Val::new(Ty::Matrix(side), scalars))
-                .ok_or_else(|| mismatch(format!("{} numbers", side * side), &value.ty));
+            if value.ty.elements().is_none() || value.ty.words() != side * side {
+                return Err(mismatch(format!("{} numbers", side * side), &value.ty));
+            }
+            return Ok(Val::new(Ty::Matrix(side), scalars));
         }
-        let zero = self.pen.float(0.0);
+        let zero = self.builder.float(0.0);
         let entry = |place| {
-            Ok(self
-                .optional(&format!("m{}{}", place % side, place / side), Body::floats)?
-                .map_or(zero, |[entry]| entry))
+            let key = format!("m{}{}", place % side, place / side);
+            Ok(self.optional(&key, Body::floats)?.map_or(zero, |[entry]| entry))
         };
         Ok(Val::new(Ty::Matrix(side), (0..side * side).map(entry).collect::<Outcome<Vec<_>>>()?))
     }
@@ -152,9 +163,10 @@ impl<'p> Body<'p> {
         let fill = match (self.node().get("fill"), element) {
             (Some(json), Some(element)) => self.value_for(json, &element)?,
             (Some(json), None) => self.item(json)?,
-            (None, element) => Val::zero(self.pen, &element.unwrap_or(FLOAT)),
+            (None, element) => Val::zero(self.builder, &element.unwrap_or(FLOAT)),
         };
         let ty = sized_array(&fill.ty, length)?;
-        self.unit.spend(ty.words()).map(|()| Val::new(ty, fill.scalars().repeat(length)))
+        self.unit.spend(ty.words())?;
+        Ok(Val::new(ty, fill.scalars().repeat(length)))
     }
 }

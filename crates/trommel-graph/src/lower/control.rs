@@ -1,9 +1,13 @@
-//! Chains, branches and loops. A node that several links lead to is lowered once, after the branch that dominates it.
+//! Chains, branches and loops, as structured control flow.
+//!
+//! A node that several links lead to, a *join*, is lowered once, after the branch that dominates it. A chain that
+//! reaches it only sets a flag, under which the join then runs. Copying it into each arm could double the code at every
+//! branch.
 
 use rustc_hash::FxHashMap;
 
 use super::body::Body;
-use super::pen::{N, Var};
+use super::builder::{Expr, Var};
 use super::{Outcome, fault};
 use crate::document::{Chains, Region};
 use crate::types::Scalar;
@@ -31,8 +35,8 @@ impl<'p> Body<'p> {
 
     /// Lowers what is skipped after any return but the first so many.
     fn unless_returned(&mut self, earlier: usize, lower: impl FnOnce(&mut Self) -> Outcome<()>) -> Outcome<()> {
-        let goes_on = if self.returns.len() > earlier { !self.has_returned.get() } else { self.pen.truth(true) };
-        self.unit.pen.when(goes_on, || lower(self)).unwrap_or(Ok(()))
+        let goes_on = if self.returns.len() > earlier { !self.has_returned.get() } else { self.builder.truth(true) };
+        self.unit.builder.when(goes_on, || lower(self)).unwrap_or(Ok(()))
     }
 
     fn region(&mut self, chains: &Chains, start: Option<usize>) -> Outcome<()> {
@@ -45,11 +49,12 @@ impl<'p> Body<'p> {
     fn chain(&mut self, walk: &mut Walk<'_, 'p>, mut next: Option<usize>) -> Outcome<()> {
         while let Some(place) = next {
             if let Some(flag) = walk.flags.get(&place) {
-                flag.set(self.pen.truth(true));
+                flag.set(self.builder.truth(true));
                 break;
             }
             self.forget();
-            let (node, [first, second]) = (&self.function.nodes[place], walk.chains.nodes[&place].0);
+            let node = &self.function.nodes[place];
+            let [first, second] = walk.chains.nodes[&place].0;
             match node.op {
                 "flow_branch" => return limits::with_stack(|| self.branch(walk, place, [first, second])),
                 "flow_loop" => {
@@ -61,7 +66,10 @@ impl<'p> Body<'p> {
                     }
                 }
                 _ if node.is_statement => self.within(place, Body::statement)?,
-                _ => _ = self.started_array(place)?,
+                _ => {
+                    // A pure node in a chain does nothing, except that an array with a hidden variable starts here.
+                    self.started_array(place)?;
+                }
             }
             next = first;
         }
@@ -70,46 +78,53 @@ impl<'p> Body<'p> {
     }
 
     fn branch(&mut self, walk: &mut Walk<'_, 'p>, place: usize, arms: [Option<usize>; 2]) -> Outcome<()> {
-        let (pen, earlier, joins) = (self.pen, walk.exits.len(), walk.region.joins.remove(&place).unwrap_or_default());
-        walk.flags.extend(joins.iter().map(|&join| (join, pen.variable(pen.truth(false)))));
+        let builder = self.builder;
+        let earlier = walk.exits.len();
+        let joins = walk.region.joins.remove(&place).unwrap_or_default();
+        walk.flags.extend(joins.iter().map(|&join| (join, builder.variable(builder.truth(false)))));
         let condition = self.within(place, |body| body.scalar("cond", Scalar::Bool))?;
 
         for (arm, condition) in arms.into_iter().zip([condition, !condition]) {
-            pen.when(condition, || self.chain(walk, arm)).transpose()?;
+            builder.when(condition, || self.chain(walk, arm)).transpose()?;
         }
         for join in joins {
-            let (mut exits, flag) = (walk.exits.split_off(earlier), walk.flags.remove(&join));
-            let (is_reached, is_certain) = (exits.contains(&Some(join)), exits.iter().all(|&exit| exit == Some(join)));
+            let mut exits = walk.exits.split_off(earlier);
+            let flag = walk.flags.remove(&join);
+            let is_reached = exits.contains(&Some(join));
+            let is_certain = exits.iter().all(|&exit| exit == Some(join));
             self.unit.spend(exits.len())?;
             exits.retain(|&exit| exit != Some(join));
             walk.exits.append(&mut exits);
-            let condition = flag.filter(|_| is_reached && !is_certain).map_or(pen.truth(is_reached), Var::get);
-            pen.when(condition, || self.chain(walk, Some(join))).transpose()?;
+            // The flag is needed only if some chains lead to the join and others do not.
+            let condition = flag.filter(|_| is_reached && !is_certain).map_or(builder.truth(is_reached), Var::get);
+            builder.when(condition, || self.chain(walk, Some(join))).transpose()?;
         }
         Ok(())
     }
 
-    pub fn loop_start(&mut self) -> Outcome<N<'p>> {
+    pub fn loop_start(&mut self) -> Outcome<Expr<'p>> {
         let start = self.optional("start", Body::whole)?.filter(|_| self.node().get("count").is_none());
-        Ok(start.unwrap_or(self.pen.int(0)))
+        Ok(start.unwrap_or(self.builder.int(0)))
     }
 
-    pub fn loop_end(&mut self) -> Outcome<N<'p>> {
+    pub fn loop_end(&mut self) -> Outcome<Expr<'p>> {
         let key = ["count", "end"].into_iter().find(|key| self.node().get(key).is_some());
         self.whole(key.ok_or_else(|| fault(FaultKind::MissingArgument, "`flow_loop` needs `count` or `end`"))?)
     }
 
     fn repeat(&mut self, chains: &Chains, body: Option<usize>) -> Outcome<()> {
-        let (pen, place, earlier) = (self.pen, self.place, self.returns.len());
-        let counter = pen.variable(self.loop_start()?);
-        pen.repeat(|| {
+        let builder = self.builder;
+        let place = self.place;
+        let earlier = self.returns.len();
+        let counter = builder.variable(self.loop_start()?);
+        builder.repeat(|| {
             self.forget();
             let turn = counter.get();
             self.counters.insert(place, turn);
-            pen.break_if(self.loop_end()?.le(turn));
+            builder.break_if(self.loop_end()?.le(turn));
             self.region(chains, body)?;
             if self.returns.len() > earlier {
-                pen.break_if(self.has_returned.get());
+                builder.break_if(self.has_returned.get());
             }
             self.counters.remove(&place);
             counter.set(turn + 1);

@@ -5,34 +5,42 @@ use std::f64::consts::{E, PI};
 use trommel_ir::{Op, Type};
 
 use super::body::Body;
-use super::pen::N;
+use super::builder::Expr;
 use super::value::Val;
 use super::{Outcome, mismatch};
 use crate::types::Scalar;
 
 const SIZE_BITS: u32 = 0x7FFF_FFFF;
 const INFINITY_BITS: u32 = 0x7F80_0000;
+/// The highest constant power that is multiplied out. Each factor adds a rounding and an instruction.
+const HIGHEST_PRODUCT: f64 = 4.0;
+/// Below this, the exponentials in `sinh` and `tanh` cancel, while two terms of the series are as good as a single
+/// gets.
+const SERIES_REACH: f64 = 0.03;
+/// This many doublings take any single but zero out of range, either way, and a third of them is a normal power of two.
+const MOST_DOUBLINGS: i32 = 300;
 
-pub(super) fn mix<'p>(a: N<'p>, b: N<'p>, share: N<'p>) -> N<'p> {
+pub(super) fn mix<'p>(a: Expr<'p>, b: Expr<'p>, share: Expr<'p>) -> Expr<'p> {
     a * (share.like(1) - share) + b * share
 }
 
-pub(super) fn acos(x: N<'_>) -> N<'_> {
+pub(super) fn acos(x: Expr<'_>) -> Expr<'_> {
     other_side(x).atan2(x)
 }
 
-fn other_side(x: N<'_>) -> N<'_> {
+/// The other leg of a right triangle with a hypotenuse of 1. As a product, `1 - x²` does not cancel near the ends.
+fn other_side(x: Expr<'_>) -> Expr<'_> {
     ((x.like(1) - x) * (x + 1)).sqrt()
 }
 
-fn sign(x: N<'_>) -> N<'_> {
-    x.like(1).or_else(x.gt(0), x.like(-1).or_else(x.lt(0), x))
+fn sign(x: Expr<'_>) -> Expr<'_> {
+    x.like(1).if_else(x.gt(0), x.like(-1).if_else(x.lt(0), x))
 }
 
 /// A small constant power is a product, which is quick and the same everywhere.
-fn power<'p>(base: N<'p>, exponent: N<'p>) -> N<'p> {
+fn power<'p>(base: Expr<'p>, exponent: Expr<'p>) -> Expr<'p> {
     match exponent.constant() {
-        Some(whole @ 0.0..=4.0) if whole.fract() == 0.0 => {
+        Some(whole @ 0.0..=HIGHEST_PRODUCT) if whole.fract() == 0.0 => {
             (0..whole as u32).fold(base.like(1), |product, _| product * base)
         }
         _ => base.binary(Op::Pow, exponent),
@@ -40,26 +48,28 @@ fn power<'p>(base: N<'p>, exponent: N<'p>) -> N<'p> {
 }
 
 /// The mantissa and the exponent.
-fn split(x: N<'_>) -> [N<'_>; 2] {
+fn split(x: Expr<'_>) -> [Expr<'_>; 2] {
+    // A subnormal is first scaled into the normal range, and its bias raised to match.
     let is_tiny = (x.word() & SIZE_BITS).lt(1 << 23);
-    let bits = (x * (1 << 24)).or_else(is_tiny, x).word();
-    let (size, bias) = (bits & SIZE_BITS, x.like(150).or_else(is_tiny, 126));
+    let bits = (x * (1 << 24)).if_else(is_tiny, x).word();
+    let size = bits & SIZE_BITS;
+    let bias = x.like(150).if_else(is_tiny, 126);
     let is_ordinary = size.gt(0) & size.lt(INFINITY_BITS);
     [
-        ((bits & !INFINITY_BITS) | (126 << 23)).held(Type::F32).or_else(is_ordinary, x),
-        ((size >> 23).float() - bias).or_else(is_ordinary, 0),
+        ((bits & !INFINITY_BITS) | (126 << 23)).reinterpret(Type::F32).if_else(is_ordinary, x),
+        ((size >> 23).float() - bias).if_else(is_ordinary, 0),
     ]
 }
 
 /// In three steps, since one power of two may not reach.
-fn scaled<'p>(x: N<'p>, exponent: N<'p>) -> N<'p> {
-    let whole = exponent.clamp(-300, 300).int();
+fn scaled<'p>(x: Expr<'p>, exponent: Expr<'p>) -> Expr<'p> {
+    let whole = exponent.clamp(-MOST_DOUBLINGS, MOST_DOUBLINGS).int();
     [whole / 3, whole / 3, whole - whole / 3 * 2]
         .into_iter()
-        .fold(x, |x, part| x * ((part + 127) << 23).word().held(Type::F32))
+        .fold(x, |x, part| x * ((part + 127) << 23).word().reinterpret(Type::F32))
 }
 
-fn unary<'p>(op: &str, x: N<'p>) -> N<'p> {
+fn unary<'p>(op: &str, x: Expr<'p>) -> Expr<'p> {
     let size_bits = || x.word() & SIZE_BITS;
     match op {
         "abs" => x.abs(),
@@ -78,23 +88,24 @@ fn unary<'p>(op: &str, x: N<'p>) -> N<'p> {
         "asin" => x.atan2(other_side(x)),
         "acos" => acos(x),
         "atan" => x.atan2(1),
-        "sinh" => ((x.exp() - (-x).exp()) * 0.5).or_else(x.abs().gt(0.03), x + x * x * x / 6),
+        "sinh" => ((x.exp() - (-x).exp()) * 0.5).if_else(x.abs().gt(SERIES_REACH), x + x * x * x / 6),
         "cosh" => (x.exp() + (-x).exp()) * 0.5,
         "tanh" => {
             let decay = (x.abs() * -2).exp();
-            (sign(x) * (x.like(1) - decay) / (decay + 1)).or_else(x.abs().gt(0.03), x - x * x * x / 3)
+            (sign(x) * (x.like(1) - decay) / (decay + 1)).if_else(x.abs().gt(SERIES_REACH), x - x * x * x / 3)
         }
         "mantissa" | "frexp_mantissa" => split(x)[0],
         "exponent" | "frexp_exponent" => split(x)[1],
-        "flush_subnormal" => x.or_else(size_bits().ge(1 << 23), 0),
+        "flush_subnormal" => x.if_else(size_bits().ge(1 << 23), 0),
         // By their bits, since a driver may assume that all floats are finite.
         "is_nan" => size_bits().gt(INFINITY_BITS),
         "is_inf" => size_bits().eq(INFINITY_BITS),
-        _ => size_bits().lt(INFINITY_BITS),
+        "is_finite" => size_bits().lt(INFINITY_BITS),
+        other => unreachable!("`math_{other}` has no lowering"),
     }
 }
 
-fn component<'p>(op: &str, operands: &[N<'p>]) -> N<'p> {
+fn component<'p>(op: &str, operands: &[Expr<'p>]) -> Expr<'p> {
     match (op, operands) {
         ("add", &[a, b]) => a + b,
         ("sub", &[a, b]) => a - b,
@@ -107,7 +118,7 @@ fn component<'p>(op: &str, operands: &[N<'p>]) -> N<'p> {
         ("max", &[a, b]) => a.max(b),
         ("atan2", &[a, b]) => a.atan2(b),
         ("ldexp", &[a, b]) => scaled(a, b),
-        ("step", &[edge, x]) => x.like(0).or_else(x.lt(edge), 1),
+        ("step", &[edge, x]) => x.like(0).if_else(x.lt(edge), 1),
         ("gt", &[a, b]) => a.gt(b),
         ("lt", &[a, b]) => a.lt(b),
         ("ge", &[a, b]) => a.ge(b),
@@ -134,14 +145,15 @@ impl<'p> Body<'p> {
             "or" => truth("a")? | truth("b")?,
             "xor" => truth("a")? ^ truth("b")?,
             "not" => !truth("val")?,
-            "pi" => self.pen.float(PI),
-            "e" => self.pen.float(E),
+            "pi" => self.builder.float(PI),
+            "e" => self.builder.float(E),
             _ => return self.componentwise(op),
         }]))
     }
 
     fn componentwise(&mut self, op: &str) -> Outcome<Val<'p>> {
-        let (node, compares) = (self.node(), matches!(op, "gt" | "lt" | "ge" | "le" | "eq" | "neq"));
+        let node = self.node();
+        let compares = matches!(op, "gt" | "lt" | "ge" | "le" | "eq" | "neq");
         let operand = |(key, _)| match self.any(key)? {
             share if key == "t" && share.ty == crate::types::BOOL && node.op == "math_mix" => {
                 Ok(vec![share.scalars()[0].float()])
@@ -154,25 +166,23 @@ impl<'p> Body<'p> {
         let is_arithmetic = matches!(op, "add" | "sub" | "mul" | "div" | "mod");
         let is_mixed =
             vectors.next().is_some_and(|first| vectors.any(|other| other != first)) && (is_arithmetic || compares);
-        let fits = |operand: &Vec<N<'p>>| operand.len() == length || operand.len() == 1 && !compares;
-        if is_mixed
-            || !operands.iter().all(fits)
-            || node.op == "vec_mix" && operands[..2].iter().any(|operand| operand.len() == 1)
-        {
+        let fits = |operand: &Vec<Expr<'p>>| operand.len() == length || operand.len() == 1 && !compares;
+        let lacks_vectors = node.op == "vec_mix" && operands[..2].iter().any(|operand| operand.len() == 1);
+        if is_mixed || lacks_vectors || !operands.iter().all(fits) {
             let types: Vec<_> = operands.into_iter().map(|operand| Val::of(operand).ty.to_string()).collect();
             return Err(mismatch(format!("operands that fit `{}`", node.op), types.join(" and ")));
         }
         let keeps_ints =
             is_arithmetic || compares || length > 1 && matches!(op, "abs" | "sign" | "min" | "max" | "clamp" | "mad");
+        // The format wants an inline 1 / 0 to be infinite, though both are whole.
         let is_inline_by_zero =
             matches!(op, "div" | "mod") && node.json["a"].is_number() && node.json["b"].as_f64() == Some(0.0);
         let are_ints = keeps_ints && !is_inline_by_zero && operands.iter().all(|operand| operand[0].ty() == Type::I32);
         let ty = if are_ints { Type::I32 } else { Type::F32 };
         Ok(Val::of((0..length).map(|place| {
-            let result = component(
-                op,
-                &operands.iter().map(|operand| operand[place % operand.len()].cast(ty)).collect::<Vec<_>>(),
-            );
+            let scalars: Vec<_> = operands.iter().map(|operand| operand[place % operand.len()].cast(ty)).collect();
+            let result = component(op, &scalars);
+            // There are no vectors of bools, so a test gives ones and zeros.
             if length > 1 { result.cast(ty) } else { result }
         })))
     }

@@ -5,6 +5,7 @@
 mod algebra;
 mod arguments;
 mod body;
+mod builder;
 mod builtins;
 mod commands;
 mod constructors;
@@ -14,8 +15,6 @@ mod dispatch;
 mod draw;
 mod math;
 mod memory;
-mod pen;
-
 mod primitives;
 mod raster;
 mod resources;
@@ -34,10 +33,14 @@ use crate::plan::{Command, Fact, Layout, Pass, Plan, Target};
 use crate::types::Ty;
 use crate::{Error, Fault, FaultKind, limits};
 use body::Body;
-use pen::Pen;
+use builder::Builder;
 use unit::{Unit, Usage};
 pub(crate) use validate::{Signature, check};
 use value::Val;
+
+/// The latest commands among which an equal one is looked for. A repeat costs little, and a full search would take
+/// quadratic time.
+const RECENT_COMMANDS: usize = 256;
 
 /// The error is a fault, or none if that has been reported.
 type Outcome<T> = Result<T, Option<Fault>>;
@@ -77,31 +80,33 @@ impl<'d> Planner<'d> {
             let next = input_places.len();
             *input_places.entry(port.id.clone()).or_insert(next) == next
         }));
-        let (passes, commands, made, work) = Default::default();
+
         Planner {
             document,
             target,
             layout,
             input_places,
             resources: document.resources.clone().into(),
-            passes,
-            commands,
-            made,
-            work,
+            passes: RefCell::default(),
+            commands: RefCell::default(),
+            made: RefCell::default(),
+            work: Cell::new(0),
             faults: None,
         }
     }
 
     fn spend(&self, work: usize) -> Outcome<()> {
-        let (before, limit) = (self.work.replace(self.work.get().saturating_add(work)), limits::WORK);
-        match self.work.get() {
-            ..=limits::WORK => Ok(()),
-            _ if before > limit && self.faults.is_some() => Err(None),
-            _ => Err(fault(
-                FaultKind::TooLarge,
-                format!("with its calls inlined, the document has more than {limit} operations"),
-            )),
+        let before = self.work.get();
+        self.work.set(before.saturating_add(work));
+        if self.work.get() <= limits::WORK {
+            return Ok(());
         }
+        // Validation goes on past faults, and reports this one only once.
+        if before > limits::WORK && self.faults.is_some() {
+            return Err(None);
+        }
+        let message = format!("with its calls inlined, the document has more than {} operations", limits::WORK);
+        Err(fault(FaultKind::TooLarge, message))
     }
 
     fn resource(&self, place: usize) -> Resource {
@@ -110,8 +115,12 @@ impl<'d> Planner<'d> {
 
     /// What has been made for a description, which `make` does the first time.
     fn once(&self, description: String, make: impl FnOnce() -> Outcome<usize>) -> Outcome<usize> {
-        let known = self.made.borrow().get(&description).copied();
-        known.map_or_else(|| make().inspect(|&place| _ = self.made.borrow_mut().insert(description, place)), Ok)
+        if let Some(&place) = self.made.borrow().get(&description) {
+            return Ok(place);
+        }
+        let place = make()?;
+        self.made.borrow_mut().insert(description, place);
+        Ok(place)
     }
 
     /// A resource that the document does not see.
@@ -124,19 +133,20 @@ impl<'d> Planner<'d> {
 
     fn command(&self, command: Command) -> u32 {
         let mut commands = self.commands.borrow_mut();
-        let known =
-            commands.iter().rev().take(256).position(|known| *known == command).map(|back| commands.len() - 1 - back);
-        known.unwrap_or_else(|| {
-            commands.push(command);
-            commands.len() - 1
-        }) as u32
+        if let Some(back) = commands.iter().rev().take(RECENT_COMMANDS).position(|known| *known == command) {
+            return (commands.len() - 1 - back) as u32;
+        }
+        commands.push(command);
+        (commands.len() - 1) as u32
     }
 
     fn add_pass(&self, pass: Pass) -> Outcome<usize> {
         let mut passes = self.passes.borrow_mut();
+        if passes.len() == limits::PASSES {
+            return Err(fault(FaultKind::TooLarge, format!("an entry may use {} shaders", limits::PASSES)));
+        }
         passes.push(pass);
-        let too_many = || fault(FaultKind::TooLarge, format!("an entry may use {} shaders", limits::PASSES));
-        (passes.len() <= limits::PASSES).then_some(passes.len() - 1).ok_or_else(too_many)
+        Ok(passes.len() - 1)
     }
 
     /// Runs the entry, and keeps what it returns.
@@ -145,30 +155,29 @@ impl<'d> Planner<'d> {
         let arguments =
             inputs.map(|port| unit.input(&port.id).ok_or(None)?.to(&port.ty, true)).collect::<Outcome<_>>()?;
         let returned = Body::call(unit, entry, unit.with_builtins(entry, arguments)?)?;
-        unit.store(result, unit.pen.word(0), &returned.words());
+        unit.store(result, unit.builder.word(0), &returned.words());
         Ok(())
     }
 
     fn host(&self, entry: usize, as_shader: bool) -> Outcome<(Pass, usize)> {
         let returns = self.document.signatures[entry].as_ref().ok_or(None)?.returns.clone();
-        let (result, pen) = (self.hidden("the result", Holds::Buffer, returns)?, Pen::new(1));
-        let host = Unit::host(self, &pen);
+        let result = self.hidden("the result", Holds::Buffer, returns)?;
+        let builder = Builder::new(1);
+        let host = Unit::host(self, &builder);
         for (place, resource) in self.document.resources.iter().enumerate() {
             if resource.clears_every_frame {
-                pen.when(host.fact(place, Fact::IsFresh).eq(0), || {
-                    host.fill(place, &Val::constant(&pen, &resource.element, &resource.clear))
-                })
-                .transpose()?;
-                host.set_fact(place, Fact::IsFresh, pen.word(0));
+                let clear = || host.fill(place, &Val::constant(&builder, &resource.element, &resource.clear));
+                builder.when(host.fact(place, Fact::IsFresh).eq(0), clear).transpose()?;
+                host.set_fact(place, Fact::IsFresh, builder.word(0));
             }
             if resource.format().is_some() {
-                host.set_fact(place, Fact::HasDepth, pen.word(0));
+                host.set_fact(place, Fact::HasDepth, builder.word(0));
             }
         }
         if as_shader {
             let mut usage = Usage::of(self, entry);
             usage.written.insert(result);
-            host.dispatch("the entry".to_owned(), usage, [pen.word(1); 3], &[], |shader, _| {
+            host.dispatch("the entry".to_owned(), usage, [builder.word(1); 3], &[], |shader, _| {
                 shader.enter_workgroup(self.document.functions[entry].workgroup);
                 Planner::run_entry(shader, entry, result)
             })?;

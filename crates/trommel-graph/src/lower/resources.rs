@@ -3,7 +3,7 @@
 use trommel_ir::{Stage, Statement, Type, Update};
 
 use super::body::Body;
-use super::pen::N;
+use super::builder::Expr;
 use super::value::Val;
 use super::{Outcome, fault, mismatch};
 use crate::FaultKind;
@@ -23,28 +23,24 @@ pub(super) enum Wanted {
 
 impl<'p> Body<'p> {
     pub fn resource(&self, key: &str, wanted: Wanted) -> Outcome<(usize, &'p Resource)> {
-        let (name, resources) = (self.name(key)?, &self.unit.planner.document.resources);
+        let name = self.name(key)?;
+        let resources = &self.unit.planner.document.resources;
         let found = resources.iter().enumerate().find(|(_, resource)| resource.id == name);
         let (place, resource) =
             found.ok_or_else(|| fault(FaultKind::UnknownResource, format!("there is no resource {name:?}")))?;
-        let lack = match (wanted, resource.holds) {
-            (_, Holds::Workgroup) if self.node().op.starts_with("cmd_") => "is workgroup memory",
-            (Wanted::Any, _) | (Wanted::Texture, Holds::Texture(..)) | (Wanted::Counters, Holds::Counters) => "",
-            (Wanted::Counters, Holds::Workgroup) if resource.element == INT => "",
-            (Wanted::Counters, _) => "is not an atomic counter",
-            (Wanted::Texture, _) => "is not a texture",
-            (Wanted::Elements, holds) => {
-                if let Holds::Texture(..) = holds {
-                    "is a texture"
-                } else {
-                    ""
-                }
-            }
+        let is_texture = resource.format().is_some();
+        let is_workgroup = resource.holds == Holds::Workgroup;
+        let is_atomic = resource.holds == Holds::Counters || is_workgroup && resource.element == INT;
+        let objection = match wanted {
+            _ if is_workgroup && self.node().op.starts_with("cmd_") => Some("is workgroup memory"),
+            Wanted::Any => None,
+            Wanted::Elements => is_texture.then_some("is a texture"),
+            Wanted::Counters => (!is_atomic).then_some("is not an atomic counter"),
+            Wanted::Texture => (!is_texture).then_some("is not a texture"),
         };
-        if lack.is_empty() {
-            Ok((place, resource))
-        } else {
-            Err(fault(FaultKind::WrongResourceKind, format!("{name:?} {lack}")))
+        match objection {
+            Some(objection) => Err(fault(FaultKind::WrongResourceKind, format!("{name:?} {objection}"))),
+            None => Ok((place, resource)),
         }
     }
 
@@ -60,15 +56,12 @@ impl<'p> Body<'p> {
 
     /// Notes that the function needs whole workgroups.
     fn cooperate(&self) -> Outcome<()> {
-        match self.unit.stage {
-            _ if self.unit.is_checking() => self.unit.usage.borrow_mut().workgroup = Some(self.function.workgroup),
-            Some(Stage::Compute) if self.unit.usage.borrow().workgroup.is_some() => {}
-            _ => {
-                return Err(fault(
-                    FaultKind::WrongResourceKind,
-                    "only a dispatched shader has workgroup memory and barriers",
-                ));
-            }
+        let mut usage = self.unit.usage.borrow_mut();
+        if self.unit.is_checking() {
+            usage.workgroup = Some(self.function.workgroup);
+        } else if self.unit.stage != Some(Stage::Compute) || usage.workgroup.is_none() {
+            let message = "only a dispatched shader has workgroup memory and barriers";
+            return Err(fault(FaultKind::WrongResourceKind, message));
         }
         Ok(())
     }
@@ -86,12 +79,13 @@ impl<'p> Body<'p> {
         }
         if self.unit.is_checking() {
             let mut usage = self.unit.usage.borrow_mut();
-            if writes { &mut usage.written } else { &mut usage.read }.insert(place);
+            let used = if writes { &mut usage.written } else { &mut usage.read };
+            used.insert(place);
         }
         Ok((place, resource))
     }
 
-    fn element_index(&mut self, place: usize, resource: &Resource) -> Outcome<N<'p>> {
+    fn element_index(&mut self, place: usize, resource: &Resource) -> Outcome<Expr<'p>> {
         let length = if let Size::Fixed([length, _]) = resource.size { length.into() } else { f64::INFINITY };
         if let Some(index) = self.json("index")?.as_f64().filter(|index| !(0.0..length).contains(index)) {
             return Err(fault(FaultKind::IndexOutOfRange, format!("{:?} has no element {index}", resource.id)));
@@ -101,7 +95,7 @@ impl<'p> Body<'p> {
         Ok(index)
     }
 
-    fn texel_place(&mut self, place: usize) -> Outcome<[N<'p>; 2]> {
+    fn texel_place(&mut self, place: usize) -> Outcome<[Expr<'p>; 2]> {
         let [x, y] = self.numbers("coords")?[..] else {
             return Err(mismatch("two numbers as `coords`", self.any("coords")?.ty));
         };
@@ -111,33 +105,39 @@ impl<'p> Body<'p> {
     }
 
     pub fn read_resource(&mut self, op: &str) -> Outcome<Val<'p>> {
-        let (unit, pen) = (self.unit, self.pen);
+        let unit = self.unit;
+        let builder = self.builder;
         let (place, resource) =
             if op.starts_with("resource") { self.resource("resource", Wanted::Any) } else { self.accessed(false) }?;
         Ok(match op {
             "resource_get_size" => {
                 let [width, height] = unit.size(place).map(|side| side.int().float());
-                Val::of([width, if resource.format().is_some() { height } else { pen.float(0.0) }])
+                Val::of([width, if resource.format().is_some() { height } else { builder.float(0.0) }])
             }
-            "resource_get_format" => Val::of([pen.int(resource.format_id as i32)]),
-            "resource_is_bound" => Val::of([if resource.is_input {
-                unit.fact(place, Fact::IsBound).held(Type::Bool)
-            } else {
-                pen.truth(true)
-            }]),
+            "resource_get_format" => Val::of([builder.int(resource.format_id as i32)]),
+            "resource_is_bound" if resource.is_input => {
+                Val::of([unit.fact(place, Fact::IsBound).reinterpret(Type::Bool)])
+            }
+            "resource_is_bound" => Val::of([builder.truth(true)]),
             "texture_sample" => Val::of(unit.sample(place, self.floats("coords")?)),
             "texture_load" => {
                 let at = self.texel_place(place)?;
-                Val::of(unit.texel(place, at).map(|channel| channel.or_else(unit.has_texel(place, at), 0)))
+                Val::of(unit.texel(place, at).map(|channel| channel.if_else(unit.has_texel(place, at), 0)))
             }
-            _ => Val::from_words(&resource.element.sized(0), unit.load(place, self.element_index(place, resource)?)),
+            "buffer_load" | "atomic_load" => {
+                let index = self.element_index(place, resource)?;
+                Val::from_words(&resource.element.sized(0), unit.load(place, index))
+            }
+            other => unreachable!("`{other}` has no lowering"),
         })
     }
 
     /// The type that the rule for `buffer_store` sees in its value, if it looks.
     fn apparent_type(&mut self) -> Outcome<Option<Ty>> {
-        let (json, ty) = (self.json("value")?, self.any("value").map(|value| value.ty));
+        let json = self.json("value")?;
+        let ty = self.any("value").map(|value| value.ty);
         let op = json.as_str().map(|text| self.function.places.get(text).map(|&place| self.function.nodes[place].op));
+        // It does not look at variables and calls, and takes the ints of `math_` ops and inline numbers for floats.
         Ok(match op {
             Some(None | Some("call_func")) => None,
             _ if json.is_object() => None,
@@ -148,16 +148,20 @@ impl<'p> Body<'p> {
 
     /// It gives the result of an atomic update.
     pub fn change_resource(&mut self) -> Outcome<Option<Val<'p>>> {
-        let (unit, op) = (self.unit, self.node().op);
+        let unit = self.unit;
+        let op = self.node().op;
         if op == "workgroup_barrier" {
-            return self.cooperate().map(|()| (self.pen.push(Statement::Barrier), None).1);
+            self.cooperate()?;
+            self.builder.push(Statement::Barrier);
+            return Ok(None);
         }
         let (place, resource) = self.accessed(true)?;
         if op == "texture_store" {
             unit.store_texel(place, self.texel_place(place)?, self.floats("value")?);
             return Ok(None);
         }
-        let (index, element) = (self.element_index(place, resource)?, &resource.element);
+        let index = self.element_index(place, resource)?;
+        let element = &resource.element;
         if op == "buffer_store" {
             let is_strict = matches!(element, Ty::Scalar(Scalar::Float | Scalar::Int) | Ty::Vector(..) | Ty::Matrix(_));
             if let Some(ty) = self.apparent_type()?.filter(|ty| is_strict && ty != element) {
@@ -168,12 +172,16 @@ impl<'p> Body<'p> {
         }
         let value = self.scalar("value", Scalar::Int)?;
         let (update, value) = match op {
-            "atomic_store" => return Ok((unit.store(place, index, &[value.word()]), None).1),
+            "atomic_store" => {
+                unit.store(place, index, &[value.word()]);
+                return Ok(None);
+            }
             "atomic_add" => (Update::Add, value),
             "atomic_sub" => (Update::Add, -value),
             "atomic_min" => (Update::Min, value),
             "atomic_max" => (Update::Max, value),
-            _ => (Update::Exchange, value),
+            "atomic_exchange" => (Update::Exchange, value),
+            other => unreachable!("`{other}` has no lowering"),
         };
         Ok(Some(Val::of([unit.update(update, place, index, value.word()).int()])))
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use trommel_ir::{Access, Divergence, MemoryId, Stage, Statement};
 
-use super::pen::{N, Pen, ids};
+use super::builder::{Builder, Expr, ids};
 use super::value::{SMALL, Storage, Val};
 use super::{Outcome, Planner, Signature, fault};
 use crate::plan::{Command, Fact, PARAMETERS, Pass, STATE};
@@ -27,15 +27,8 @@ impl Usage {
     }
 
     pub fn of(planner: &Planner<'_>, function: usize) -> Usage {
-        planner
-            .document
-            .signatures
-            .get(function)
-            .into_iter()
-            .flatten()
-            .next()
-            .map(|signature| signature.usage.clone())
-            .unwrap_or_default()
+        let signature = planner.document.signatures.get(function).and_then(Option::as_ref);
+        signature.map(|signature| signature.usage.clone()).unwrap_or_default()
     }
 
     pub fn add(&mut self, other: &Usage) {
@@ -49,7 +42,7 @@ type Signatures = RefCell<Vec<Option<Signature>>>;
 
 pub(super) struct Unit<'p> {
     pub planner: &'p Planner<'p>,
-    pub pen: &'p Pen,
+    pub builder: &'p Builder,
     /// None for the host.
     pub stage: Option<Stage>,
     /// While validating, it is noted as it is found.
@@ -57,7 +50,7 @@ pub(super) struct Unit<'p> {
     /// The builtins of its stage.
     pub builtins: RefCell<FxHashMap<&'static str, Val<'p>>>,
     /// Whether the thread is one of those asked for. The others of a workgroup run too if they might meet a barrier.
-    pub is_live: Cell<N<'p>>,
+    pub is_live: Cell<Expr<'p>>,
     /// The memory of each resource that is used.
     pub memories: RefCell<FxHashMap<usize, MemoryId>>,
     /// The state for the host, and its parameters for a shader.
@@ -73,37 +66,42 @@ pub(super) struct Unit<'p> {
 }
 
 impl<'p> Unit<'p> {
-    pub fn new(planner: &'p Planner<'p>, pen: &'p Pen, stage: Option<Stage>, usage: Usage, arguments: usize) -> Self {
+    pub fn new(
+        planner: &'p Planner<'p>,
+        builder: &'p Builder,
+        stage: Option<Stage>,
+        usage: Usage,
+        arguments: usize,
+    ) -> Self {
         let (first_memory, binding) = match stage {
-            Some(_) => (pen.memory("parameters", Access::Uniform { words: 0 }), PARAMETERS),
-            None => (pen.memory("state", Access::Buffer { width: 1, is_written: true }), STATE),
+            Some(_) => (builder.memory("parameters", Access::Uniform { words: 0 }), PARAMETERS),
+            None => (builder.memory("state", Access::Buffer { width: 1, is_written: true }), STATE),
         };
-        let (builtins, memories, captured, captured_at, private_words, work_mark) = Default::default();
         Unit {
             planner,
-            pen,
+            builder,
             stage,
             usage: usage.into(),
-            builtins,
-            is_live: pen.truth(true).into(),
-            memories,
+            builtins: RefCell::default(),
+            is_live: builder.truth(true).into(),
+            memories: RefCell::default(),
             first_memory,
             bindings: vec![binding].into(),
             arguments,
-            captured,
-            captured_at,
-            private_words,
-            work_mark,
+            captured: RefCell::default(),
+            captured_at: RefCell::default(),
+            private_words: Cell::new(0),
+            work_mark: Cell::new(0),
             signatures_so_far: None,
         }
     }
 
-    pub fn host(planner: &'p Planner<'p>, pen: &'p Pen) -> Self {
-        Unit::new(planner, pen, None, Usage::default(), 0)
+    pub fn host(planner: &'p Planner<'p>, builder: &'p Builder) -> Self {
+        Unit::new(planner, builder, None, Usage::default(), 0)
     }
 
-    pub fn checking(planner: &'p Planner<'p>, pen: &'p Pen, signatures: &'p Signatures) -> Self {
-        Unit { signatures_so_far: Some(signatures), ..Unit::host(planner, pen) }
+    pub fn checking(planner: &'p Planner<'p>, builder: &'p Builder, signatures: &'p Signatures) -> Self {
+        Unit { signatures_so_far: Some(signatures), ..Unit::host(planner, builder) }
     }
 
     pub fn is_checking(&self) -> bool {
@@ -112,73 +110,65 @@ impl<'p> Unit<'p> {
 
     /// A function has none if it has a fault that hides its type.
     pub fn signature(&self, function: usize) -> Outcome<Signature> {
-        self.signatures_so_far
-            .map_or_else(
-                || self.planner.document.signatures[function].clone(),
-                |known| known.borrow()[function].clone(),
-            )
-            .ok_or(None)
+        let signature = match self.signatures_so_far {
+            Some(known) => known.borrow()[function].clone(),
+            None => self.planner.document.signatures[function].clone(),
+        };
+        signature.ok_or(None)
     }
 
     /// Counts the work so far against the limits, with some more that is about to be done.
     pub fn spend(&self, more: usize) -> Outcome<()> {
-        if self.pen.deepest() > limits::NESTING {
-            return Err(fault(
-                FaultKind::TooLarge,
-                format!("branches and loops may be nested {} deep", limits::NESTING),
-            ));
+        if self.builder.deepest() > limits::NESTING {
+            let message = format!("branches and loops may be nested {} deep", limits::NESTING);
+            return Err(fault(FaultKind::TooLarge, message));
         }
-        self.planner.spend(self.pen.work_since(&self.work_mark).saturating_add(more))
+        self.planner.spend(self.builder.work_since(&self.work_mark).saturating_add(more))
     }
 
     pub fn declare(&self, stem: &str, access: Access, binding: usize) -> MemoryId {
         self.bindings.borrow_mut().push(binding);
-        self.pen.memory(stem, access)
+        self.builder.memory(stem, access)
     }
 
     /// A variable that starts with a value.
     pub fn storage(&self, value: &Val<'p>) -> Storage<'p> {
         let words = value.ty.words();
         if words <= SMALL {
-            return Storage::Variables(
-                value.ty.clone(),
-                value.scalars().into_iter().map(|scalar| self.pen.variable(scalar)).collect(),
-            );
+            let variables = value.scalars().into_iter().map(|scalar| self.builder.variable(scalar)).collect();
+            return Storage::Variables(value.ty.clone(), variables);
         }
         self.private_words.set(self.private_words.get() + words);
-        let storage = Storage::Memory(
-            value.ty.clone(),
-            self.declare("local", Access::Private { words: words as u32 }, 0),
-            self.pen,
-        );
+        let memory = self.declare("local", Access::Private { words: words as u32 }, 0);
+        let storage = Storage::Memory(value.ty.clone(), memory, self.builder);
         storage.set(value);
         storage
     }
 
     /// Where some words of the state lie in the first memory.
-    fn reach(&self, first: usize, words: usize) -> N<'p> {
+    fn reach(&self, first: usize, words: usize) -> Expr<'p> {
+        if self.stage.is_none() || words == 0 {
+            return self.builder.word(first);
+        }
+        // A shader cannot see the state, so what it uses is copied into its parameters.
         let capture = || {
             let mut captured = self.captured.borrow_mut();
             captured.extend(first..first + words);
             self.arguments + captured.len() - words
         };
-        self.pen.word(if self.stage.is_none() || words == 0 {
-            first
-        } else {
-            *self.captured_at.borrow_mut().entry(first).or_insert_with(capture)
-        })
+        self.builder.word(*self.captured_at.borrow_mut().entry(first).or_insert_with(capture))
     }
 
-    pub fn state(&self, word: usize) -> N<'p> {
-        self.pen.read(self.first_memory, self.reach(word, 1))[0]
+    pub fn state(&self, word: usize) -> Expr<'p> {
+        self.builder.read(self.first_memory, self.reach(word, 1))[0]
     }
 
-    pub fn fact(&self, resource: usize, fact: Fact) -> N<'p> {
+    pub fn fact(&self, resource: usize, fact: Fact) -> Expr<'p> {
         self.state(self.planner.layout.fact(resource, fact))
     }
 
-    pub fn set_fact(&self, resource: usize, fact: Fact, value: N<'p>) {
-        self.pen.write(self.first_memory, self.pen.word(self.planner.layout.fact(resource, fact)), &[value]);
+    pub fn set_fact(&self, resource: usize, fact: Fact, value: Expr<'p>) {
+        self.builder.write(self.first_memory, self.builder.word(self.planner.layout.fact(resource, fact)), &[value]);
     }
 
     pub fn input(&self, id: &str) -> Option<Val<'p>> {
@@ -186,34 +176,31 @@ impl<'p> Unit<'p> {
         Some(Val::placed(&port.ty, self.first_memory, self.reach(*first, port.ty.words())))
     }
 
-    pub fn command(&self, command: Command, words: &[N<'p>]) {
-        self.pen.push(Statement::Call { number: self.planner.command(command), arguments: ids(words) });
+    pub fn command(&self, command: Command, words: &[Expr<'p>]) {
+        self.builder.push(Statement::Call { number: self.planner.command(command), arguments: ids(words) });
     }
 
     pub fn finish(&self, label: String) -> Outcome<Pass> {
         self.spend(0)?;
-        let (mut kernel, captured) = (self.pen.take(), self.captured.take());
-        let shared = kernel
-            .memories
-            .iter()
-            .map(|memory| if let Access::Shared { words } = memory.access { words as usize } else { 0 });
-        let sizes = [
-            ("arguments and inputs", self.arguments + captured.len(), limits::UNIFORM_WORDS),
-            ("workgroup memory", shared.sum(), limits::WORKGROUP_WORDS),
-            (
-                "large locals",
-                self.private_words.get(),
-                if self.stage.is_some() { limits::THREAD_WORDS } else { limits::HOST_WORDS },
-            ),
-        ];
-        if let Some((what, words, limit)) = sizes.into_iter().find(|(_, words, limit)| words > limit) {
-            return Err(fault(
-                FaultKind::TooLarge,
-                format!("{label} has {words} numbers in its {what}, and the limit is {limit}"),
-            ));
+        let mut kernel = self.builder.take();
+        let captured = self.captured.take();
+        let shared_words = |access| if let Access::Shared { words } = access { words as usize } else { 0 };
+        let shared = kernel.memories.iter().map(|memory| shared_words(memory.access)).sum();
+        let parameters = self.arguments + captured.len();
+        let private_limit = if self.stage.is_some() { limits::THREAD_WORDS } else { limits::HOST_WORDS };
+        for (what, words, limit) in [
+            ("arguments and inputs", parameters, limits::UNIFORM_WORDS),
+            ("workgroup memory", shared, limits::WORKGROUP_WORDS),
+            ("large locals", self.private_words.get(), private_limit),
+        ] {
+            if words > limit {
+                let message = format!("{label} has {words} numbers in its {what}, and the limit is {limit}");
+                return Err(fault(FaultKind::TooLarge, message));
+            }
         }
         if let Some(stage) = self.stage {
-            (kernel.stage, kernel.memories[0].access) = (stage, Access::Uniform { words: sizes[0].1.max(1) as u32 });
+            kernel.stage = stage;
+            kernel.memories[0].access = Access::Uniform { words: parameters.max(1) as u32 };
         }
         if self.usage.borrow().workgroup.is_some() && Divergence::of(&kernel, false).has_divergent_barrier() {
             let message =

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Planner;
 use super::body::Body;
-use super::pen::Pen;
+use super::builder::Builder;
 use super::unit::{Unit, Usage};
 use crate::document::Document;
 use crate::plan::Target;
@@ -25,6 +25,7 @@ pub(crate) struct Signature {
     pub(super) usage: Usage,
 }
 
+/// A depth-first search of the call graph. A call to a function that is not finished closes a cycle.
 struct Order<'d> {
     document: &'d Document,
     /// Whether each function that has been met is finished.
@@ -35,7 +36,8 @@ struct Order<'d> {
 
 impl Order<'_> {
     fn visit(&mut self, place: usize) {
-        let (document, function) = (self.document, &self.document.functions[place]);
+        let document = self.document;
+        let function = &self.document.functions[place];
         self.met.insert(place, false);
         for node in function.nodes.iter().filter(|node| node.op == "call_func") {
             let Some(&callee) = node.json["func"].as_str().and_then(|id| document.function_places.get(id)) else {
@@ -68,12 +70,13 @@ pub(crate) fn check(document: &mut Document) -> Vec<Fault> {
     let signatures = RefCell::new(vec![None; document.functions.len()]);
     let planner = Planner { faults: Some(faults.into()), ..Planner::new(document, Target::default(), None) };
     for place in finished {
-        let pen = Pen::new(1);
-        let unit = Unit::checking(&planner, &pen, &signatures);
+        let builder = Builder::new(1);
+        let unit = Unit::checking(&planner, &builder, &signatures);
         let signature = Body::check(&unit, place);
         signatures.borrow_mut()[place] = signature;
     }
-    let (mut faults, mut seen) = (planner.faults.unwrap_or_default().into_inner(), FxHashSet::default());
+    let mut faults = planner.faults.unwrap_or_default().into_inner();
+    let mut seen = FxHashSet::default();
     faults.retain(|fault| seen.insert(fault.clone()));
     document.signatures = signatures.into_inner();
     faults

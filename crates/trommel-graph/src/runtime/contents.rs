@@ -1,7 +1,5 @@
 //! Loading resources, and reading them.
 
-use trommel_gpu::wgpu;
-
 use super::{Machine, Program};
 use crate::data::{decode, encode, number};
 use crate::document::{Holds, Resource};
@@ -41,18 +39,16 @@ impl Image {
 impl Machine {
     /// The words of each element, without the padding of rows.
     fn elements(&mut self, place: usize) -> Result<impl Iterator<Item = &[u32]>, Error> {
-        let Machine { plan, store, engine, .. } = self;
-        engine.device().map_or(Ok(()), |device| device.fetch(store, place))?;
-        let (resource, [width, _]) = (&plan.resources[place], store.size(place));
-        Ok(store
-            .words(place)
-            .chunks(resource.pitch(width).max(1))
-            .flat_map(move |row| row.chunks(resource.stride()).take(width as usize)))
+        self.fetch(place)?;
+        let resource = &self.plan.resources[place];
+        let [width, _] = self.store.size(place);
+        let rows = self.store.words(place).chunks(resource.pitch(width).max(1));
+        Ok(rows.flat_map(move |row| row.chunks(resource.stride()).take(width as usize)))
     }
 }
 
 impl Program {
-    fn resource(&self, id: &str) -> Result<(usize, Resource), Error> {
+    pub(super) fn resource(&self, id: &str) -> Result<(usize, Resource), Error> {
         let mut declared = self.machine.plan.resources[..self.machine.plan.declared_resources].iter().enumerate();
         let found = declared.find(|(_, resource)| resource.id == id && resource.holds != Holds::Workgroup);
         found
@@ -79,24 +75,23 @@ impl Program {
         }
         self.machine.reset(place, size)?;
         let rows = self.machine.store.own(place).chunks_mut(resource.pitch(size[0]).max(1));
-        rows.flat_map(|row| row.chunks_mut(resource.stride()).take(size[0] as usize))
-            .take(count)
-            .enumerate()
-            .for_each(|(at, words)| fill(at, words));
+        let elements = rows.flat_map(|row| row.chunks_mut(resource.stride()).take(size[0] as usize));
+        for (at, words) in elements.take(count).enumerate() {
+            fill(at, words);
+        }
         self.machine.store.set_fact(place, Fact::IsBound, 1);
         self.follow_sizes()
     }
 
-    /// Loads a resource, or binds a texture input. Elements past the end of the data have their first value. The resource
-    /// keeps this size when the viewport changes, and those whose size refers to it follow.
+    /// Loads a resource, or binds a texture input. Elements past the end of the data have their first value. The
+    /// resource keeps this size when the viewport changes, and those whose size refers to it follow.
     pub fn write(&mut self, id: &str, contents: &Contents) -> Result<(), Error> {
         let resource = self.resource(id)?.1;
         let element = |(at, json): (usize, &Json)| {
-            let red = number(json).filter(|_| resource.takes_red());
-            let words = red.map_or_else(
-                || encode(&resource.element, json),
-                |red| Ok([red as f32, 0.0, 0.0, 1.0].map(f32::to_bits).to_vec()),
-            );
+            let words = match number(json).filter(|_| resource.takes_red()) {
+                Some(red) => Ok([red as f32, 0.0, 0.0, 1.0].map(f32::to_bits).to_vec()),
+                None => encode(&resource.element, json),
+            };
             words
                 .map(|words| resource.stored(&words))
                 .map_err(|cause| Error::Usage(format!("cannot load element {at} of {id:?}: {cause}")))
@@ -149,7 +144,8 @@ impl Program {
 
     /// What a resource holds.
     pub fn read(&mut self, id: &str) -> Result<Contents, Error> {
-        let ((place, resource), [width, height]) = (self.resource(id)?, self.size(id)?);
+        let (place, resource) = self.resource(id)?;
+        let [width, height] = self.size(id)?;
         let element = |words: &[u32]| match resource.format() {
             Some(format) => decode(&resource.element, &format.unpack(words).map(f32::to_bits)),
             None => decode(&resource.element, words),
@@ -159,30 +155,15 @@ impl Program {
 
     /// Like [`Program::read`], for a texture.
     pub fn read_image(&mut self, id: &str) -> Result<Image, Error> {
-        let ((place, format), [width, height]) = (self.image_resource(id)?, self.size(id)?);
+        let (place, format) = self.image_resource(id)?;
+        let [width, height] = self.size(id)?;
         Ok(Image { width, height, texels: self.machine.elements(place)?.map(|words| format.unpack(words)).collect() })
     }
 
     /// What the entry returned in the last frame.
     pub fn result(&mut self) -> Result<Json, Error> {
-        let (place, ty) =
-            (self.machine.plan.result, self.machine.plan.resources[self.machine.plan.result].element.clone());
+        let place = self.machine.plan.result;
+        let ty = self.machine.plan.resources[self.machine.plan.result].element.clone();
         Ok(self.machine.elements(place)?.next().map(|words| decode(&ty, words)).unwrap_or_default())
-    }
-
-    /// The texture that holds a resource on the GPU, until its size changes. `r8` and `r16f` have four channels there, of
-    /// which only red counts. It is for reading only.
-    pub fn texture(&mut self, id: &str) -> Result<wgpu::Texture, Error> {
-        self.on_device(id)?.ok().ok_or_else(|| Error::Usage(format!("{id:?} is not a texture")))
-    }
-
-    /// Likewise the storage buffer of a resource. Its elements are their scalars in order, with no padding.
-    pub fn buffer(&mut self, id: &str) -> Result<wgpu::Buffer, Error> {
-        self.on_device(id)?.err().ok_or_else(|| Error::Usage(format!("{id:?} is a texture")))
-    }
-
-    fn on_device(&mut self, id: &str) -> Result<Result<wgpu::Texture, wgpu::Buffer>, Error> {
-        let (place, Machine { store, engine, .. }) = (self.resource(id)?.0, &mut self.machine);
-        engine.device().ok_or_else(|| Error::Usage("the program does not run on a GPU".to_owned()))?.lend(store, place)
     }
 }

@@ -27,6 +27,7 @@ impl Store {
         [Fact::Width, Fact::Height].map(|side| self.fact(place, side))
     }
 
+    #[cfg(feature = "gpu")]
     pub fn is_on(&self, place: usize, copies: Copies) -> bool {
         self.fact(place, Fact::Copies) == copies as u32
     }
@@ -49,20 +50,22 @@ impl Store {
         let mut words = std::mem::take(&mut self.memories[PARAMETERS]);
         words.clear();
         words.extend(arguments.iter().chain(pass.captured.iter().map(|&word| &self.memories[STATE][word])));
+        // A uniform buffer is an array of vectors of four, and is never empty.
         words.resize(words.len().next_multiple_of(4).max(4), 0);
         self.memories[PARAMETERS] = words;
     }
 
     pub fn resize(&mut self, place: usize, size: [u32; 2], words: usize, kept: usize) -> Result<(), Error> {
-        if self.memories.iter().map(Vec::len).sum::<usize>() - self.words(place).len() + words > limits::STORE_WORDS {
+        let others = self.memories.iter().map(Vec::len).sum::<usize>() - self.words(place).len();
+        if others + words > limits::STORE_WORDS {
             return Err(Error::TooLarge(format!("all resources together may take {} GiB", limits::STORE_WORDS >> 28)));
         }
         let mut fresh = vec![0; words];
         fresh[..kept].copy_from_slice(&self.words(place)[..kept]);
         self.memories[FIRST_RESOURCE + place] = fresh;
-        [(Fact::Width, size[0]), (Fact::Height, size[1]), (Fact::HasDepth, 0)]
-            .into_iter()
-            .for_each(|(fact, word)| self.set_fact(place, fact, word));
+        self.set_fact(place, Fact::Width, size[0]);
+        self.set_fact(place, Fact::Height, size[1]);
+        self.set_fact(place, Fact::HasDepth, 0);
         Ok(())
     }
 

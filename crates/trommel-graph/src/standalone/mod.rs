@@ -11,13 +11,14 @@ use crate::document::{Holds, Resource, Size, Wrap};
 use crate::emit::BASELINE;
 use crate::lower::lower;
 use crate::plan::{BUILTINS, Command, FACTS, FIRST_RESOURCE, Fact, Pass, Plan};
-use crate::types::Ty;
+use crate::types::{Port, Ty};
 use crate::{Document, Error, Json};
 
 fn shape(ty: &Ty) -> Json {
     match (ty, ty.elements()) {
         (Ty::Struct(declared), _) if !declared.members.is_empty() => {
-            json!({"members": declared.members.iter().map(|member| json!([member.id, shape(&member.ty)])).collect::<Json>()})
+            let members: Json = declared.members.iter().map(|member| json!([member.id, shape(&member.ty)])).collect();
+            json!({"members": members})
         }
         (_, Some((element, length))) => json!({"element": shape(&element), "length": length}),
         _ => Ty::Scalar(ty.scalars()[0]).to_string().into(),
@@ -32,7 +33,11 @@ fn resource(resource: &Resource) -> Json {
         Size::CpuDriven => json!({"fixed": [1, 1]}),
     };
     let mut json = json!({
-        "id": resource.id, "type": shape(&resource.element), "stride": resource.stride(), "size": size, "clear": resource.stored(&resource.clear),
+        "id": resource.id,
+        "type": shape(&resource.element),
+        "stride": resource.stride(),
+        "size": size,
+        "clear": resource.stored(&resource.clear),
     });
     if let Holds::Texture(format, sampler) = resource.holds {
         let wrap = match sampler.wrap {
@@ -55,7 +60,12 @@ fn pass(pass: &Pass) -> Result<Json, Error> {
                 json!({"texture": {"sampleType": if has_sampler { "float" } else { "unfilterable-float" }}})
             }
             Access::Stored { format } => json!({"storageTexture": {"format": format}}),
-            _ => json!({"buffer": {"type": if access.is_written() { "storage" } else { "read-only-storage" }}}),
+            Access::Buffer { .. } | Access::Counters | Access::Atomic | Access::ReadOnly => {
+                json!({"buffer": {"type": if access.is_written() { "storage" } else { "read-only-storage" }}})
+            }
+            Access::Uniform { .. } | Access::Workgroup { .. } | Access::Shared { .. } | Access::Private { .. } => {
+                unreachable!("no resource is bound as {access:?}")
+            }
         };
         json!({"resource": place - FIRST_RESOURCE, "layout": layout, "isWritten": access.is_written()})
     };
@@ -66,9 +76,8 @@ fn pass(pass: &Pass) -> Result<Json, Error> {
         Stage::Fragment(_) => "FRAGMENT",
     };
     let bindings: Json = memories.filter(|(access, _)| access.is_bound()).map(binding).collect();
-    Ok(
-        json!({"stage": stage, "bindings": bindings, "captured": pass.captured, "code": pass.wgsl(Capabilities::default())?}),
-    )
+    let code = pass.wgsl(Capabilities::default())?;
+    Ok(json!({"stage": stage, "bindings": bindings, "captured": pass.captured, "code": code}))
 }
 
 /// The call of the runtime, up to its words.
@@ -85,15 +94,14 @@ fn call(number: usize, command: &Command) -> String {
 }
 
 fn description(document: &Document, plan: &Plan) -> Result<Json, Error> {
-    let draw = |command: &Command| match command {
-        Command::Draw { passes, target, pipeline } => {
-            json!({"passes": passes, "target": target, "pipeline": pipeline.for_browser()})
-        }
-        _ => Json::Null,
+    let draw = |command: &Command| {
+        let Command::Draw { passes, target, pipeline } = command else { return Json::Null };
+        json!({"passes": passes, "target": target, "pipeline": pipeline.for_browser()})
     };
+    let input = |(port, first): &(Port, usize)| json!({"id": port.id, "type": shape(&port.ty), "first": first});
     Ok(json!({
         "builtins": BUILTINS,
-        "inputs": plan.layout.inputs.iter().map(|(port, first)| json!({"id": port.id, "type": shape(&port.ty), "first": first})).collect::<Json>(),
+        "inputs": plan.layout.inputs.iter().map(input).collect::<Json>(),
         "state": plan.layout.initial(0),
         "facts": {
             "each": FACTS, "width": Fact::Width as u8, "height": Fact::Height as u8, "isBound": Fact::IsBound as u8,
@@ -114,10 +122,8 @@ impl Document {
         let calls: Vec<_> = plan.commands.iter().enumerate().map(|(number, command)| call(number, command)).collect();
         // No text of the document's can then end a script element.
         let description = description(self, &plan)?.to_string().replace('<', "\\u003c");
-        Ok(format!(
-            "{}\nconst plan = {description};\n\n{}",
-            include_str!("runtime.js"),
-            script::function(&plan.host, &calls)
-        ))
+        let runtime = include_str!("runtime.js");
+        let entry = script::function(&plan.host, &calls);
+        Ok(format!("{runtime}\nconst plan = {description};\n\n{entry}"))
     }
 }

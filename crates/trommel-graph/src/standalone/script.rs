@@ -1,4 +1,5 @@
-//! The JavaScript generator: a host kernel to one flat function. Numbers keep their IR types by being rounded or wrapped.
+//! The JavaScript generator: a host kernel to one flat function. Numbers keep their IR types by being rounded or
+//! wrapped.
 
 use rustc_hash::FxHashSet;
 use trommel_ir::{Access, Kernel, MemoryId, Node, NodeId, Op, Statement, Type};
@@ -16,8 +17,14 @@ struct Writer<'a> {
 
 /// `async function entry(runtime, store)`. Each call starts with its text among `calls`.
 pub(super) fn function(host: &Pass, calls: &[String]) -> String {
-    let (in_scope, declared, code) = Default::default();
-    let mut writer = Writer { kernel: &host.kernel, bindings: &host.bindings, calls, in_scope, declared, code };
+    let mut writer = Writer {
+        kernel: &host.kernel,
+        bindings: &host.bindings,
+        calls,
+        in_scope: FxHashSet::default(),
+        declared: FxHashSet::default(),
+        code: String::new(),
+    };
     for memory in &host.kernel.memories {
         if let Access::Private { words } = memory.access {
             writer.code += &format!("const {} = new Uint32Array({words});\n", memory.name);
@@ -30,6 +37,7 @@ pub(super) fn function(host: &Pass, calls: &[String]) -> String {
 
 fn expression(op: Op, ty: Type, to: Type, [a, b, c]: [String; 3]) -> String {
     let infix = |symbol: &str| format!("{a} {symbol} {b}");
+    let method = || format!("Math.{}", format!("{op:?}").to_lowercase());
     let raw = match (op, ty) {
         (Op::Select, _) => return format!("{a} ? {b} : {c}"),
         (Op::Eq, _) => infix("==="),
@@ -58,13 +66,18 @@ fn expression(op: Op, ty: Type, to: Type, [a, b, c]: [String; 3]) -> String {
         (Op::Bitcast, _) => return format!("floatOf({a})"),
         (Op::Cast, Type::F32) => format!("Math.min(Math.max({a}, {}), {})", to.limits().0, to.limits().1),
         (Op::Cast, _) => a,
-        _ => format!("Math.{}({})", format!("{op:?}").to_lowercase(), [a, b][..op.arity()].join(", ")),
+        (Op::Abs | Op::Floor | Op::Ceil | Op::Trunc | Op::Sqrt, _) => format!("{}({a})", method()),
+        (Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan, _) => format!("{}({a})", method()),
+        (Op::Min | Op::Max | Op::Atan2 | Op::Pow, _) => format!("{}({a}, {b})", method()),
+        (Op::Modulo | Op::LtNear | Op::LeNear | Op::Unscale, _)
+        | (Op::Popcount | Op::LeadingZeros | Op::TrailingZeros, _) => unreachable!("host code has no {op:?}"),
     };
     match to {
         Type::F32 => format!("Math.fround({raw})"),
         Type::I32 => format!("({raw}) | 0"),
         Type::U32 => format!("({raw}) >>> 0"),
-        _ => raw,
+        Type::Bool => raw,
+        Type::I64 | Type::U64 | Type::I128 | Type::F64 => unreachable!("host code has no {to}"),
     }
 }
 
@@ -92,7 +105,9 @@ impl Writer<'_> {
     }
 
     fn block(&mut self, statements: &[Statement], depth: usize) {
-        let (graph, indent, mut arrivals) = (&self.kernel.graph, "  ".repeat(depth), Vec::new());
+        let graph = &self.kernel.graph;
+        let indent = "  ".repeat(depth);
+        let mut defined = Vec::new();
         for statement in statements {
             let mut lines = Vec::new();
             for id in graph.needed_past(&statement.operands(), |id| self.in_scope.contains(&id)) {
@@ -101,7 +116,7 @@ impl Writer<'_> {
                     lines.push(format!("const {} = {value};", self.name(id)));
                 }
                 self.in_scope.insert(id);
-                arrivals.push(id);
+                defined.push(id);
             }
             lines.extend(self.statement(statement));
             self.code.extend(lines.iter().map(|line| format!("{indent}{line}\n")));
@@ -110,46 +125,41 @@ impl Writer<'_> {
                 self.code += &format!("{indent}}}\n");
             }
         }
-        arrivals.iter().for_each(|id| _ = self.in_scope.remove(id));
+        for id in &defined {
+            self.in_scope.remove(id);
+        }
     }
 
     fn statement(&mut self, statement: &Statement) -> Vec<String> {
         vec![match *statement {
             Statement::Get { variable, result } => format!("const {} = r{};", self.name(result), variable.0),
             Statement::Set { variable, value } => {
-                format!(
-                    "{}r{} = {};",
-                    if self.declared.insert(variable.0) { "let " } else { "" },
-                    variable.0,
-                    self.name(value)
-                )
+                let keyword = if self.declared.insert(variable.0) { "let " } else { "" };
+                format!("{keyword}r{} = {};", variable.0, self.name(value))
             }
             Statement::Read { memory, index, ref results } => {
-                return results
-                    .iter()
-                    .enumerate()
-                    .map(|(word, &id)| format!("const {} = {} >>> 0;", self.name(id), self.word(memory, index, word)))
-                    .collect();
+                let read = |(word, &id)| format!("const {} = {} >>> 0;", self.name(id), self.word(memory, index, word));
+                return results.iter().enumerate().map(read).collect();
             }
             Statement::Write { memory, index, ref values } => {
-                return values
-                    .iter()
-                    .enumerate()
-                    .map(|(word, &id)| format!("{} = {};", self.word(memory, index, word), self.name(id)))
-                    .collect();
+                let write = |(word, &id)| format!("{} = {};", self.word(memory, index, word), self.name(id));
+                return values.iter().enumerate().map(write).collect();
             }
             Statement::Call { number, ref arguments } => {
-                format!(
-                    "{}[{}]);",
-                    self.calls[number as usize],
-                    arguments.iter().map(|&id| self.name(id)).collect::<Vec<_>>().join(", ")
-                )
+                let arguments: Vec<_> = arguments.iter().map(|&id| self.name(id)).collect();
+                format!("{}[{}]);", self.calls[number as usize], arguments.join(", "))
             }
             Statement::If { condition, .. } => format!("if ({}) {{", self.name(condition)),
             Statement::Loop(_) => "for (;;) {".to_owned(),
             Statement::Break => "break;".to_owned(),
             Statement::Compute(_) => return Vec::new(),
-            _ => unreachable!("host code has no {statement:?}"),
+            Statement::Builtin { .. }
+            | Statement::ReadTexel { .. }
+            | Statement::WriteTexel { .. }
+            | Statement::Emit(_)
+            | Statement::Atomic { .. }
+            | Statement::SubgroupAdd { .. }
+            | Statement::Barrier => unreachable!("host code has no {statement:?}"),
         }]
     }
 }

@@ -160,7 +160,8 @@ impl KernelBuilder {
 
     /// A loop over the `U32` values from 0 up to, but not including, `count`.
     pub fn count_to(&mut self, count: NodeId, write: impl FnOnce(&mut Self, NodeId)) {
-        let (zero, one) = (self.word(0), self.word(1));
+        let zero = self.word(0);
+        let one = self.word(1);
         if count == one {
             return write(self, zero);
         }

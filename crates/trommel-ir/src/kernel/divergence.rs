@@ -1,4 +1,7 @@
-//! Which values differ between threads that run side by side, and where their paths part.
+//! Divergence analysis: which values differ between threads that run side by side, and where their paths part.
+//!
+//! Everything starts uniform. A value varies if an operand does, and a variable also if it is set where threads have
+//! parted. A loop carries that back to earlier statements, so the kernel is walked until nothing changes.
 
 use super::{Access, Builtin, Kernel, Statement, VariableId};
 use crate::NodeId;
@@ -20,13 +23,20 @@ pub struct Divergence {
     has_divergent_barrier: bool,
 }
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Block {
+    is_loop: bool,
+    /// Whether threads may disagree on entering it, or on leaving it.
+    diverges: bool,
+}
+
 struct Walk<'a> {
     kernel: &'a Kernel,
     in_lockstep: bool,
     found: Divergence,
     visited: Vec<bool>,
-    /// For each block, numbered from 1 as they start: whether it is a loop, and whether threads part at it.
-    blocks: Vec<(bool, bool)>,
+    /// They are numbered from 1, as they start.
+    blocks: Vec<Block>,
     started: usize,
     open: Vec<usize>,
 }
@@ -39,15 +49,17 @@ impl Divergence {
             in_lockstep,
             found: Divergence::none(kernel),
             visited: Vec::new(),
-            blocks: vec![(false, false)],
+            blocks: vec![Block::default()],
             started: 0,
             open: Vec::new(),
         };
         loop {
-            let before = (walk.found.variables.clone(), walk.blocks.clone());
-            (walk.visited, walk.started) = (vec![false; kernel.graph.size()], 0);
+            let variables_before = walk.found.variables.clone();
+            let blocks_before = walk.blocks.clone();
+            walk.visited = vec![false; kernel.graph.size()];
+            walk.started = 0;
             walk.block(&kernel.body);
-            if before.0 == walk.found.variables && before.1 == walk.blocks {
+            if variables_before == walk.found.variables && blocks_before == walk.blocks {
                 return walk.found;
             }
         }
@@ -80,7 +92,8 @@ impl Divergence {
 
 impl Walk<'_> {
     fn any_varies(&mut self, roots: &[NodeId]) -> bool {
-        let (graph, varies) = (&self.kernel.graph, &mut self.found.varies);
+        let graph = &self.kernel.graph;
+        let varies = &mut self.found.varies;
         for id in graph.needed_past(roots, |id| self.visited[id.index()]) {
             varies[id.index()] = graph.operands(id).any(|operand| varies[operand.index()]);
             self.visited[id.index()] = true;
@@ -93,14 +106,15 @@ impl Walk<'_> {
             let operands_vary = self.any_varies(&statement.operands());
             let results_vary = self.statement(statement, operands_vary);
             for id in statement.results() {
-                (self.found.varies[id.index()], self.visited[id.index()]) = (results_vary, true);
+                self.found.varies[id.index()] = results_vary;
+                self.visited[id.index()] = true;
             }
         }
     }
 
     /// Says whether its results vary.
     fn statement(&mut self, statement: &Statement, operands_vary: bool) -> bool {
-        let parts = |block: &usize| self.blocks[*block].1;
+        let diverges = |block: &usize| self.blocks[*block].diverges;
         match statement {
             Statement::Builtin { builtin, .. } => {
                 return !matches!(builtin, Builtin::Workgroup | Builtin::WorkgroupAlong(_));
@@ -117,9 +131,9 @@ impl Walk<'_> {
                 let inside = self.open.get(*variable.depth.get_or_insert(self.open.len())..).unwrap_or_default();
                 // A thread that has left a loop does not mind what happens to a variable that only the loop reads.
                 let is_its_own =
-                    |block: usize| self.blocks[block].0 && variable.read_in.is_none_or(|it| it == (block, block));
+                    |block: usize| self.blocks[block].is_loop && variable.read_in.is_none_or(|it| it == (block, block));
                 let spared = inside.first().is_some_and(|&block| is_its_own(block));
-                variable.is_masked |= inside[usize::from(spared)..].iter().any(parts);
+                variable.is_masked |= inside[usize::from(spared)..].iter().any(diverges);
                 variable.varies |= variable.is_masked || operands_vary;
             }
             Statement::Read { memory, .. } => {
@@ -130,19 +144,23 @@ impl Walk<'_> {
             }
             Statement::If { body, .. } | Statement::Loop(body) => {
                 self.started += 1;
-                self.blocks
-                    .resize(self.blocks.len().max(self.started + 1), (matches!(statement, Statement::Loop(_)), false));
-                self.blocks[self.started].1 |= operands_vary;
+                if self.started == self.blocks.len() {
+                    self.blocks.push(Block { is_loop: matches!(statement, Statement::Loop(_)), diverges: false });
+                }
+                self.blocks[self.started].diverges |= operands_vary;
                 self.open.push(self.started);
                 self.block(body);
                 self.open.pop();
             }
             Statement::Break => {
-                let innermost = self.open.iter().rposition(|&block| self.blocks[block].0).unwrap_or(0);
-                self.blocks[self.open[innermost]].1 = self.open[innermost..].iter().any(parts);
+                // Threads leave a loop apart if they have parted anywhere between it and its break.
+                let innermost = self.open.iter().rposition(|&block| self.blocks[block].is_loop).unwrap_or(0);
+                self.blocks[self.open[innermost]].diverges = self.open[innermost..].iter().any(diverges);
             }
-            Statement::Barrier => self.found.has_divergent_barrier |= self.open.iter().any(parts),
-            _ => {}
+            Statement::Barrier => self.found.has_divergent_barrier |= self.open.iter().any(diverges),
+            Statement::ReadTexel { .. } | Statement::Atomic { .. } | Statement::SubgroupAdd { .. } => {}
+            Statement::Compute(_) | Statement::Emit(_) | Statement::Call { .. } => {}
+            Statement::Write { .. } | Statement::WriteTexel { .. } => {}
         }
         true
     }

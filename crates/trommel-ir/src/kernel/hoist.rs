@@ -1,4 +1,5 @@
-//! Computing before a loop what is the same in all its turns. Drivers do not always do that themselves.
+//! Loop-invariant code motion: what is the same in all turns is computed before the loop. Drivers do not always do that
+//! themselves.
 
 use rustc_hash::FxHashSet;
 

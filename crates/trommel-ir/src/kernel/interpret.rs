@@ -42,7 +42,8 @@ struct Group<'a> {
     host: &'a mut dyn Host,
 }
 
-struct Planner<'a> {
+/// Flattens the tree of statements into steps with jumps.
+struct Flattener<'a> {
     kernel: &'a Kernel,
     steps: Vec<Step>,
     registers: Vec<Value>,
@@ -55,30 +56,37 @@ fn registers(ids: &[NodeId]) -> Vec<usize> {
     ids.iter().map(|id| id.index()).collect()
 }
 
-impl Planner<'_> {
+impl Flattener<'_> {
     fn block(&mut self, statements: &[Statement]) -> Result<(), Invalid> {
-        let (graph, mut arrivals) = (&self.kernel.graph, Vec::new());
+        let graph = &self.kernel.graph;
+        let mut defined = Vec::new();
         for statement in statements {
             for id in graph.needed_past(&statement.operands(), |id| self.in_scope[id.index()]) {
                 let result = id.index();
                 match graph[id] {
                     Node::Const(value) => self.registers[result] = value,
                     Node::Apply(op, ids) => {
-                        let (ty, to, operands) = (graph.ty(ids[0]), graph.ty(id), ids.map(NodeId::index));
+                        let ty = graph.ty(ids[0]);
+                        let to = graph.ty(id);
+                        let operands = ids.map(NodeId::index);
                         self.steps.push(Step::Apply { op, ty, to, operands, result });
                     }
                     Node::Load(memory, index) => {
                         self.steps.push(Step::Read { memory, index: index.index(), results: vec![result] })
                     }
                     Node::Provided(_) => {}
-                    ref node => return Err(Invalid(format!("a kernel with {node:?} cannot be interpreted"))),
+                    Node::Input(_) | Node::Lookup(..) | Node::Loop(_) | Node::Exit(..) => {
+                        return Err(Invalid(format!("a kernel with {:?} cannot be interpreted", graph[id])));
+                    }
                 }
                 self.in_scope[result] = true;
-                arrivals.push(result);
+                defined.push(result);
             }
             self.statement(statement)?;
         }
-        arrivals.into_iter().for_each(|place| self.in_scope[place] = false);
+        for place in defined {
+            self.in_scope[place] = false;
+        }
         Ok(())
     }
 
@@ -90,7 +98,8 @@ impl Planner<'_> {
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<(), Invalid> {
-        let (nodes, here) = (self.kernel.graph.size(), self.steps.len());
+        let nodes = self.kernel.graph.size();
+        let here = self.steps.len();
         let step = match *statement {
             Statement::Compute(_) => return Ok(()),
             Statement::Builtin {
@@ -111,21 +120,29 @@ impl Planner<'_> {
             Statement::Call { number, ref arguments } => Step::Call(number, registers(arguments)),
             Statement::If { condition, ref body } => {
                 self.steps.push(Step::Jump { unless: Some(condition.index()), to: 0 });
-                return self.block(body).map(|()| self.aim_here(here));
+                self.block(body)?;
+                self.aim_here(here);
+                return Ok(());
             }
             Statement::Loop(ref body) => {
                 self.breaks.push(Vec::new());
                 self.block(body)?;
                 self.steps.push(Step::Jump { unless: None, to: here });
-                self.breaks.pop().into_iter().flatten().for_each(|jump| self.aim_here(jump));
+                for jump in self.breaks.pop().unwrap_or_default() {
+                    self.aim_here(jump);
+                }
                 return Ok(());
             }
             Statement::Break => {
-                self.breaks.last_mut().into_iter().for_each(|jumps| jumps.push(here));
+                self.breaks.last_mut().expect("the verifier wants a loop around it").push(here);
                 Step::Jump { unless: None, to: 0 }
             }
             Statement::Barrier => Step::Barrier,
-            _ => return Err(Invalid(format!("{statement:?} needs a GPU"))),
+            Statement::Builtin { .. }
+            | Statement::ReadTexel { .. }
+            | Statement::WriteTexel { .. }
+            | Statement::Emit(_)
+            | Statement::SubgroupAdd { .. } => return Err(Invalid(format!("{statement:?} needs a GPU"))),
         };
         self.steps.push(step);
         Ok(())
@@ -135,18 +152,18 @@ impl Planner<'_> {
 impl KernelInterpreter {
     /// Prepares to run a kernel.
     pub fn new(kernel: &Verified) -> Result<Self, Invalid> {
-        let mut planner = Planner {
+        let mut flattener = Flattener {
             kernel,
             steps: Vec::new(),
             registers: vec![Value::default(); kernel.graph.size() + kernel.variables.len()],
             in_scope: vec![false; kernel.graph.size()],
             breaks: Vec::new(),
         };
-        planner.block(&kernel.body)?;
+        flattener.block(&kernel.body)?;
         Ok(KernelInterpreter {
-            has_barrier: planner.steps.iter().any(|step| matches!(step, Step::Barrier)),
-            steps: planner.steps,
-            registers: planner.registers,
+            has_barrier: flattener.steps.iter().any(|step| matches!(step, Step::Barrier)),
+            steps: flattener.steps,
+            registers: flattener.registers,
             memories: kernel.memories.iter().map(|memory| memory.access).collect(),
             threads: kernel.threads,
         })
@@ -161,18 +178,19 @@ impl KernelInterpreter {
             registers: self.registers.clone(),
             private: allocate(|access| if let Access::Private { words } = access { *words } else { 0 }),
         };
-        let mut threads: Vec<_> = (0..if self.has_barrier { self.threads } else { 1 }).map(thread).collect();
+        // Without barriers each thread runs to its end, so one set of registers serves all in turn.
+        let at_once = if self.has_barrier { self.threads } else { 1 };
+        let mut threads: Vec<_> = (0..at_once).map(thread).collect();
         let places =
             (0..groups[2]).flat_map(|z| (0..groups[1]).flat_map(move |y| (0..groups[0]).map(move |x| [x, y, z])));
         for (number, place) in (0..).zip(places) {
-            let shared = allocate(|access| match *access {
-                Access::Shared { words } => words,
-                Access::Workgroup { cells } => 4 * cells,
-                _ => 0,
-            });
+            let shared = allocate(|access| access.workgroup_words().unwrap_or(0));
             let mut group = Group { place, number, shared, bindings, host };
             for first in (0..self.threads).step_by(threads.len()) {
-                (first..).zip(&mut threads).for_each(|(number, thread)| (thread.number, thread.next) = (number, 0));
+                for (number, thread) in (first..).zip(&mut threads) {
+                    thread.number = number;
+                    thread.next = 0;
+                }
                 while threads.iter().any(|thread| thread.next < self.steps.len()) {
                     if !threads.iter_mut().all(|thread| self.run(thread, &mut group)) {
                         return;
@@ -198,16 +216,21 @@ impl KernelInterpreter {
                 Step::Builtin(_, result) => registers[result] = word(group.number),
                 Step::Read { memory, index, ref results } => {
                     let element = self.element(memory, registers[index], results.len(), private, group);
-                    results.iter().zip(element).for_each(|(&result, held)| registers[result] = word(*held));
+                    for (&result, held) in results.iter().zip(element) {
+                        registers[result] = word(*held);
+                    }
                 }
                 Step::Write { memory, index, ref values } => {
                     let element = self.element(memory, registers[index], values.len(), private, group);
-                    values.iter().zip(element).for_each(|(&value, held)| *held = registers[value].as_int() as u32);
+                    for (&value, held) in values.iter().zip(element) {
+                        *held = registers[value].as_int() as u32;
+                    }
                 }
                 Step::Atomic { update, memory, index, value, result } => {
                     for held in self.element(memory, registers[index], 1, private, group) {
-                        registers[result] =
-                            word(std::mem::replace(held, update.apply(*held, registers[value].as_int() as u32)));
+                        let before = *held;
+                        *held = update.apply(before, registers[value].as_int() as u32);
+                        registers[result] = word(before);
                     }
                 }
                 Step::Call(number, ref arguments) => {
@@ -235,7 +258,13 @@ impl KernelInterpreter {
         let words = match self.memories[memory.0] {
             Access::Private { .. } => &mut private[memory.0],
             Access::Shared { .. } | Access::Workgroup { .. } => &mut group.shared[memory.0],
-            _ => &mut group.host.store()[group.bindings[memory.0]],
+            Access::ReadOnly
+            | Access::Uniform { .. }
+            | Access::Atomic
+            | Access::Counters
+            | Access::Buffer { .. }
+            | Access::Sampled { .. }
+            | Access::Stored { .. } => &mut group.host.store()[group.bindings[memory.0]],
         };
         words.chunks_exact_mut(width).nth(index.as_int() as usize).unwrap_or_default()
     }

@@ -54,6 +54,16 @@ impl Access {
         !matches!(self, Access::Workgroup { .. } | Access::Shared { .. } | Access::Private { .. })
     }
 
+    /// Its words, if each workgroup has its own.
+    pub fn workgroup_words(self) -> Option<u32> {
+        match self {
+            Access::Shared { words } => Some(words),
+            Access::Workgroup { cells } => Some(4 * cells),
+            Access::ReadOnly | Access::Uniform { .. } | Access::Atomic | Access::Counters => None,
+            Access::Buffer { .. } | Access::Private { .. } | Access::Sampled { .. } | Access::Stored { .. } => None,
+        }
+    }
+
     /// Whether a thread may change it.
     pub fn is_written(self) -> bool {
         !matches!(
@@ -115,7 +125,8 @@ impl Memory {
         match self.access {
             Access::Workgroup { .. } => 4,
             Access::Buffer { width, .. } => width,
-            _ => 1,
+            Access::ReadOnly | Access::Uniform { .. } | Access::Atomic | Access::Counters => 1,
+            Access::Shared { .. } | Access::Private { .. } | Access::Sampled { .. } | Access::Stored { .. } => 1,
         }
     }
 }

@@ -145,7 +145,8 @@ impl Statement {
             | Statement::If { condition: id, .. } => vec![*id],
             Statement::Write { index, values, .. } => [&[*index], &values[..]].concat(),
             Statement::Atomic { index, value, .. } => vec![*index, *value],
-            _ => Vec::new(),
+            Statement::Builtin { .. } | Statement::Get { .. } => Vec::new(),
+            Statement::Loop(_) | Statement::Break | Statement::Barrier => Vec::new(),
         }
     }
 
@@ -163,7 +164,9 @@ impl Statement {
             | Statement::SubgroupAdd { result, .. } => std::slice::from_ref(result),
             Statement::Read { results, .. } => results,
             Statement::ReadTexel { results, .. } => results,
-            _ => &[],
+            Statement::Compute(_) | Statement::Emit(_) | Statement::Call { .. } => &[],
+            Statement::Set { .. } | Statement::Write { .. } | Statement::WriteTexel { .. } => &[],
+            Statement::If { .. } | Statement::Loop(_) | Statement::Break | Statement::Barrier => &[],
         }
     }
 }

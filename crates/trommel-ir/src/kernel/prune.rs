@@ -1,4 +1,5 @@
-//! Removing the statements of a kernel that have no effect.
+//! Dead-code elimination by mark and sweep. Statements with an effect are the roots. A needed node makes the statement
+//! that provides it needed, and a needed read of a variable makes every assignment to it needed.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,7 +10,9 @@ use crate::NodeId;
 #[derive(Default)]
 struct Needs {
     pending: Vec<NodeId>,
+    /// For each provided node, the operands of its statement, and the variable if it reads one.
     providers: FxHashMap<NodeId, (Vec<NodeId>, Option<VariableId>)>,
+    /// The values that are assigned to each variable for which no needed read has been found.
     assigned: FxHashMap<VariableId, Vec<NodeId>>,
 }
 
@@ -50,7 +53,8 @@ impl Needs {
 impl Kernel {
     /// Removes the reads whose results are not used, and the variables that are never read.
     pub fn prune(&mut self) {
-        let (mut needs, mut needed) = (Needs::default(), FxHashSet::default());
+        let mut needs = Needs::default();
+        let mut needed = FxHashSet::default();
         needs.survey(&self.body);
         while let Some(id) = needs.pending.pop() {
             if needed.insert(id) {

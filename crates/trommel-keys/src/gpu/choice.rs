@@ -3,8 +3,9 @@
 
 use super::Place;
 
+/// The seconds that a gathering on a device takes, however small the table.
 const GPU_START: f64 = 550e-6;
-/// In bytes a second.
+// In bytes a second. Threads scan faster together until they reach the rate of the memory, `CPU_SCAN`.
 const GPU_SCAN: f64 = 1e12;
 const UPLOAD: f64 = 3e9;
 const DOWNLOAD: f64 = 34e9;
@@ -13,11 +14,13 @@ const CPU_SCAN: f64 = 65e9;
 
 /// `stale` is the number of bytes that the device would have to be sent first.
 pub(super) fn sooner(slots: usize, keys: usize, stale: usize, threads: usize) -> Place {
-    let (slots, keys) = (slots as f64, keys as f64);
+    let slots = slots as f64;
+    let keys = keys as f64;
     // A key in a sparse table costs a cache line.
     let touched = slots + (64.0 * keys).min(8.0 * slots) + 8.0 * keys;
     let gpu = GPU_START + stale as f64 / UPLOAD + touched / GPU_SCAN + 8.0 * keys / DOWNLOAD;
-    if gpu < touched / CPU_SCAN.min(threads as f64 * THREAD_SCAN) { Place::Gpu } else { Place::Cpu }
+    let cpu = touched / CPU_SCAN.min(threads as f64 * THREAD_SCAN);
+    if gpu < cpu { Place::Gpu } else { Place::Cpu }
 }
 
 #[cfg(test)]

@@ -6,10 +6,12 @@ use rayon::prelude::*;
 use trommel_gpu::wgpu::{Buffer, BufferUsages};
 use trommel_gpu::{Error, Gpu, Readback};
 
-/// The most keys in one transfer, and the transfers that are under way at once.
+/// The most keys in one transfer. Larger ones wait for the device less often, but take more staging memory, and the
+/// host is idle until the first arrives.
 const TRANSFER: usize = 1 << 21;
+/// The transfers under way at once: the host empties one, the device fills one, and one is queued behind that.
 const RING: usize = 3;
-/// The keys that one thread copies at a time.
+/// The keys that one thread copies at a time, which are enough to hide the cost of a task.
 const SHARE: usize = 1 << 15;
 
 /// Staging buffers, of which the device fills some while the host empties another.
@@ -35,9 +37,13 @@ impl Download {
             })
         };
         for ((buffer, first, count), staging) in transfers.zip(self.0.iter().cycle()) {
-            let is_full = under_way.len() == RING;
-            under_way.pop_front_if(|_| is_full).map_or(Ok(()), land)?;
-            let (mut encoder, bytes) = (gpu.device().create_command_encoder(&Default::default()), 8 * count as u64);
+            if under_way.len() == RING
+                && let Some(oldest) = under_way.pop_front()
+            {
+                land(oldest)?;
+            }
+            let mut encoder = gpu.device().create_command_encoder(&Default::default());
+            let bytes = 8 * count as u64;
             encoder.copy_buffer_to_buffer(buffer, 8 * first as u64, staging, 0, bytes);
             under_way.push_back((gpu.fetch(encoder, staging, bytes), keys.split_off_mut(..count).unwrap_or_default()));
         }

@@ -43,7 +43,7 @@ impl Column {
 
 struct Shard {
     buckets: Range<usize>,
-    prints: Column,
+    fingerprints: Column,
     keys: Column,
     gathered: Buffer,
     count: Buffer,
@@ -60,20 +60,24 @@ pub(super) struct Mirror {
 
 impl Mirror {
     pub fn new(gpu: &Gpu, any_key: &Predicate, table: &mut Table) -> Result<Mirror, Error> {
-        let (layout, size) = (any_key.pipeline.get_bind_group_layout(0), table.prints.len().min(SHARD_BUCKETS));
+        let layout = any_key.pipeline.get_bind_group_layout(0);
+        let size = table.fingerprints.len().min(SHARD_BUCKETS);
         let shard = |first: usize| {
-            let (buckets, written) = (first..first + size, BufferUsages::STORAGE | BufferUsages::COPY_SRC);
-            let (prints, keys) = (Column::new(gpu, &table.prints, &buckets), Column::new(gpu, &table.keys, &buckets));
+            let buckets = first..first + size;
+            let written = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
+            let fingerprints = Column::new(gpu, &table.fingerprints, &buckets);
+            let keys = Column::new(gpu, &table.keys, &buckets);
             let gathered = gpu.buffer("gathered", 2 * size * BUCKET, written);
             let count = gpu.buffer("count", 1, written | BufferUsages::COPY_DST);
-            let bindings = gpu.bind(&layout, [&prints.buffer, &keys.buffer, &gathered, &count]);
-            Shard { buckets, prints, keys, gathered, count, bindings }
+            let bindings = gpu.bind(&layout, [&fingerprints.buffer, &keys.buffer, &gathered, &count]);
+            Shard { buckets, fingerprints, keys, gathered, count, bindings }
         };
-        let shards: Vec<_> = (0..table.prints.len()).step_by(size).map(shard).collect();
+        let shards: Vec<_> = (0..table.fingerprints.len()).step_by(size).map(shard).collect();
         let counts = gpu.buffer("counts", shards.len(), BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         table.changed.fill(true);
         let table = std::sync::Arc::downgrade(&table.keys.mapping);
-        gpu.check().map(|()| Mirror { table, shards, counts, stopwatch: Stopwatch::new(gpu) })
+        gpu.check()?;
+        Ok(Mirror { table, shards, counts, stopwatch: Stopwatch::new(gpu) })
     }
 
     pub fn mirrors(&self, table: &Table) -> bool {
@@ -81,7 +85,7 @@ impl Mirror {
     }
 
     pub fn is_shared(&self) -> bool {
-        self.shards.iter().all(|shard| shard.prints.is_shared && shard.keys.is_shared)
+        self.shards.iter().all(|shard| shard.fingerprints.is_shared && shard.keys.is_shared)
     }
 
     /// Sends the pages that have changed, and gives their bytes.
@@ -96,7 +100,7 @@ impl Mirror {
             for run in changed.chunk_by(bool::eq) {
                 let buckets = shard.buckets.start + first..shard.buckets.start + first + run.len() * PAGE_BUCKETS;
                 if run[0] {
-                    sent += shard.prints.update(gpu, first, &table.prints[buckets.clone()]);
+                    sent += shard.fingerprints.update(gpu, first, &table.fingerprints[buckets.clone()]);
                     sent += shard.keys.update(gpu, first, &table.keys[buckets.clone()]);
                 }
                 first += buckets.len();
@@ -116,7 +120,9 @@ impl Mirror {
         parts: &mut Vec<(Buffer, usize)>,
     ) -> Result<Option<Duration>, Error> {
         let mut encoder = gpu.device().create_command_encoder(&Default::default());
-        self.shards.iter().for_each(|shard| encoder.clear_buffer(&shard.count, 0, None));
+        for shard in &self.shards {
+            encoder.clear_buffer(&shard.count, 0, None);
+        }
         let timestamp_writes = self.stopwatch.as_ref().map(Stopwatch::around_pass);
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes });
         pass.set_pipeline(&predicate.pipeline);
@@ -128,11 +134,14 @@ impl Mirror {
         for (place, shard) in (0..).zip(&self.shards) {
             encoder.copy_buffer_to_buffer(&shard.count, 0, &self.counts, 4 * place, 4);
         }
-        self.stopwatch.iter().for_each(|stopwatch| stopwatch.resolve(&mut encoder));
+        if let Some(stopwatch) = &self.stopwatch {
+            stopwatch.resolve(&mut encoder);
+        }
         parts.clear();
         gpu.fetch(encoder, &self.counts, self.counts.size()).read(|counts: &[u32]| {
-            parts
-                .extend(self.shards.iter().zip(counts).map(|(shard, &count)| (shard.gathered.clone(), count as usize)));
+            for (shard, &count) in self.shards.iter().zip(counts) {
+                parts.push((shard.gathered.clone(), count as usize));
+            }
         })?;
         self.stopwatch.as_ref().map(|stopwatch| stopwatch.read(gpu)).transpose()
     }

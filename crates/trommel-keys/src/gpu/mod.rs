@@ -119,13 +119,17 @@ impl KeySet {
     /// brings it up to date.
     pub fn faster_place(&self) -> Place {
         let Gatherer { device, buffers, .. } = &self.gatherer;
+        if device.as_ref().is_none_or(|(gpu, _)| gpu.adapter().is_software) {
+            return Place::Cpu;
+        }
         let pages = match buffers.as_ref().filter(|(mirror, _)| mirror.mirrors(&self.table)) {
-            _ if device.as_ref().is_none_or(|(gpu, _)| gpu.adapter().is_software) => return Place::Cpu,
             Some((mirror, _)) if mirror.is_shared() => 0,
             Some(_) => self.table.changed.iter().map(|&page| usize::from(page)).sum(),
             None => self.table.changed.len(),
         };
-        choice::sooner(self.slots(), self.length, pages * PAGE_BUCKETS * BUCKET * 9, rayon::current_num_threads())
+        // A slot has a key and a byte of fingerprint.
+        let stale_bytes = pages * PAGE_BUCKETS * BUCKET * (size_of::<u64>() + 1);
+        choice::sooner(self.slots(), self.length, stale_bytes, rayon::current_num_threads())
     }
 
     /// All the keys, gathered in the faster place into a buffer that the next gathering reuses. So the slice cannot
@@ -141,7 +145,10 @@ impl KeySet {
 
     /// [`KeySet::gather`] in a chosen place.
     pub fn gather_on(&mut self, place: Place) -> Result<&[u64], Error> {
-        if place == Place::Cpu { Ok(self.gather_on_cpu()) } else { self.download(None) }
+        match place {
+            Place::Cpu => Ok(self.gather_on_cpu()),
+            Place::Gpu => self.download(None),
+        }
     }
 
     /// The keys that pass a test on the device. Only those cross the bus.
@@ -160,9 +167,11 @@ impl KeySet {
                 buffers.insert((Mirror::new(gpu, any_key, &mut self.table)?, Download::new(gpu, self.table.slots())))
             }
         };
-        let (uploaded, predicate) = (mirror.update(gpu, &mut self.table), predicate.unwrap_or(any_key));
+        let uploaded = mirror.update(gpu, &mut self.table);
+        let predicate = predicate.unwrap_or(any_key);
         *traffic =
             Traffic { uploaded, is_shared: mirror.is_shared(), kernel_time: mirror.gather(gpu, predicate, parts)? };
+        // A failing driver can return zeros without an error, so the count is checked.
         match DeviceKeys(parts) {
             keys if keys.len() == self.length || predicate.filters && keys.len() < self.length => Ok(keys),
             keys => Err(Error::Device(format!("it gathered {} keys of {}", keys.len(), self.length))),
@@ -178,13 +187,17 @@ impl KeySet {
         let count = self.gather_on_device(predicate)?.len();
         let Gatherer { device, buffers, parts, keys, .. } = &mut self.gatherer;
         let keys = front(keys, count);
-        device.iter().zip(buffers).try_for_each(|((gpu, _), (_, download))| download.run(gpu, parts, keys))?;
+        if let (Some((gpu, _)), Some((_, download))) = (device, buffers) {
+            download.run(gpu, parts, keys)?;
+        }
         Ok(keys)
     }
 
     fn gather_on_cpu(&mut self) -> &[u64] {
+        // The parts are counted first, so that each thread can write straight to its own stretch of the result.
         let counted = |part: Scan| {
-            let buckets = &self.table.prints[part.groups.start * GROUP / BUCKET..part.groups.end * GROUP / BUCKET];
+            let buckets =
+                &self.table.fingerprints[part.groups.start * GROUP / BUCKET..part.groups.end * GROUP / BUCKET];
             (part, buckets.iter().map(filled).sum::<usize>())
         };
         let parts: Vec<_> = self.parts().map(counted).collect();
@@ -192,9 +205,9 @@ impl KeySet {
         let jobs: Vec<_> =
             parts.into_iter().map(|(part, count)| (part, rest.split_off_mut(..count).unwrap_or_default())).collect();
         jobs.into_par_iter().for_each(|(part, keys)| {
-            part.fold(&self.table, keys, |keys, tray| {
-                let (own, rest) = keys.split_at_mut(tray.len());
-                own.copy_from_slice(tray);
+            part.fold(&self.table, keys, |keys, buffer| {
+                let (own, rest) = keys.split_at_mut(buffer.len());
+                own.copy_from_slice(buffer);
                 rest
             });
         });

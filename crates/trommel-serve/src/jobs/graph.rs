@@ -34,16 +34,19 @@ enum Wish {
 }
 
 pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
-    let (mut document, failed) =
-        (order.source.document()?, |error: Error| Trouble::in_document(&error, &order.source.name));
-    order.inputs.iter().try_for_each(|(id, value)| document.set_default(id, value)).map_err(failed)?;
-    let mut options = Options::new(
-        bench.graph_backend.get_or_init(|| trommel::graph_backend(&bench.options.backend, false)).clone()?,
-    );
+    let mut document = order.source.document()?;
+    let failed = |error: Error| Trouble::in_document(&error, &order.source.name);
+    for (id, value) in &order.inputs {
+        document.set_default(id, value).map_err(failed)?;
+    }
+    // Opening a device is slow, so all runs share one.
+    let backend = bench.graph_backend.get_or_init(|| trommel::graph_backend(&bench.options.backend, false));
+    let mut options = Options::new(backend.clone()?);
     options.viewport = order.viewport;
     let mut program = Program::new(&document, &options).map_err(failed)?;
     link.say(json!({"device": options.device()}))?;
-    let (mut frame, mut last_time) = (0, 0.0);
+    let mut frame = 0;
+    let mut last_time = 0.0;
     loop {
         match link.hear()? {
             Wish::Texture { id, width, height } => {
@@ -54,13 +57,19 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
                 link.say(json!({"loaded": id}))?;
             }
             Wish::Frame { time, inputs } => {
-                inputs.iter().try_for_each(|(id, value)| program.set_input(id, value)).map_err(failed)?;
+                for (id, value) in &inputs {
+                    program.set_input(id, value).map_err(failed)?;
+                }
                 program.set_clock(frame, time, time - last_time);
-                (frame, last_time) = (frame.wrapping_add(1), time);
+                frame = frame.wrapping_add(1);
+                last_time = time;
                 program.run_frame().map_err(failed)?;
                 let image = document.output().map(|id| program.read_image(id)).transpose().map_err(failed)?;
-                image.iter().try_for_each(|image| link.send(Message::binary(image.to_bytes())))?;
-                let (size, result) = (image.map(|it| [it.width, it.height]), program.result().map_err(failed)?);
+                if let Some(image) = &image {
+                    link.send(Message::binary(image.to_bytes()))?;
+                }
+                let size = image.map(|it| [it.width, it.height]);
+                let result = program.result().map_err(failed)?;
                 link.say(json!({"frame": {"size": size, "result": result}}))?;
             }
         }

@@ -1,6 +1,7 @@
 //! The GPU back end. Commands are recorded as the host issues them, and submitted at the end of the frame, or sooner if
 //! contents have to cross the bus.
 
+mod handles;
 mod pipelines;
 mod residence;
 
@@ -9,16 +10,18 @@ use trommel_gpu::Gpu;
 use trommel_gpu::wgpu::{self, BindingResource, BufferUsages};
 use trommel_ir::Access;
 
-use super::Engine;
+use super::engine::{DeviceMemory, Engine};
 use super::store::Store;
 use crate::document::{Holds, Wrap};
-use crate::plan::{Command, Copies, FIRST_RESOURCE, PARAMETERS, Plan};
+use crate::plan::{Command, Copies, FIRST_RESOURCE, PARAMETERS, Plan, Target};
 use crate::{Error, limits};
 use pipelines::Pipelines;
 use residence::Resident;
 
-/// The parameters that are sent at once, and the words that those of one shader start at a multiple of.
+/// The parameters that are sent at once. A draw may need two full sets, and as much again lets many commands share one
+/// submission.
 const PARAMETER_WORDS: usize = 4 * limits::UNIFORM_WORDS;
+/// The words that the parameters of one shader start at a multiple of, as WebGPU demands of a dynamic offset.
 const PARAMETER_ALIGNMENT: usize = 64;
 
 pub(super) struct Device {
@@ -35,7 +38,17 @@ pub(super) struct Device {
     compute: Option<wgpu::ComputePass<'static>>,
     encoder: Option<wgpu::CommandEncoder>,
     parameters: Vec<u32>,
-    pub readbacks: usize,
+    readbacks: usize,
+}
+
+pub(super) fn target(gpu: &Gpu) -> Target {
+    let blends_singles = gpu.device().features().contains(wgpu::Features::FLOAT32_BLENDABLE);
+    Target { is_gpu: true, blends_singles, reports_bounds: false }
+}
+
+fn operations<T>(clears: bool, value: T) -> wgpu::Operations<T> {
+    let load = if clears { wgpu::LoadOp::Clear(value) } else { wgpu::LoadOp::Load };
+    wgpu::Operations { load, store: wgpu::StoreOp::Store }
 }
 
 /// The resources that a pass binds.
@@ -49,12 +62,11 @@ fn bound(plan: &Plan, pass: usize) -> impl Iterator<Item = (usize, Access)> {
 impl Device {
     pub fn new(gpu: &Gpu, plan: &Plan) -> Result<Device, Error> {
         let sampler = |wrap| {
-            let (address_mode_u, linear) = (wrap, wgpu::FilterMode::Linear);
             let descriptor = wgpu::SamplerDescriptor {
-                address_mode_u,
+                address_mode_u: wrap,
                 address_mode_v: wrap,
-                mag_filter: linear,
-                min_filter: linear,
+                mag_filter: wgpu::FilterMode::Linear,
+                min_filter: wgpu::FilterMode::Linear,
                 ..Default::default()
             };
             gpu.device().create_sampler(&descriptor)
@@ -83,6 +95,7 @@ impl Device {
     fn submit(&mut self) {
         self.compute = None;
         if let Some(encoder) = self.encoder.take() {
+            // Frames often repeat their parameters, and then nothing need be sent.
             if !self.sent_parameters.starts_with(&self.parameters) {
                 self.gpu.queue().write_buffer(&self.parameter_buffer, 0, bytemuck::cast_slice(&self.parameters));
                 std::mem::swap(&mut self.sent_parameters, &mut self.parameters);
@@ -92,21 +105,11 @@ impl Device {
         }
     }
 
-    pub fn end_frame(&mut self) -> Result<(), Error> {
-        self.submit();
-        Ok(self.gpu.check()?)
-    }
-
-    pub fn wait(&mut self) -> Result<(), Error> {
-        self.submit();
-        let waited = self.gpu.device().poll(wgpu::PollType::wait_indefinitely());
-        self.gpu.check()?;
-        Ok(waited.map(drop).map_err(|cause| trommel_gpu::Error::Device(cause.to_string()))?)
-    }
-
     /// Brings the resources of some passes up to date, and makes room for their parameters.
     fn prepare(&mut self, plan: &Plan, store: &mut Store, passes: &[usize]) {
-        passes.iter().flat_map(|&pass| bound(plan, pass)).for_each(|(place, _)| self.upload(store, place));
+        for (place, _) in passes.iter().flat_map(|&pass| bound(plan, pass)) {
+            self.upload(store, place);
+        }
         if self.parameters.len() + 2 * limits::UNIFORM_WORDS > PARAMETER_WORDS {
             self.submit();
         }
@@ -114,7 +117,8 @@ impl Device {
 
     /// The bind group of a pass, and the offset at which the store's parameters are now.
     fn bind(&mut self, plan: &Plan, store: &Store, pass: usize) -> (wgpu::BindGroup, u32) {
-        let (offset, words) = (self.parameters.len(), &store.memories[PARAMETERS]);
+        let offset = self.parameters.len();
+        let words = &store.memories[PARAMETERS];
         self.parameters.extend(words);
         self.parameters.resize(self.parameters.len().next_multiple_of(PARAMETER_ALIGNMENT), 0);
         let make = || {
@@ -126,8 +130,11 @@ impl Device {
                 if let (Access::Sampled { has_sampler: true }, Holds::Texture(_, sampler)) =
                     (access, plan.resources[place].holds)
                 {
-                    let place =
-                        [Wrap::Clamp, Wrap::Repeat].into_iter().take_while(|&wrap| wrap != sampler.wrap).count();
+                    let place = match sampler.wrap {
+                        Wrap::Clamp => 0,
+                        Wrap::Repeat => 1,
+                        Wrap::Mirror => 2,
+                    };
                     resources.push(BindingResource::Sampler(&self.samplers[place]));
                 }
             }
@@ -141,8 +148,10 @@ impl Device {
         };
         (self.groups[pass].get_or_insert_with(make).clone(), 4 * offset as u32)
     }
+}
 
-    pub fn draw(&mut self, plan: &Plan, store: &mut Store, command: usize, vertices: u32, clears_depth: bool) {
+impl Engine for Device {
+    fn draw(&mut self, plan: &Plan, store: &mut Store, command: usize, vertices: u32, clears_depth: bool) {
         let Command::Draw { passes, target, ref pipeline } = plan.commands[command] else { return };
         self.upload(store, target);
         self.prepare(plan, store, &passes);
@@ -150,12 +159,7 @@ impl Device {
             store.set_parameters(&plan.passes[pass], &[]);
             self.bind(plan, store, pass)
         });
-        fn operations<T>(clears: bool, value: T) -> wgpu::Operations<T> {
-            wgpu::Operations {
-                load: if clears { wgpu::LoadOp::Clear(value) } else { wgpu::LoadOp::Load },
-                store: wgpu::StoreOp::Store,
-            }
-        }
+
         let (view, depth) = self.residents[&target].attachments(&self.gpu, pipeline.depth.is_some());
         let ops = operations(pipeline.clears, wgpu::Color::TRANSPARENT);
         let depth = depth.as_ref().map(|view| wgpu::RenderPassDepthStencilAttachment {
@@ -175,22 +179,25 @@ impl Device {
             ..Default::default()
         });
         pass.set_pipeline(&render_pipeline);
-        (0..).zip(&groups).for_each(|(number, (group, offset))| pass.set_bind_group(number, group, &[*offset]));
+        for (number, (group, offset)) in (0..).zip(&groups) {
+            pass.set_bind_group(number, group, &[*offset]);
+        }
         pass.draw(0..vertices, 0..1);
         store.set_copies(target, Copies::Device);
     }
-}
-
-impl Engine for Device {
     fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, [x, y, z]: [u32; 3]) -> Result<(), Error> {
         self.prepare(plan, store, &[pass]);
-        let ((group, offset), pipeline) = (self.bind(plan, store, pass), self.pipelines.compute[&pass].clone());
+        let (group, offset) = self.bind(plan, store, pass);
+        let pipeline = self.pipelines.compute[&pass].clone();
+        // A texture that the shader both reads and writes is copied to a buffer for it, and back.
         let staged = || {
             bound(plan, pass).filter(|(place, access)| {
                 plan.resources[*place].format().is_some() && matches!(access, Access::Buffer { .. })
             })
         };
-        staged().for_each(|(place, _)| self.stage(place, false));
+        for (place, _) in staged() {
+            self.stage(place, false);
+        }
         let mut compute = self
             .compute
             .take()
@@ -199,14 +206,29 @@ impl Engine for Device {
         compute.set_bind_group(0, &group, &[offset]);
         compute.dispatch_workgroups(x, y, z);
         self.compute = Some(compute);
-        staged().for_each(|(place, _)| self.stage(place, true));
-        bound(plan, pass)
-            .filter(|(_, access)| access.is_written())
-            .for_each(|(place, _)| store.set_copies(place, Copies::Device));
+        for (place, _) in staged() {
+            self.stage(place, true);
+        }
+        for (place, _) in bound(plan, pass).filter(|(_, access)| access.is_written()) {
+            store.set_copies(place, Copies::Device);
+        }
         Ok(())
     }
 
-    fn device(&mut self) -> Option<&mut Device> {
+    fn end_frame(&mut self) -> Result<(), Error> {
+        self.submit();
+        Ok(self.gpu.check()?)
+    }
+
+    fn wait(&mut self) -> Result<(), Error> {
+        self.submit();
+        let waited = self.gpu.device().poll(wgpu::PollType::wait_indefinitely());
+        self.gpu.check()?;
+        waited.map_err(|cause| trommel_gpu::Error::Device(cause.to_string()))?;
+        Ok(())
+    }
+
+    fn memory(&mut self) -> Option<&mut dyn DeviceMemory> {
         Some(self)
     }
 }

@@ -7,6 +7,7 @@ use trommel_ir::{Access, Stage};
 
 use super::bound;
 use crate::format::{Channel, Format};
+use crate::pipeline::{BlendComponent, BlendState, CullMode, PrimitiveState};
 use crate::plan::{Command, Plan};
 use crate::{Error, Fault, FaultKind};
 
@@ -29,50 +30,61 @@ pub(super) fn texture_format(format: Format) -> TextureFormat {
     }
 }
 
+fn blend_state(blend: BlendState) -> wgpu::BlendState {
+    let component = |it: BlendComponent| wgpu::BlendComponent {
+        src_factor: it.src_factor.into(),
+        dst_factor: it.dst_factor.into(),
+        operation: it.operation.into(),
+    };
+    wgpu::BlendState { color: component(blend.color), alpha: component(blend.alpha) }
+}
+
+fn primitive_state(state: PrimitiveState) -> wgpu::PrimitiveState {
+    wgpu::PrimitiveState {
+        topology: state.topology.into(),
+        front_face: state.front_face.into(),
+        cull_mode: match state.cull_mode {
+            CullMode::None => None,
+            CullMode::Front => Some(wgpu::Face::Front),
+            CullMode::Back => Some(wgpu::Face::Back),
+        },
+        ..Default::default()
+    }
+}
+
 fn layout(device: &wgpu::Device, plan: &Plan, pass: usize) -> Result<wgpu::BindGroupLayout, Error> {
-    let (view_dimension, limits) = (wgpu::TextureViewDimension::D2, device.limits());
+    let view_dimension = wgpu::TextureViewDimension::D2;
     let buffer =
         |ty| BindingType::Buffer { ty, has_dynamic_offset: ty == BufferBindingType::Uniform, min_binding_size: None };
     let mut types = vec![buffer(BufferBindingType::Uniform)];
-    let mut room = [
-        ("buffers", limits.max_storage_buffers_per_shader_stage),
-        ("textures that it reads", limits.max_sampled_textures_per_shader_stage),
-        ("textures that it writes", limits.max_storage_textures_per_shader_stage),
-    ]
-    .map(|(name, limit)| (name, limit, 0));
+    let [mut buffers, mut textures_read, mut textures_written] = [0; 3];
     for (place, access) in bound(plan, pass) {
-        let (kind, ty) = match (access, plan.resources[place].format()) {
-            (Access::Sampled { has_sampler }, _) => (
-                1,
-                BindingType::Texture {
-                    sample_type: wgpu::TextureSampleType::Float { filterable: has_sampler },
-                    view_dimension,
-                    multisampled: false,
-                },
-            ),
-            (Access::Stored { .. }, Some(format)) => (
-                2,
-                BindingType::StorageTexture {
-                    access: wgpu::StorageTextureAccess::WriteOnly,
-                    format: texture_format(format),
-                    view_dimension,
-                },
-            ),
-            _ => (0, buffer(BufferBindingType::Storage { read_only: !access.is_written() })),
-        };
-        room[kind].2 += 1;
-        types.push(ty);
-        types.extend(
-            (access == Access::Sampled { has_sampler: true })
-                .then_some(BindingType::Sampler(wgpu::SamplerBindingType::Filtering)),
-        );
+        if let Access::Sampled { has_sampler } = access {
+            textures_read += 1;
+            let sample_type = wgpu::TextureSampleType::Float { filterable: has_sampler };
+            types.push(BindingType::Texture { sample_type, view_dimension, multisampled: false });
+            if has_sampler {
+                types.push(BindingType::Sampler(wgpu::SamplerBindingType::Filtering));
+            }
+        } else if let (Access::Stored { .. }, Some(format)) = (access, plan.resources[place].format()) {
+            textures_written += 1;
+            let access = wgpu::StorageTextureAccess::WriteOnly;
+            types.push(BindingType::StorageTexture { access, format: texture_format(format), view_dimension });
+        } else {
+            buffers += 1;
+            types.push(buffer(BufferBindingType::Storage { read_only: !access.is_written() }));
+        }
     }
-    if let Some((name, limit, used)) = room.into_iter().find(|(_, limit, used)| used > limit) {
-        return Err(Fault::new(
-            FaultKind::TooLarge,
-            format!("{} has {used} {name}, and this device allows {limit}", plan.passes[pass].label),
-        )
-        .into());
+    let limits = device.limits();
+    for (name, used, limit) in [
+        ("buffers", buffers, limits.max_storage_buffers_per_shader_stage),
+        ("textures that it reads", textures_read, limits.max_sampled_textures_per_shader_stage),
+        ("textures that it writes", textures_written, limits.max_storage_textures_per_shader_stage),
+    ] {
+        if used > limit {
+            let message = format!("{} has {used} {name}, and this device allows {limit}", plan.passes[pass].label);
+            return Err(Fault::new(FaultKind::TooLarge, message).into());
+        }
     }
     let visibility = match plan.passes[pass].kernel.stage {
         Stage::Compute => ShaderStages::COMPUTE,
@@ -109,17 +121,18 @@ impl Pipelines {
             let bind_group_layouts: &Vec<_> = &passes.iter().map(|&pass| Some(&layouts[pass])).collect();
             device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor { bind_group_layouts, ..Default::default() })
         };
-        let (mut compute, mut render) = (FxHashMap::default(), FxHashMap::default());
-        for (pass, module) in
-            modules.iter().enumerate().filter(|(pass, _)| plan.passes[*pass].kernel.stage == Stage::Compute)
-        {
-            let (layout, compilation_options) = (Some(&joint_layout(&[pass])), Default::default());
+        let mut compute = FxHashMap::default();
+        let mut render = FxHashMap::default();
+        for (pass, module) in modules.iter().enumerate() {
+            if plan.passes[pass].kernel.stage != Stage::Compute {
+                continue;
+            }
             let descriptor = wgpu::ComputePipelineDescriptor {
                 label: None,
-                layout,
+                layout: Some(&joint_layout(&[pass])),
                 module,
                 entry_point: None,
-                compilation_options,
+                compilation_options: Default::default(),
                 cache: None,
             };
             compute.insert(pass, device.create_compute_pipeline(&descriptor));
@@ -128,18 +141,18 @@ impl Pipelines {
             let Command::Draw { passes, target, pipeline } = command else { continue };
             let colour = |format| wgpu::ColorTargetState {
                 format: texture_format(format),
-                blend: pipeline.blend,
+                blend: pipeline.blend.map(blend_state),
                 write_mask: wgpu::ColorWrites::ALL,
             };
-            let depth = |(compare, writes)| wgpu::DepthStencilState {
+            let depth = |(compare, writes): (crate::pipeline::CompareFunction, bool)| wgpu::DepthStencilState {
                 format: DEPTH,
                 depth_write_enabled: Some(writes),
-                depth_compare: Some(compare),
+                depth_compare: Some(compare.into()),
                 stencil: Default::default(),
                 bias: Default::default(),
             };
-            let ([vertex, fragment], targets) =
-                (passes.map(|pass| &modules[pass]), &[plan.resources[*target].format().map(colour)]);
+            let [vertex, fragment] = passes.map(|pass| &modules[pass]);
+            let targets = &[plan.resources[*target].format().map(colour)];
             let descriptor = wgpu::RenderPipelineDescriptor {
                 label: None,
                 layout: Some(&joint_layout(passes)),
@@ -149,7 +162,7 @@ impl Pipelines {
                     compilation_options: Default::default(),
                     buffers: &[],
                 },
-                primitive: pipeline.primitive,
+                primitive: primitive_state(pipeline.primitive),
                 depth_stencil: pipeline.depth.map(depth),
                 multisample: Default::default(),
                 fragment: Some(wgpu::FragmentState {

@@ -1,7 +1,7 @@
 //! Resources on the device, and keeping them and the host's copies in step.
 //!
-//! The host reports what it writes to a resource that the device has, so that only those words are sent. It need not read
-//! the rest back first.
+//! The host reports what it writes to a resource that the device has, so that only those words are sent. It need not
+//! read the rest back first.
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -13,12 +13,19 @@ use trommel_ir::Access;
 use super::pipelines::{DEPTH, texture_format};
 use super::{Device, bound};
 use crate::Error;
-use crate::document::Holds;
+
 use crate::plan::{Copies, Plan};
+use crate::runtime::engine::{DeviceMemory, Engine};
 use crate::runtime::store::Store;
 
-/// The writes to a resource that the host has whole, past which it is simply sent whole.
+/// The writes to a resource that the host has whole, past which it is simply sent whole. Each report costs a call, and
+/// perhaps a transfer of its own.
 const MOST_REPORTS: usize = 256;
+
+pub(super) enum Handle {
+    Texture(wgpu::Texture),
+    Buffer(wgpu::Buffer),
+}
 
 pub(super) struct Resident {
     texture: Option<(wgpu::Texture, wgpu::TextureView)>,
@@ -63,12 +70,10 @@ impl Resident {
     }
 
     pub fn binding(&self, gpu: &Gpu, access: Access) -> wgpu::BindingResource<'_> {
-        match (&self.texture, access) {
-            (Some((_, view)), Access::Sampled { .. } | Access::Stored { .. }) => {
-                wgpu::BindingResource::TextureView(view)
-            }
-            _ => self.buffer(gpu).as_entire_binding(),
+        if let (Some((_, view)), Access::Sampled { .. } | Access::Stored { .. }) = (&self.texture, access) {
+            return wgpu::BindingResource::TextureView(view);
         }
+        self.buffer(gpu).as_entire_binding()
     }
 
     pub fn attachments(&self, gpu: &Gpu, has_depth: bool) -> (wgpu::TextureView, Option<wgpu::TextureView>) {
@@ -114,29 +119,25 @@ impl Resident {
     }
 }
 
-impl Device {
-    /// Follows a change of size in the store, in which the first words were kept. Those must have been uploaded.
-    pub fn replace(&mut self, plan: &Plan, store: &mut Store, place: usize, kept: usize) {
-        let (gpu, resource, size) = (self.gpu.clone(), &plan.resources[place], store.size(place));
+impl DeviceMemory for Device {
+    fn replace(&mut self, plan: &Plan, store: &mut Store, place: usize, kept: usize) {
+        let gpu = self.gpu.clone();
+        let resource = &plan.resources[place];
+        let size = store.size(place);
         let usage = TextureUsages::TEXTURE_BINDING
             | TextureUsages::STORAGE_BINDING
             | TextureUsages::RENDER_ATTACHMENT
             | TextureUsages::COPY_SRC
             | TextureUsages::COPY_DST;
-        let (buffer, depth, unsent, reports) = Default::default();
         let fresh = Resident {
-            texture: if let Holds::Texture(format, _) = resource.holds {
-                Some(texture(&gpu, size, texture_format(format), usage))
-            } else {
-                None
-            },
+            texture: resource.format().map(|format| texture(&gpu, size, texture_format(format), usage)),
             words: store.words(place).len(),
             pitch: resource.pitch(size[0]),
             stride: resource.stride(),
-            buffer,
-            depth,
-            unsent,
-            reports,
+            buffer: OnceCell::new(),
+            depth: OnceCell::new(),
+            unsent: Vec::new(),
+            reports: 0,
         };
         match self.residents.remove(&place).filter(|_| kept > 0) {
             Some(old) => {
@@ -145,16 +146,14 @@ impl Device {
             None => store.set_copies(place, Copies::Both),
         }
         self.residents.insert(place, fresh);
-        let stale =
-            self.groups.iter_mut().enumerate().filter(|(pass, _)| bound(plan, *pass).any(|(used, _)| used == place));
-        stale.for_each(|(_, group)| *group = None);
+        for (pass, group) in self.groups.iter_mut().enumerate() {
+            if bound(plan, pass).any(|(used, _)| used == place) {
+                *group = None;
+            }
+        }
     }
 
-    fn resident(&mut self, place: usize) -> &mut Resident {
-        self.residents.get_mut(&place).expect("every resource has been made")
-    }
-
-    pub fn note_write(&mut self, store: &mut Store, place: usize, run: Range<usize>) {
+    fn note_write(&mut self, store: &mut Store, place: usize, run: Range<usize>) {
         let resident = self.resident(place);
         resident.reports += 1;
         match resident.unsent.last_mut() {
@@ -162,13 +161,13 @@ impl Device {
                 store.set_copies(place, Copies::Host)
             }
             Some(last) if last.contains(&run.start) => {}
+            // Runs are joined only within a row, since a texture is sent as rectangles.
             Some(last) if last.end == run.start && !run.start.is_multiple_of(resident.pitch) => last.end = run.end,
             _ => resident.unsent.push(run),
         }
     }
 
-    /// Sends what the device lacks.
-    pub fn upload(&mut self, store: &mut Store, place: usize) {
+    fn upload(&mut self, store: &mut Store, place: usize) {
         let resident = self.resident(place);
         let mut runs = std::mem::take(&mut resident.unsent);
         resident.reports = 0;
@@ -179,16 +178,18 @@ impl Device {
         if !runs.is_empty() {
             // A write to the queue comes before the commands that have not been submitted.
             self.submit();
-            runs.into_iter().for_each(|run| self.residents[&place].send(&self.gpu, store.words(place), run));
+            for run in runs {
+                self.residents[&place].send(&self.gpu, store.words(place), run);
+            }
         }
     }
 
-    /// Reads back what the host lacks.
-    pub fn fetch(&mut self, store: &mut Store, place: usize) -> Result<(), Error> {
+    fn fetch(&mut self, store: &mut Store, place: usize) -> Result<(), Error> {
         if store.is_on(place, Copies::Device) {
             self.upload(store, place);
             self.submit();
-            let (gpu, resident) = (&self.gpu, &self.residents[&place]);
+            let gpu = &self.gpu;
+            let resident = &self.residents[&place];
             let staging = gpu.buffer("readback", resident.words, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
             let mut encoder = gpu.device().create_command_encoder(&Default::default());
             resident.copy_to(gpu, &mut encoder, &staging);
@@ -199,43 +200,56 @@ impl Device {
         Ok(())
     }
 
-    /// Copies a texture to its buffer, or back.
-    pub(super) fn stage(&mut self, place: usize, is_back: bool) {
-        self.encoder();
-        let (Some(encoder), resident) = (&mut self.encoder, &self.residents[&place]) else { return };
-        let buffer = resident.buffer(&self.gpu);
-        match resident.texture.as_ref().filter(|_| is_back) {
-            Some((texture, _)) => encoder.copy_buffer_to_texture(
-                wgpu::TexelCopyBufferInfo { buffer, layout: resident.layout() },
-                texture.as_image_copy(),
-                texture.size(),
-            ),
-            None => resident.copy_to(&self.gpu, encoder, buffer),
+    fn copy(&mut self, store: &mut Store, places: [usize; 2], words: [usize; 3]) {
+        for place in places {
+            self.upload(store, place);
         }
-    }
-
-    pub fn copy(&mut self, store: &mut Store, places: [usize; 2], words: [usize; 3]) {
-        places.into_iter().for_each(|place| self.upload(store, place));
-        let ([mut source, destination], [mut from, to, bytes]) =
-            (places.map(|place| self.residents[&place].buffer(&self.gpu).clone()), words.map(|words| 4 * words as u64));
+        let [mut source, destination] = places.map(|place| self.residents[&place].buffer(&self.gpu).clone());
+        let [mut from, to, bytes] = words.map(|words| 4 * words as u64);
+        // WebGPU cannot copy within one buffer.
         if places[0] == places[1] {
             let spare = storage(&self.gpu, words[2]);
             self.encoder().copy_buffer_to_buffer(&source, from, &spare, 0, bytes);
-            (source, from) = (spare, 0);
+            source = spare;
+            from = 0;
         }
         self.encoder().copy_buffer_to_buffer(&source, from, &destination, to, bytes);
         store.set_copies(places[1], Copies::Device);
     }
 
+    fn readbacks(&self) -> usize {
+        self.readbacks
+    }
+}
+
+impl Device {
+    fn resident(&mut self, place: usize) -> &mut Resident {
+        self.residents.get_mut(&place).expect("every resource has been made")
+    }
+
+    /// Copies a texture to its buffer, or back.
+    pub(super) fn stage(&mut self, place: usize, is_back: bool) {
+        self.encoder();
+        let Some(encoder) = &mut self.encoder else { return };
+        let resident = &self.residents[&place];
+        let buffer = resident.buffer(&self.gpu);
+        match resident.texture.as_ref().filter(|_| is_back) {
+            Some((texture, _)) => {
+                let source = wgpu::TexelCopyBufferInfo { buffer, layout: resident.layout() };
+                encoder.copy_buffer_to_texture(source, texture.as_image_copy(), texture.size());
+            }
+            None => resident.copy_to(&self.gpu, encoder, buffer),
+        }
+    }
+
     /// The texture or the buffer of a resource, up to date.
-    pub fn lend(&mut self, store: &mut Store, place: usize) -> Result<Result<wgpu::Texture, wgpu::Buffer>, Error> {
+    pub(super) fn handle(&mut self, store: &mut Store, place: usize) -> Result<Handle, Error> {
         self.upload(store, place);
         self.end_frame()?;
         let resident = &self.residents[&place];
-        Ok(resident
-            .texture
-            .as_ref()
-            .map(|(texture, _)| texture.clone())
-            .ok_or_else(|| resident.buffer(&self.gpu).clone()))
+        Ok(match &resident.texture {
+            Some((texture, _)) => Handle::Texture(texture.clone()),
+            None => Handle::Buffer(resident.buffer(&self.gpu).clone()),
+        })
     }
 }

@@ -1,5 +1,5 @@
-//! Writing a kernel with Rust's operators. The pen remembers what variables and read-only memories hold, so that
-//! constants fold through them and nothing is read twice.
+//! Writing a kernel with Rust's operators. The builder remembers what variables and read-only memories hold
+//! (store-to-load forwarding), so that constants fold through them and nothing is read twice.
 
 use std::cell::{Cell, RefCell};
 use std::ops;
@@ -14,7 +14,7 @@ type Scope = (usize, usize);
 /// A memory, and an index or two coordinates.
 type Reading = (MemoryId, [NodeId; 2]);
 
-pub(super) struct Pen {
+pub(super) struct Builder {
     kernel: RefCell<KernelBuilder>,
     memories: RefCell<Vec<Access>>,
     open: RefCell<Vec<usize>>,
@@ -29,27 +29,26 @@ pub(super) struct Pen {
 
 /// A node.
 #[derive(Clone, Copy)]
-pub(super) struct N<'p> {
+pub(super) struct Expr<'p> {
     pub id: NodeId,
-    pub pen: &'p Pen,
+    pub builder: &'p Builder,
 }
 
 /// A variable.
 #[derive(Clone, Copy)]
-pub(super) struct Var<'p>(VariableId, &'p Pen);
+pub(super) struct Var<'p>(VariableId, &'p Builder);
 
-impl Pen {
-    pub fn new(threads: u32) -> Pen {
-        let (memories, variables, readings, loop_depth, work, deepest) = Default::default();
-        Pen {
+impl Builder {
+    pub fn new(threads: u32) -> Builder {
+        Builder {
             kernel: KernelBuilder::new(threads).into(),
             open: vec![0].into(),
-            memories,
-            variables,
-            readings,
-            loop_depth,
-            work,
-            deepest,
+            memories: RefCell::default(),
+            variables: RefCell::default(),
+            readings: RefCell::default(),
+            loop_depth: Cell::new(0),
+            work: Cell::new(0),
+            deepest: Cell::new(0),
         }
     }
 
@@ -74,35 +73,35 @@ impl Pen {
         write(&mut self.kernel.borrow_mut())
     }
 
-    fn node(&self, make: impl FnOnce(&mut KernelBuilder) -> NodeId) -> N<'_> {
-        N { id: self.with(make), pen: self }
+    fn node(&self, make: impl FnOnce(&mut KernelBuilder) -> NodeId) -> Expr<'_> {
+        Expr { id: self.with(make), builder: self }
     }
 
     pub fn push(&self, statement: Statement) {
         self.with(|kernel| kernel.push(statement));
     }
 
-    pub fn number(&self, ty: Type, value: f64) -> N<'_> {
+    pub fn number(&self, ty: Type, value: f64) -> Expr<'_> {
         self.node(|kernel| if ty.is_float() { kernel.float(ty, value) } else { kernel.int(ty, value as i128) })
     }
 
-    pub fn float(&self, value: f64) -> N<'_> {
+    pub fn float(&self, value: f64) -> Expr<'_> {
         self.number(Type::F32, value)
     }
 
-    pub fn int(&self, value: i32) -> N<'_> {
+    pub fn int(&self, value: i32) -> Expr<'_> {
         self.number(Type::I32, value.into())
     }
 
-    pub fn word(&self, value: usize) -> N<'_> {
+    pub fn word(&self, value: usize) -> Expr<'_> {
         self.number(Type::U32, value as f64)
     }
 
-    pub fn truth(&self, value: bool) -> N<'_> {
+    pub fn truth(&self, value: bool) -> Expr<'_> {
         self.node(|kernel| kernel.bool(value))
     }
 
-    pub fn builtin(&self, builtin: Builtin) -> N<'_> {
+    pub fn builtin(&self, builtin: Builtin) -> Expr<'_> {
         self.node(|kernel| kernel.builtin(builtin))
     }
 
@@ -124,7 +123,7 @@ impl Pen {
         self.open.borrow().get(depth) == Some(&number)
     }
 
-    fn remembered(&self, reading: Reading, read: impl FnOnce(&mut KernelBuilder) -> Vec<NodeId>) -> Vec<N<'_>> {
+    fn remembered(&self, reading: Reading, read: impl FnOnce(&mut KernelBuilder) -> Vec<NodeId>) -> Vec<Expr<'_>> {
         let known =
             self.readings.borrow().get(&reading).filter(|(scope, _)| self.is_open(*scope)).map(|(_, ids)| ids.clone());
         let ids = known.unwrap_or_else(|| {
@@ -134,32 +133,32 @@ impl Pen {
             }
             ids
         });
-        ids.into_iter().map(|id| N { id, pen: self }).collect()
+        ids.into_iter().map(|id| Expr { id, builder: self }).collect()
     }
 
-    pub fn read(&self, memory: MemoryId, index: N<'_>) -> Vec<N<'_>> {
+    pub fn read(&self, memory: MemoryId, index: Expr<'_>) -> Vec<Expr<'_>> {
         let is_uniform = matches!(self.access(memory), Access::Uniform { .. });
         self.remembered((memory, [index.id; 2]), |kernel| {
             if is_uniform { vec![kernel.load(memory, index.id)] } else { kernel.read(memory, index.id) }
         })
     }
 
-    pub fn write(&self, memory: MemoryId, index: N<'_>, words: &[N<'_>]) {
+    pub fn write(&self, memory: MemoryId, index: Expr<'_>, words: &[Expr<'_>]) {
         self.push(Statement::Write { memory, index: index.id, values: ids(words) });
     }
 
-    pub fn atomic(&self, update: Update, memory: MemoryId, index: N<'_>, value: N<'_>) -> N<'_> {
+    pub fn atomic(&self, update: Update, memory: MemoryId, index: Expr<'_>, value: Expr<'_>) -> Expr<'_> {
         self.node(|kernel| kernel.atomic(update, memory, index.id, value.id))
     }
 
-    pub fn read_texel(&self, memory: MemoryId, at: [N<'_>; 2]) -> [N<'_>; 4] {
+    pub fn read_texel(&self, memory: MemoryId, at: [Expr<'_>; 2]) -> [Expr<'_>; 4] {
         let at = at.map(|side| side.id);
         let channels = self.remembered((memory, at), |kernel| kernel.read_texel(memory, at).to_vec());
         std::array::from_fn(|channel| channels[channel])
     }
 
     /// Declares a variable, which lasts to the end of the current block.
-    pub fn variable(&self, value: N<'_>) -> Var<'_> {
+    pub fn variable(&self, value: Expr<'_>) -> Var<'_> {
         let variable = self.with(|kernel| kernel.variable(value.id));
         self.variables.borrow_mut().insert(variable, (self.scope(), value.id));
         Var(variable, self)
@@ -177,7 +176,7 @@ impl Pen {
     }
 
     /// Writes code that runs if a condition holds. If it never does, `write` is not called.
-    pub fn when<T>(&self, condition: N<'_>, write: impl FnOnce() -> T) -> Option<T> {
+    pub fn when<T>(&self, condition: Expr<'_>, write: impl FnOnce() -> T) -> Option<T> {
         match condition.constant() {
             Some(value) => (value != 0.0).then(write),
             None => Some(self.block(write, |body| Statement::If { condition: condition.id, body })),
@@ -192,12 +191,12 @@ impl Pen {
     }
 
     /// Leaves the loop whose body is the current block.
-    pub fn break_if(&self, condition: N<'_>) {
+    pub fn break_if(&self, condition: Expr<'_>) {
         self.push(Statement::If { condition: condition.id, body: vec![Statement::Break] });
     }
 
     /// A loop from zero up to, but not including, `count`.
-    pub fn count_to<'p>(&'p self, count: N<'p>, write: impl FnOnce(N<'p>)) {
+    pub fn count_to<'p>(&'p self, count: Expr<'p>, write: impl FnOnce(Expr<'p>)) {
         if count.constant() == Some(1.0) {
             return write(count.like(0));
         }
@@ -212,22 +211,24 @@ impl Pen {
     }
 }
 
-pub(super) fn ids(nodes: &[N<'_>]) -> Vec<NodeId> {
+pub(super) fn ids(nodes: &[Expr<'_>]) -> Vec<NodeId> {
     nodes.iter().map(|node| node.id).collect()
 }
 
 impl<'p> Var<'p> {
-    pub fn get(self) -> N<'p> {
-        let (Var(variable, pen), (scope, id)) = (self, self.1.variables.borrow()[&self.0]);
-        if pen.is_open(scope) && scope.0 >= pen.loop_depth.get() {
-            return N { id, pen };
+    pub fn get(self) -> Expr<'p> {
+        let Var(variable, builder) = self;
+        let (scope, id) = builder.variables.borrow()[&variable];
+        // The last value still holds if its block is open, and no loop since could have changed it.
+        if builder.is_open(scope) && scope.0 >= builder.loop_depth.get() {
+            return Expr { id, builder };
         }
-        let value = pen.node(|kernel| kernel.get(variable));
-        pen.variables.borrow_mut().insert(variable, (pen.scope(), value.id));
+        let value = builder.node(|kernel| kernel.get(variable));
+        builder.variables.borrow_mut().insert(variable, (builder.scope(), value.id));
         value
     }
 
-    pub fn set(self, value: N<'_>) {
+    pub fn set(self, value: Expr<'_>) {
         self.1.push(Statement::Set { variable: self.0, value: value.id });
         self.1.variables.borrow_mut().insert(self.0, (self.1.scope(), value.id));
     }
@@ -235,11 +236,11 @@ impl<'p> Var<'p> {
 
 /// A node, or a number that takes the type of the other operand.
 pub(super) trait Operand<'p>: Copy {
-    fn of_type(self, pen: &'p Pen, ty: Type) -> N<'p>;
+    fn of_type(self, builder: &'p Builder, ty: Type) -> Expr<'p>;
 }
 
-impl<'p> Operand<'p> for N<'p> {
-    fn of_type(self, _: &'p Pen, _: Type) -> N<'p> {
+impl<'p> Operand<'p> for Expr<'p> {
+    fn of_type(self, _: &'p Builder, _: Type) -> Expr<'p> {
         self
     }
 }
@@ -247,8 +248,8 @@ impl<'p> Operand<'p> for N<'p> {
 macro_rules! numbers {
     ($($number:ty)+) => {$(
         impl<'p> Operand<'p> for $number {
-            fn of_type(self, pen: &'p Pen, ty: Type) -> N<'p> {
-                pen.number(ty, self as f64)
+            fn of_type(self, builder: &'p Builder, ty: Type) -> Expr<'p> {
+                builder.number(ty, self as f64)
             }
         }
     )+};
@@ -257,110 +258,116 @@ numbers!(f64 i32 u32 usize);
 
 macro_rules! operators {
     ($($name:ident $method:ident $op:ident)+) => {$(
-        impl<'p, T: Operand<'p>> ops::$name<T> for N<'p> {
-            type Output = N<'p>;
+        impl<'p, T: Operand<'p>> ops::$name<T> for Expr<'p> {
+            type Output = Expr<'p>;
 
-            fn $method(self, other: T) -> N<'p> {
+            fn $method(self, other: T) -> Expr<'p> {
                 self.binary(Op::$op, other)
             }
         }
     )+};
 }
-operators!(Add add Add Sub sub Sub Mul mul Mul Div div Div Rem rem Rem BitAnd bitand And BitOr bitor Or BitXor bitxor Xor Shl shl Shl Shr shr Shr);
+operators! {
+    Add add Add  Sub sub Sub  Mul mul Mul  Div div Div  Rem rem Rem
+    BitAnd bitand And  BitOr bitor Or  BitXor bitxor Xor  Shl shl Shl  Shr shr Shr
+}
 
 macro_rules! methods {
     ($($unary:ident $first:ident)+; $($binary:ident $second:ident)+) => {
-        impl<'p> N<'p> {
-            $(pub fn $unary(self) -> N<'p> { self.unary(Op::$first) })+
-            $(pub fn $binary(self, other: impl Operand<'p>) -> N<'p> { self.binary(Op::$second, other) })+
+        impl<'p> Expr<'p> {
+            $(pub fn $unary(self) -> Expr<'p> { self.unary(Op::$first) })+
+            $(pub fn $binary(self, other: impl Operand<'p>) -> Expr<'p> { self.binary(Op::$second, other) })+
         }
     };
 }
-methods!(abs Abs floor Floor round Round sqrt Sqrt exp Exp sin Sin cos Cos; min Min max Max eq Eq lt Lt le Le atan2 Atan2);
+methods! {
+    abs Abs  floor Floor  round Round  sqrt Sqrt  exp Exp  sin Sin  cos Cos;
+    min Min  max Max  eq Eq  lt Lt  le Le  atan2 Atan2
+}
 
-impl<'p> ops::Not for N<'p> {
-    type Output = N<'p>;
+impl<'p> ops::Not for Expr<'p> {
+    type Output = Expr<'p>;
 
-    fn not(self) -> N<'p> {
+    fn not(self) -> Expr<'p> {
         self.unary(Op::Not)
     }
 }
 
-impl<'p> ops::Neg for N<'p> {
-    type Output = N<'p>;
+impl<'p> ops::Neg for Expr<'p> {
+    type Output = Expr<'p>;
 
-    fn neg(self) -> N<'p> {
+    fn neg(self) -> Expr<'p> {
         if self.ty().is_float() { self.unary(Op::Neg) } else { self.like(0) - self }
     }
 }
 
-impl<'p> N<'p> {
+impl<'p> Expr<'p> {
     pub fn ty(self) -> Type {
-        self.pen.kernel.borrow().ty(self.id)
+        self.builder.kernel.borrow().ty(self.id)
     }
 
     pub fn constant(self) -> Option<f64> {
-        self.pen.kernel.borrow().value(self.id).map(|value: Value| value.to_f64(self.ty()))
+        self.builder.kernel.borrow().value(self.id).map(|value: Value| value.to_f64(self.ty()))
     }
 
     /// Whether it is surely a number of less than this size.
     pub fn is_below(self, size: f64) -> bool {
-        let bounds = self.pen.kernel.borrow().bounds(self.id);
+        let bounds = self.builder.kernel.borrow().bounds(self.id);
         !bounds.may_be_nan() && bounds.magnitude() < size
     }
 
     /// An operand of the same type.
-    pub fn like(self, other: impl Operand<'p>) -> N<'p> {
-        other.of_type(self.pen, self.ty())
+    pub fn like(self, other: impl Operand<'p>) -> Expr<'p> {
+        other.of_type(self.builder, self.ty())
     }
 
-    pub fn unary(self, op: Op) -> N<'p> {
-        self.pen.node(|kernel| kernel.unary(op, self.id))
+    pub fn unary(self, op: Op) -> Expr<'p> {
+        self.builder.node(|kernel| kernel.unary(op, self.id))
     }
 
-    pub fn binary(self, op: Op, other: impl Operand<'p>) -> N<'p> {
-        let other = other.of_type(self.pen, if matches!(op, Op::Shl | Op::Shr) { Type::U32 } else { self.ty() });
-        self.pen.node(|kernel| kernel.binary(op, self.id, other.id))
+    pub fn binary(self, op: Op, other: impl Operand<'p>) -> Expr<'p> {
+        let other = other.of_type(self.builder, if matches!(op, Op::Shl | Op::Shr) { Type::U32 } else { self.ty() });
+        self.builder.node(|kernel| kernel.binary(op, self.id, other.id))
     }
 
-    pub fn gt(self, other: impl Operand<'p>) -> N<'p> {
+    pub fn gt(self, other: impl Operand<'p>) -> Expr<'p> {
         self.like(other).lt(self)
     }
 
-    pub fn ge(self, other: impl Operand<'p>) -> N<'p> {
+    pub fn ge(self, other: impl Operand<'p>) -> Expr<'p> {
         self.like(other).le(self)
     }
 
-    pub fn clamp(self, least: impl Operand<'p>, greatest: impl Operand<'p>) -> N<'p> {
+    pub fn clamp(self, least: impl Operand<'p>, greatest: impl Operand<'p>) -> Expr<'p> {
         self.max(least).min(greatest)
     }
 
     /// This value where a condition holds, and elsewhere the other.
-    pub fn or_else(self, condition: N<'p>, other: impl Operand<'p>) -> N<'p> {
+    pub fn if_else(self, condition: Expr<'p>, other: impl Operand<'p>) -> Expr<'p> {
         let other = self.like(other);
-        self.pen.node(|kernel| kernel.select(condition.id, self.id, other.id))
+        self.builder.node(|kernel| kernel.select(condition.id, self.id, other.id))
     }
 
-    pub fn cast(self, ty: Type) -> N<'p> {
-        self.pen.node(|kernel| kernel.cast(self.id, ty))
+    pub fn cast(self, ty: Type) -> Expr<'p> {
+        self.builder.node(|kernel| kernel.cast(self.id, ty))
     }
 
-    pub fn float(self) -> N<'p> {
+    pub fn float(self) -> Expr<'p> {
         self.cast(Type::F32)
     }
 
     /// For a float, one that an int holds.
-    pub fn int(self) -> N<'p> {
+    pub fn int(self) -> Expr<'p> {
         self.cast(Type::I32)
     }
 
     /// The word that holds it in memory.
-    pub fn word(self) -> N<'p> {
-        self.pen.node(|kernel| kernel.to_words(self.id)[0])
+    pub fn word(self) -> Expr<'p> {
+        self.builder.node(|kernel| kernel.to_words(self.id)[0])
     }
 
-    /// The inverse of [`N::word`].
-    pub fn held(self, ty: Type) -> N<'p> {
-        self.pen.node(|kernel| kernel.join_words(ty, &[self.id]))
+    /// The inverse of [`Expr::word`].
+    pub fn reinterpret(self, ty: Type) -> Expr<'p> {
+        self.builder.node(|kernel| kernel.join_words(ty, &[self.id]))
     }
 }

@@ -1,27 +1,12 @@
-//! The back ends whose shaders work in the host's memory.
+//! The back end that interprets its shaders.
 
-use trommel_cpu::{Shader, Width};
 use trommel_ir::{Host, KernelInterpreter};
 
+use super::engine::Engine;
+use super::out_of_bounds;
 use super::store::Store;
-use super::{Engine, out_of_bounds};
 use crate::Error;
 use crate::plan::{Command, Plan};
-
-pub(super) struct Native(Vec<Shader>);
-
-impl Native {
-    pub fn new(plan: &Plan, width: Width) -> Result<Native, Error> {
-        Ok(Native(plan.passes.iter().map(|pass| Shader::compile(&pass.kernel, width)).collect::<Result<_, _>>()?))
-    }
-}
-
-impl Engine for Native {
-    fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, groups: [u32; 3]) -> Result<(), Error> {
-        self.0[pass].dispatch(groups, &plan.passes[pass].bindings, &mut store.memories);
-        Ok(())
-    }
-}
 
 pub(super) struct Interpreted(Vec<KernelInterpreter>);
 
