@@ -1,8 +1,8 @@
 //! Ops that vector units lack, written with those that they have.
 
-use std::f64::consts::{LN_2, LOG2_E};
-
 use trommel_ir::{Graph, NodeId, Op, Type};
+
+use crate::elementary::{ordinary_exp, ordinary_log};
 
 /// The double 2^52, whose low bits are those of a whole number added to it.
 pub(crate) const DOUBLE_BASE: f64 = (1_u64 << 52) as f64;
@@ -13,8 +13,8 @@ pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type
     let ty = graph.ty(a);
     let may_be_negative = |graph: &Graph, id: NodeId| ty.is_signed() && graph.bounds(id).ends().0 < 0;
     Some(match op {
-        Op::Exp if ty == Type::F32 => exponential(graph, a),
-        Op::Log if ty == Type::F32 => logarithm(graph, a),
+        Op::Exp if ty == Type::F32 => ordinary_exp(graph, a),
+        Op::Log if ty == Type::F32 => ordinary_log(graph, a),
         Op::Min | Op::Max if ty == Type::F64 => graph.float_extreme(op, a, [b; 2]),
         Op::Cast if ty == Type::F64 && to.is_int() => from_double(graph, a, to),
         Op::Cast if to == Type::F64 && !ty.is_float() => to_double(graph, a),
@@ -201,60 +201,4 @@ fn from_double(graph: &mut Graph, a: NodeId, to: Type) -> NodeId {
 pub(crate) fn multiply_add(graph: &mut Graph, a: NodeId, factor: f64, addend: NodeId) -> NodeId {
     let product = graph.with_float(Op::Mul, a, factor);
     graph.binary(Op::Add, product, addend)
-}
-
-/// `Σ coefficient * x^place`
-pub(crate) fn polynomial(graph: &mut Graph, x: NodeId, coefficients: &[f64]) -> NodeId {
-    let constants: Vec<_> = coefficients.iter().rev().map(|&it| graph.float(Type::F32, it)).collect();
-    constants[1..].iter().fold(constants[0], |sum, &constant| {
-        let raised = graph.binary(Op::Mul, sum, x);
-        graph.binary(Op::Add, raised, constant)
-    })
-}
-
-/// A power of two for the whole part, times a series for the rest.
-pub(crate) fn exponential(graph: &mut Graph, a: NodeId) -> NodeId {
-    let raised = graph.with_float(Op::Max, a, -87.0);
-    let a = graph.with_float(Op::Min, raised, 88.0);
-    let doublings = graph.with_float(Op::Mul, a, LOG2_E);
-    let whole = graph.unary(Op::Round, doublings);
-    let rest = multiply_add(graph, whole, -LN_2, a);
-    let series = exponential_series(graph, rest);
-    let whole = graph.cast(whole, Type::I32);
-    let power = power_of_two(graph, whole);
-    graph.binary(Op::Mul, series, power)
-}
-
-pub(crate) fn exponential_series(graph: &mut Graph, rest: NodeId) -> NodeId {
-    polynomial(graph, rest, &[1.0, 1.0, 1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0])
-}
-
-/// For an `I32` exponent that a normal single can have.
-pub(crate) fn power_of_two(graph: &mut Graph, exponent: NodeId) -> NodeId {
-    let one = graph.int(Type::I32, 1_f32.to_bits().into());
-    let bits = graph.scale_and_add(exponent, 1 << 23, one);
-    let bits = graph.cast(bits, Type::U32);
-    graph.float_of(bits)
-}
-
-fn logarithm(graph: &mut Graph, a: NodeId) -> NodeId {
-    let (exponent, fraction) = logarithm_parts(graph, a);
-    multiply_add(graph, exponent, LN_2, fraction)
-}
-
-/// The exponent, and the series of `2 * atanh((m - 1) / (m + 1))` for a mantissa `m` near 1.
-pub(crate) fn logarithm_parts(graph: &mut Graph, a: NodeId) -> (NodeId, NodeId) {
-    let bits = graph.to_words(a)[0];
-    let centred = graph.with_int(Op::Sub, bits, 0.5_f32.sqrt().to_bits().into());
-    let signed = graph.cast(centred, Type::I32);
-    let exponent_bits = graph.with_int(Op::And, centred, -1 << 23);
-    let exponent = graph.with_int(Op::Shr, signed, 23);
-    let mantissa = graph.binary(Op::Sub, bits, exponent_bits);
-    let exponent = graph.cast(exponent, Type::F32);
-    let mantissa = graph.join_words(Type::F32, &[mantissa]);
-    let [below, above] = [Op::Sub, Op::Add].map(|op| graph.with_float(op, mantissa, 1.0));
-    let ratio = graph.binary(Op::Div, below, above);
-    let square = graph.binary(Op::Mul, ratio, ratio);
-    let series = polynomial(graph, square, &[2.0, 2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0]);
-    (exponent, graph.binary(Op::Mul, series, ratio))
 }

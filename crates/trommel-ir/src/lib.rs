@@ -22,6 +22,7 @@
 mod bounds;
 mod build;
 pub mod conformance;
+pub mod elementary;
 mod graph;
 mod interpret;
 mod kernel;
