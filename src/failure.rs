@@ -24,6 +24,11 @@ pub fn note(message: impl Display) {
     writeln!(io::stderr(), "{message}").ok();
 }
 
+/// Writes a warning of the engine's.
+pub fn warn(warning: &str) {
+    note(format!("warning: {warning}"));
+}
+
 impl Failure {
     pub fn new(message: String, is_bad_input: bool) -> Failure {
         if is_bad_input { Failure::BadInput(message) } else { Failure::Run(message) }
@@ -54,6 +59,9 @@ impl From<Diagnostic> for Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
+        if error == Error::Interrupted {
+            return Failure::Interrupted;
+        }
         Failure::new(error.rendered(), error.is_bad_input())
     }
 }

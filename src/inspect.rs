@@ -5,7 +5,7 @@ use std::io::{Write, stdout};
 use trommel::graph::Document;
 
 use crate::arguments::{Code, EmitArguments, ModelArguments};
-use crate::failure::Failure;
+use crate::failure::{Failure, warn};
 use crate::graph::{failure, is_document};
 
 const BETWEEN_SHADERS: &str = "\n// The next shader is a module of its own.\n\n";
@@ -16,7 +16,11 @@ pub fn check(arguments: &ModelArguments) -> Result<(), Failure> {
         Document::from_file(path).and_then(|document| document.check_entry()).map_err(|error| failure(path, error))?;
         return Ok(writeln!(stdout(), "{}: valid", path.display())?);
     }
-    let size = arguments.load()?.problem().space.size();
+    let model = arguments.load()?;
+    for warning in trommel::index_warnings(&model, &trommel::Settings::default())? {
+        warn(&warning);
+    }
+    let size = model.problem().space.size();
     Ok(writeln!(stdout(), "{}: {size} candidates", arguments.model.display())?)
 }
 

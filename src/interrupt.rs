@@ -1,18 +1,70 @@
 //! Ctrl-C, and a scheduler's request to end.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::failure::INTERRUPTED;
+use crate::failure::{INTERRUPTED, note};
 
-/// A flag that the first signal sets. A second ends the process at once.
-pub fn watch_interrupts() -> std::io::Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone())?;
-        signal_hook::flag::register(signal, flag.clone())?;
+/// How long the engine gets to heed a signal. It needs longer only inside a driver, which cannot be interrupted.
+const GRACE: Duration = Duration::from_millis(800);
+const BETWEEN_LOOKS: Duration = Duration::from_millis(25);
+
+/// The first signal sets a flag, and a second ends the process at once.
+pub struct Signals {
+    flag: Arc<AtomicBool>,
+    /// Counts the calls of the engine that have begun and those that have ended, so it is odd during one.
+    calls: Arc<AtomicU64>,
+}
+
+impl Signals {
+    pub fn watch() -> std::io::Result<Signals> {
+        let signals = Signals { flag: Arc::default(), calls: Arc::default() };
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), signals.flag())?;
+            signal_hook::flag::register(signal, signals.flag())?;
+        }
+        let flag = signals.flag();
+        let calls = signals.calls.clone();
+        std::thread::Builder::new().spawn(move || end_if_unheeded(&flag, &calls))?;
+        Ok(signals)
     }
-    Ok(flag)
+
+    /// For [`trommel::Settings::interrupt`].
+    pub fn flag(&self) -> Arc<AtomicBool> {
+        self.flag.clone()
+    }
+
+    pub fn have_come(&self) -> bool {
+        self.flag.load(Ordering::Relaxed)
+    }
+
+    /// Calls the engine, and ends the process if it does not come back soon after a signal. Files are written only
+    /// between such calls, so that leaves none half done.
+    pub fn guard<T>(&self, call: impl FnOnce() -> T) -> T {
+        // Only this thread writes the count, so it need not pay for an atomic addition with each result.
+        let before = self.calls.load(Ordering::Relaxed);
+        self.calls.store(before + 1, Ordering::Relaxed);
+        let outcome = call();
+        self.calls.store(before + 2, Ordering::Relaxed);
+        outcome
+    }
+}
+
+fn end_if_unheeded(flag: &AtomicBool, calls: &AtomicU64) {
+    let mut last_call = 0;
+    let mut since = Instant::now();
+    loop {
+        std::thread::sleep(BETWEEN_LOOKS);
+        let call = calls.load(Ordering::Relaxed);
+        if !flag.load(Ordering::Relaxed) || call != last_call || call.is_multiple_of(2) {
+            last_call = call;
+            since = Instant::now();
+        } else if since.elapsed() > GRACE {
+            note("partial: interrupted, without waiting for the work under way");
+            signal_hook::low_level::exit(INTERRUPTED.into());
+        }
+    }
 }

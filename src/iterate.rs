@@ -1,8 +1,6 @@
 //! The `iterate` command.
 
 use std::io::Write;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use indicatif::HumanCount;
@@ -10,8 +8,8 @@ use trommel::text::why_none;
 use trommel::{Goal, Iteration, Standing, Wave};
 
 use crate::arguments::IterateArguments;
-use crate::failure::{Failure, note};
-use crate::interrupt::watch_interrupts;
+use crate::failure::{Failure, note, warn};
+use crate::interrupt::Signals;
 use crate::output::{Sink, create};
 use crate::picture::Picture;
 
@@ -20,7 +18,7 @@ struct Reader<'a> {
     sink: Sink<'a>,
     prints: bool,
     picture: Option<Picture<'a>>,
-    is_interrupted: Arc<AtomicBool>,
+    signals: &'a Signals,
     /// When the first came, and how many have been taken.
     first: Option<Instant>,
     taken: u128,
@@ -30,12 +28,17 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     let began = Instant::now();
     let model = arguments.model.load()?;
     let picture = arguments.image.as_ref().map(|_| Picture::new(&model, arguments.color.as_deref())).transpose()?;
-    let mut iteration = Iteration::new(&model, &arguments.settings())?;
+    let signals = Signals::watch()?;
+    let settings = arguments.settings().interrupt(signals.flag());
+    let mut iteration = signals.guard(|| Iteration::new(&model, &settings))?;
+    for warning in signals.guard(|| trommel::index_warnings(&model, &settings))? {
+        warn(&warning);
+    }
     let [summary, image] =
         [&arguments.run.summary, &arguments.image].map(|path| path.as_deref().map(|it| create(it, model.files())));
     let (summary, image, sink) = (summary.transpose()?, image.transpose()?, Sink::open(&model, &arguments.run)?);
     let prints = image.is_none() || arguments.run.format.is_some() || arguments.run.output.is_some();
-    let mut reader = Reader { sink, prints, picture, is_interrupted: watch_interrupts()?, first: None, taken: 0 };
+    let mut reader = Reader { sink, prints, picture, signals: &signals, first: None, taken: 0 };
     let started = Instant::now();
     let outcome = reader.read_all(&mut iteration);
     let (ended, standing, counts) = (Instant::now(), iteration.standing(), iteration.goal() == Goal::Count);
@@ -69,11 +72,12 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     }
     match &outcome {
         Ok(()) if standing.started == 0 && iteration.goal() != Goal::Top(0) => {
-            note(format!("no results: {}", why_none(iteration.obstacle())));
+            note(format!("no results: {}", why_none(signals.guard(|| iteration.obstacle()))));
         }
         Ok(()) | Err(Failure::Interrupted) => note(account(&iteration, standing, outcome.is_err(), began.elapsed())),
         _ => {}
     }
+    signals.guard(|| drop(iteration));
     outcome
 }
 
@@ -99,11 +103,11 @@ fn account(iteration: &Iteration<'_>, standing: Standing, is_interrupted: bool, 
 
 impl<'a> Reader<'a> {
     fn check_interrupt(&self) -> Result<(), Failure> {
-        if self.is_interrupted.load(Ordering::Relaxed) { Err(Failure::Interrupted) } else { Ok(()) }
+        if self.signals.have_come() { Err(Failure::Interrupted) } else { Ok(()) }
     }
 
     fn read_all(&mut self, iteration: &mut Iteration<'a>) -> Result<(), Failure> {
-        while let Some(wave) = iteration.next_wave()? {
+        while let Some(wave) = self.signals.guard(|| iteration.next_wave())? {
             self.first = self.first.or((iteration.standing().finished > 0).then(Instant::now));
             self.read(iteration, &wave)?;
             self.sink.pause()?;

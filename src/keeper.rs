@@ -8,6 +8,7 @@ use trommel::{Goal, Model, Search, Snapshot};
 use crate::arguments::SearchArguments;
 use crate::checkpoint::{Checkpoint, Job, digest};
 use crate::failure::Failure;
+use crate::lock::Lock;
 use crate::output::{Sink, Written};
 
 pub struct Keeper<'a> {
@@ -15,6 +16,7 @@ pub struct Keeper<'a> {
     job: Job,
     interval: Duration,
     due: Instant,
+    _lock: Lock,
 }
 
 /// Where a search stood.
@@ -39,7 +41,10 @@ impl<'a> Keeper<'a> {
             return Err(refuse("a search for all results must write them to a file, with -o".to_owned()));
         }
         let job = Job { source: arguments.model.absolute()?, digest: digest(&arguments.model, model)?, goal, whole };
-        let keeper = Keeper { path, job, interval: arguments.checkpoint_every, due: Instant::now() };
+        let lock = Lock::take(path)
+            .map_err(|cause| Failure::Run(format!("error: cannot write the checkpoint {}: {cause}", path.display())))?;
+        let lock = lock.ok_or_else(|| refuse("another run is using it".to_owned()))?;
+        let keeper = Keeper { path, job, interval: arguments.checkpoint_every, due: Instant::now(), _lock: lock };
         if !path.exists() {
             return Ok((keeper, Earlier::default()));
         }

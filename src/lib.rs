@@ -10,6 +10,7 @@ mod inspect;
 mod interrupt;
 mod iterate;
 mod keeper;
+mod lock;
 mod merge;
 mod meter;
 mod output;

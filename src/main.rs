@@ -1,5 +1,10 @@
-//! The `trommel` command.
+//! The `trommel` program.
 
+#[expect(unsafe_code, reason = "a driver reads its settings from the environment")]
 fn main() -> std::process::ExitCode {
+    if let Some((name, value)) = trommel::quieting_variable() {
+        // SAFETY: no other thread has been started, so none reads the environment.
+        unsafe { std::env::set_var(name, value) };
+    }
     trommel_cli::run(std::env::args_os()).into()
 }

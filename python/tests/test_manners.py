@@ -86,3 +86,20 @@ def test_the_command_is_installed_and_hears_ctrl_c():
         read_until(child.stdout.fileno(), b"step")
         child.send_signal(signal.SIGINT)
         assert (b"Traceback" in child.communicate(timeout=60)[1], child.returncode) == (False, 130)
+
+
+def test_ctrl_c_is_heard_inside_an_endless_loop():
+    model = trommel.Model("fn f(n) { var x = n; while x >= 0 { x = (x + 1) % 99 }; x }\npick n from 0..99\nmaximize f(n)")
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    # Had it waited for the loop, that would have overrun with a RunError.
+    with pytest.raises(KeyboardInterrupt) as caught:
+        model.top(backend="cpu")
+    assert caught.value.__context__ is None
+    assert not model.partial.summary.complete
+
+
+def test_an_index_out_of_range_is_warned_of_and_counted():
+    model = trommel.Model("pick n from 0..=3\nrequire [5, 6, 7][n] > 5")
+    with pytest.warns(trommel.ModelWarning, match="for candidate 3, the index in .* is 3, outside 0..3") as caught:
+        results = model.top()
+    assert (len(results), results.summary.faulted, len(caught)) == (2, 1, 1)

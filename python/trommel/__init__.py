@@ -6,15 +6,21 @@
 {'number': 20, 'score': 42, 'side[0]': 6, 'side[1]': 7}
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._errors import Error, ModelError, ModelWarning, RunError
 from ._model import Model
 from ._native import VERSION as __version__
+from ._native import quieting_variable as _quieting_variable
 from ._options import Options
 from ._results import Results, Summary
 from ._stream import Stream
+
+# Without it, a GPU driver on a machine with no desktop prints errors that mean nothing.
+if _variable := _quieting_variable():
+    os.environ.update([_variable])
 
 if TYPE_CHECKING:
     from ._graph import Graph

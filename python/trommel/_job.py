@@ -24,6 +24,7 @@ class Run(Protocol):
     def stop(self) -> None: ...
     def take_warnings(self) -> list[str]: ...
     def progress(self) -> tuple[int, int, int, int, int | None]: ...
+    def faulted(self) -> int | None: ...
     def device(self) -> str: ...
     def obstacle(self) -> str | None: ...
 
@@ -36,19 +37,19 @@ class Job:
         self._model, self._settings, self._run = model, settings, start(model._native, settings)
         self._ended: float | None = None
         self._is_stopped = False
+        self._faulted: int | None = None
 
     def summary(self) -> Summary:
         is_complete, seconds = self._ended is not None and not self._is_stopped, self._ended or time.perf_counter()
-        return Summary(is_complete, *self._run.progress(), self._run.device(), seconds - self._began)
+        return Summary(is_complete, *self._run.progress(), self._run.device(), seconds - self._began, self._faulted)
 
     def _advance(self) -> bool:
         if self._ended is not None:
             return False
         try:
-            goes_on = self._run.advance()
             for warning in self._run.take_warnings():
                 warn(warning)
-            if goes_on:
+            if self._run.advance():
                 self._meter.show(lambda: Progress(*self._run.progress()))
                 return True
         except BaseException:
@@ -56,6 +57,7 @@ class Job:
             raise
         self._ended = time.perf_counter()
         self._meter.clear()
+        self._faulted = self._run.faulted()
         self._explain_emptiness()
         return False
 

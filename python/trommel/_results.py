@@ -33,6 +33,8 @@ class Summary:
     steps: int | None
     device: str
     seconds: float
+    faulted: int | None = None
+    """The evaluated candidates that a fault rejected, if that is known."""
 
 
 class Results(Sequence[Row]):

@@ -184,3 +184,26 @@ fn ctrl_c_prints_the_best_so_far_as_partial() {
     assert!(read(folder.path(), "summary.json").contains("\"complete\":false"));
     assert!(run(folder.path(), "merge state").2.contains("has not finished"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_checkpoint_serves_one_run_at_a_time_and_a_signal_ends_even_an_endless_loop() {
+    let folder = folder();
+    let folder = folder.path();
+    let endless = "fn f(n) { var x = n; while x >= 0 { x = (x + 1) % 99 }; x }\npick n from 0..999\nmaximize f(n)";
+    std::fs::write(folder.join("endless.trm"), endless).unwrap();
+    let words = "search endless.trm --backend cpu --checkpoint state";
+    let child = command(folder, words).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    while !folder.join("state").exists() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    std::fs::write(folder.join("kept.txt"), "kept").unwrap();
+    let (status, _, message) = run(folder, &format!("{words} -o kept.txt"));
+    assert!(status == 2 && message.contains("another run is using it"), "{message}");
+    assert_eq!(read(folder, "kept.txt"), "kept");
+
+    std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap();
+    // Had it waited for the loop, that would have overrun, with status 1.
+    assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
+    assert!(run(folder, words.replace("endless", "m").as_str()).2.contains("another model"), "the lock is gone");
+}

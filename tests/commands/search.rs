@@ -139,7 +139,7 @@ fn no_results_are_explained() {
     assert_eq!((status, out.as_str()), (0, ""));
     assert_eq!(
         err,
-        "no results: no candidate meets `require sum(pair.cost) >= least` (m.trm:4:9); the nearest that `sum(pair.cost)` comes is 4.2, in candidate 2\n"
+        "no results: no candidate meets `require sum(pair.cost) >= least` (m.trm:4:9), where `least` is 9; the nearest that `sum(pair.cost)` comes is 4.2, in candidate 2, which misses by 4.8\n"
     );
 }
 
@@ -172,4 +172,22 @@ fn every_example_has_results_without_a_gpu() {
         let lines = output.stdout.iter().filter(|&&byte| byte == b'\n').count();
         assert!(output.status.success() && lines == 2, "{model}: {output:?}");
     }
+}
+
+#[test]
+fn an_index_out_of_range_is_warned_of_and_counted() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("m.trm"), "pick n from 0..=3\nrequire [5, 6, 7][n] > 5").unwrap();
+    let warning = "warning: an index out of range rejects candidates: for candidate 3, the index in `[5, 6, 7][n]` \
+                   (m.trm:2:9) is 3, outside 0..3\n";
+    let searched = run(folder.path(), "search m.trm --count --backend cpu --summary summary.json");
+    assert_eq!(searched, (0, "2\n".to_owned(), warning.to_owned()));
+    assert!(std::fs::read_to_string(folder.path().join("summary.json")).unwrap().contains(r#""faulted":"1""#));
+    assert_eq!(run(folder.path(), "check m.trm").2, warning);
+}
+
+#[test]
+fn a_driver_says_nothing_on_a_machine_without_a_desktop() {
+    let output = crate::command(".".as_ref(), "devices").env_remove("XDG_RUNTIME_DIR").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }

@@ -1,6 +1,7 @@
 //! Finding and opening adapters, and noticing when one fails.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -8,8 +9,8 @@ use memmap2::MmapRaw;
 use pollster::block_on;
 use wgpu::{DeviceType, Features};
 
-use crate::mishap::Staged;
-use crate::{Error, Mishap, host_pages};
+use crate::mishap::{Countdown, Staged};
+use crate::{Error, Mishap, doubles, host_pages};
 
 /// The optional features that shaders may use. The default is WebGPU's baseline: none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -58,6 +59,20 @@ pub struct Request {
 /// The adapters of this machine, best first. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the list.
 pub fn adapters() -> Vec<Adapter> {
     ranked_adapters().iter().map(|adapter| describe(adapter.get_info(), adapter.features())).collect()
+}
+
+/// A variable of the environment, and the value to give it before any thread starts, if drivers would otherwise print
+/// errors that mean nothing.
+///
+/// Mesa asks Wayland which GPU has the screen. Without `XDG_RUNTIME_DIR` that cannot work, and it says so on standard
+/// error. Only the owner of a process can change its environment safely, so this crate does not.
+pub fn quieting_variable() -> Option<(&'static str, &'static str)> {
+    const NAME: &str = "NODEVICE_SELECT";
+    let is_set = |name| std::env::var_os(name).is_some();
+    let has_runtime_folder = std::env::var_os("XDG_RUNTIME_DIR").is_some_and(|path| Path::new(&path).is_absolute());
+    // The same part of Mesa serves these choices of the user's, and then does not ask.
+    let has_choice = [NAME, "MESA_VK_DEVICE_SELECT", "DRI_PRIME"].into_iter().any(is_set);
+    (cfg!(target_os = "linux") && !has_runtime_folder && !has_choice).then_some((NAME, "1"))
 }
 
 fn ranked_adapters() -> Vec<wgpu::Adapter> {
@@ -109,7 +124,9 @@ pub struct Gpu {
     /// The other adapters of the same model, and how this one was asked for.
     twins: Vec<(wgpu::Adapter, Request)>,
     pub(crate) patience: Option<Duration>,
-    pub(crate) staged: Option<Staged>,
+    pub(crate) staged: Staged,
+    /// Whether native doubles have passed their test, once they have had it.
+    has_exact_doubles: Arc<OnceLock<bool>>,
 }
 
 impl Gpu {
@@ -147,7 +164,19 @@ impl Gpu {
 
     /// The same device, which seems to fail after so many readbacks. It serves tests.
     pub fn failing_after(self, mishap: Mishap, readbacks: usize) -> Gpu {
-        Gpu { staged: Some(Staged::new(mishap, readbacks)), ..self }
+        Gpu { staged: Staged { mishap: Some((mishap, Countdown::new(readbacks))), ..self.staged }, ..self }
+    }
+
+    /// The same device, which after so many dispatches of programs runs only half of each, and reports nothing.
+    #[doc(hidden)]
+    pub fn aborting_after(self, dispatches: usize) -> Gpu {
+        Gpu { staged: Staged { abort: Some(Countdown::new(dispatches)), ..self.staged }, ..self }
+    }
+
+    /// The same device, on which the native doubles of programs divide and take roots only as well as singles do.
+    #[doc(hidden)]
+    pub fn with_rough_doubles(self) -> Gpu {
+        Gpu { staged: Staged { has_rough_doubles: true, ..self.staged }, has_exact_doubles: Arc::default(), ..self }
     }
 
     fn open_adapter(best: &wgpu::Adapter, request: Request) -> Result<Gpu, Error> {
@@ -187,7 +216,8 @@ impl Gpu {
             failure: Arc::default(),
             twins: Vec::new(),
             patience: None,
-            staged: None,
+            staged: Staged::default(),
+            has_exact_doubles: Arc::default(),
         }
     }
 
@@ -204,6 +234,14 @@ impl Gpu {
     /// The adapter, with the features in use.
     pub fn adapter(&self) -> &Adapter {
         &self.adapter
+    }
+
+    /// The features to generate shaders for. They lack native doubles if those do not divide and take roots to the
+    /// last bit, which Vulkan does not demand. The first call tests that, and takes some milliseconds.
+    pub fn exact_capabilities(&self) -> Capabilities {
+        let offered = self.adapter.capabilities;
+        let test = || doubles::are_exact(self).unwrap_or(false);
+        Capabilities { float64: offered.float64 && *self.has_exact_doubles.get_or_init(test), ..offered }
     }
 
     /// Gives the device up, for every clone. Work that is under way ends with [`Error::Lost`].

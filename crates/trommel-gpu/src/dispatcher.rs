@@ -1,5 +1,8 @@
 //! Batches that change nothing, so that one which overflows can be run again.
 
+use std::task::Poll;
+use std::time::Duration;
+
 use wgpu::BufferUsages;
 
 use crate::stream::BATCHES_AHEAD;
@@ -92,6 +95,11 @@ impl<Tag> Dispatcher<Tag> {
     /// Waits for the oldest batch, if any is under way.
     pub fn receive(&mut self) -> Result<Option<Batch<Tag>>, Error> {
         Ok(self.stream.receive()?.inspect(|_| self.pending -= 1))
+    }
+
+    /// The same, but it gives up on a readback that takes longer than `limit` to come.
+    pub fn poll(&mut self, limit: Duration) -> Result<Poll<Option<Batch<Tag>>>, Error> {
+        Ok(self.stream.poll(limit)?.map(|batch| batch.inspect(|_| self.pending -= 1)))
     }
 
     /// Waits for the batches under way, and drops them.

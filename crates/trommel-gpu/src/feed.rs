@@ -103,9 +103,14 @@ fn pump(
             let (first, length) = (steps.start as u32, *lengths.push_back_mut(steps.end - steps.start) as u32);
             stream.submit(steps, Target::Appended, |encoder, stamp| {
                 gpu.queue.write_buffer(&ticket, 0, bytemuck::cast_slice(&[stamp, first, length]));
-                logs.iter()
-                    .for_each(|log| encoder.copy_buffer_to_buffer(&ticket, 0, log, 4 * Header::STAMP as u64, None));
+                for log in &logs {
+                    encoder.copy_buffer_to_buffer(&ticket, 4, log, 4 * Feed::FIRST_STEP as u64, 8);
+                }
                 encode(encoder, &headers);
+                // The stamp comes last, so that work which a driver aborts half way lacks it.
+                for log in &logs {
+                    encoder.copy_buffer_to_buffer(&ticket, 0, log, 4 * Header::STAMP as u64, 4);
+                }
             })?;
         }
         if stream.is_idle() {

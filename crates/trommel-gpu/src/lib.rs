@@ -18,6 +18,7 @@
 mod cadence;
 mod device;
 mod dispatcher;
+mod doubles;
 mod error;
 mod feed;
 #[cfg_attr(not(any(target_os = "linux", windows)), path = "no_host_pages.rs")]
@@ -30,7 +31,7 @@ mod stream;
 mod wgsl;
 
 pub use cadence::Cadence;
-pub use device::{Adapter, Capabilities, Gpu, Request, adapters};
+pub use device::{Adapter, Capabilities, Gpu, Request, adapters, quieting_variable};
 pub use dispatcher::{DispatchShape, Dispatcher};
 pub use error::Error;
 pub use feed::Feed;

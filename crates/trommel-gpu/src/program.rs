@@ -2,6 +2,7 @@
 
 use wgpu::{BufferUsages, ErrorFilter};
 
+use crate::mishap::Countdown;
 use crate::{Error, Gpu, Shader};
 
 /// The most workgroups in one row of a dispatch.
@@ -14,6 +15,7 @@ pub struct Program {
     tables: wgpu::Buffer,
     /// The number of memories that the host binds.
     memories: usize,
+    staged_abort: Option<Countdown>,
 }
 
 impl Gpu {
@@ -65,10 +67,11 @@ impl Gpu {
 impl Program {
     /// Compiles the shader, and uploads its tables.
     pub fn compile(gpu: &Gpu, shader: &Shader) -> Result<Program, Error> {
-        let pipeline = gpu.compile(|device| module(device, shader), &[&shader.read_only[..], &[true]].concat())?;
+        let pipeline = gpu.compile(|_| module(gpu, shader), &[&shader.read_only[..], &[true]].concat())?;
         let tables = gpu.buffer("tables", shader.tables.len(), BufferUsages::STORAGE | BufferUsages::COPY_DST);
         gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&shader.tables));
-        gpu.check().map(|()| Program { pipeline, tables, memories: shader.read_only.len() })
+        gpu.check()?;
+        Ok(Program { pipeline, tables, memories: shader.read_only.len(), staged_abort: gpu.staged.abort.clone() })
     }
 
     /// Binds the first of `buffers`, as many as the kernel has memories.
@@ -82,17 +85,29 @@ impl Program {
         let mut pass = encoder.begin_compute_pass(&wgpu::ComputePassDescriptor::default());
         pass.set_pipeline(&self.pipeline);
         pass.set_bind_group(0, bindings, &[]);
-        let rows = workgroups.div_ceil(ROW).max(1);
-        pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
+        let is_aborted = self.staged_abort.as_ref().is_some_and(Countdown::has_run_out);
+        let [columns, rows] = rectangle(if is_aborted { workgroups / 2 } else { workgroups });
+        pass.dispatch_workgroups(columns, rows, 1);
+    }
+
+    /// How many workgroups [`Program::dispatch`] runs when it is asked for so many.
+    pub fn dispatched(workgroups: u32) -> u32 {
+        rectangle(workgroups).iter().product()
     }
 }
 
-/// Leaves out wgpu's own index and loop checks, which cost up to a tenth of a sweep.
+/// The columns and the rows of a dispatch.
+fn rectangle(workgroups: u32) -> [u32; 2] {
+    let rows = workgroups.div_ceil(ROW).max(1);
+    [workgroups.div_ceil(rows), rows]
+}
+
 #[expect(unsafe_code, reason = "wgpu has no safe way to leave its checks out")]
-fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
-    let descriptor =
-        wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(shader.source().into()) };
-    if !shader.is_trusted {
+fn module(gpu: &Gpu, shader: &Shader) -> wgpu::ShaderModule {
+    let device = &gpu.device;
+    let source = if gpu.staged.has_rough_doubles { shader.rough_source().into() } else { shader.source().into() };
+    let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source) };
+    if shader.is_checked {
         return device.create_shader_module(descriptor);
     }
     let checks = wgpu::ShaderRuntimeChecks {
@@ -100,7 +115,6 @@ fn module(device: &wgpu::Device, shader: &Shader) -> wgpu::ShaderModule {
         force_loop_bounding: false,
         ..wgpu::ShaderRuntimeChecks::checked()
     };
-    // SAFETY: only the generator makes a `Shader`, from a verified kernel. It clamps every index that the bounds do
-    // not prove to be in range. The kernels that Trommel builds count every loop to a limit.
+    // SAFETY: only `Shader::without_checks` clears the flag, and its caller vouches for the loops and the indices.
     unsafe { device.create_shader_module_trusted(descriptor, checks) }
 }

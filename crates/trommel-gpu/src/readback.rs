@@ -1,6 +1,7 @@
 //! Waiting for a buffer that the host may read.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytemuck::Pod;
 
@@ -34,7 +35,7 @@ impl Gpu {
             gpu: self.clone(),
             buffer: buffer.clone(),
             bytes,
-            mishap: self.staged.as_ref().and_then(|staged| staged.next()),
+            mishap: self.staged.next_mishap(),
             submission,
             mapped,
         }
@@ -42,6 +43,13 @@ impl Gpu {
 }
 
 impl Readback {
+    /// Sleeps for at most `limit`, and says whether reading would no longer have to wait for the device.
+    pub(crate) fn arrives_within(&self, limit: Duration) -> bool {
+        let wait = wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: Some(limit) };
+        // Reading reports any other failure.
+        self.gpu.check().is_err() || !matches!(self.gpu.device.poll(wait), Err(wgpu::PollError::Timeout))
+    }
+
     /// Sleeps until the bytes have come, and says whether they had not come already.
     pub(crate) fn wait(&self) -> Result<bool, Error> {
         let gpu = &self.gpu;

@@ -18,6 +18,11 @@ fn command(py: Python<'_>, words: Vec<std::ffi::OsString>) -> u8 {
     py.detach(|| trommel_cli::run(words))
 }
 
+#[pyfunction]
+fn quieting_variable() -> Option<(&'static str, &'static str)> {
+    trommel::quieting_variable()
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -27,6 +32,7 @@ mod _native {
         graph::Program,
         keys::KeySet,
         model::{Data, Model, Script},
+        quieting_variable,
         run::Run,
         settings::Gpu,
     };

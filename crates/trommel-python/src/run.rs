@@ -1,5 +1,6 @@
 //! A search or an iteration under way.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Sender, TryRecvError, channel};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 
@@ -33,6 +34,8 @@ struct State {
     ready: Columns,
     /// What takes the candidates of a merge, until there are no more.
     inlet: Option<Sender<Vec<u128>>>,
+    /// The settings of an iteration whose indices have yet to be checked.
+    unchecked: Option<trommel::Settings>,
 }
 
 /// Locks what one thread at a time may use.
@@ -52,6 +55,7 @@ type Progress = (u128, u128, u128, u128, Option<u64>);
 pub struct Run {
     state: Mutex<State>,
     pool: Pool,
+    interrupt: Arc<AtomicBool>,
 }
 
 impl Run {
@@ -62,10 +66,18 @@ impl Run {
         inlet: Option<Sender<Vec<u128>>>,
         start: impl for<'a> FnOnce(&'a trommel::Model, &trommel::Settings) -> Result<Engine<'a>, Error> + Send,
     ) -> PyResult<Run> {
-        let (settings, pool) = (given.convert()?, Pool::new(given.threads)?);
-        let held =
-            pool.run(py, || Held::try_new(model.0.clone(), |model| start(model, &settings))).map_err(of_search)?;
-        Ok(Run { state: Mutex::new(State { held, ready: Columns::new(&model.0), inlet }), pool })
+        let interrupt = Arc::new(AtomicBool::new(false));
+        let settings = given.convert()?.interrupt(interrupt.clone());
+        let pool = Pool::new(given.threads)?;
+        let open = || Held::try_new(model.0.clone(), |model| start(model, &settings));
+        let held = pool.run_interruptibly(py, &interrupt, open)?.map_err(of_search)?;
+        let unchecked = model.0.iterates().then_some(settings);
+        Ok(Run { state: Mutex::new(State { held, ready: Columns::new(&model.0), inlet, unchecked }), pool, interrupt })
+    }
+
+    /// Does what may take long, without the GIL and until Ctrl-C.
+    fn work<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> T + Send) -> PyResult<T> {
+        self.pool.run_interruptibly(py, &self.interrupt, work)
     }
 
     fn state(&self) -> PyResult<MutexGuard<'_, State>> {
@@ -133,7 +145,7 @@ impl Run {
             });
             columns.map(|columns| columns.map(|columns| ready.append(&columns)).is_some())
         };
-        self.pool.run(py, work).map_err(of_search)
+        self.work(py, work)?.map_err(of_search)
     }
 
     /// The same for a shard: the numbers of its next results in 16 bytes each, or none at the end.
@@ -170,8 +182,24 @@ impl Run {
             .map(|it| (it.settled.covered, it.settled.results, PyBytes::new(py, bytemuck::cast_slice(&it.keys)))))
     }
 
-    fn take_warnings(&self) -> PyResult<Vec<String>> {
-        self.ask(|search| search.take_warnings())
+    fn take_warnings(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        let State { held, unchecked, .. } = &mut *self.state()?;
+        self.work(py, || match unchecked.take() {
+            Some(settings) => trommel::index_warnings(held.borrow_owner(), &settings).unwrap_or_default(),
+            None => held.with_dependent_mut(|_, engine| match engine {
+                Engine::Search(search) => search.take_warnings(),
+                Engine::Iteration(_) => Vec::new(),
+            }),
+        })
+    }
+
+    /// The same for a shard, whose indices the driver checks.
+    fn take_device_warnings(&self) -> PyResult<Vec<String>> {
+        self.ask(|search| search.take_device_warnings())
+    }
+
+    fn faulted(&self, py: Python<'_>) -> PyResult<Option<u128>> {
+        self.work(py, || self.ask(|search| search.faulted()))?
     }
 
     fn progress(&self) -> PyResult<Progress> {
@@ -200,6 +228,6 @@ impl Run {
             Engine::Search(search) => search.obstacle(),
             Engine::Iteration(iteration) => iteration.obstacle(),
         };
-        Ok(self.pool.run(py, || self.look(obstacle))?.map(|obstacle| obstacle.to_string()))
+        Ok(self.work(py, || self.look(obstacle))??.map(|obstacle| obstacle.to_string()))
     }
 }

@@ -107,12 +107,14 @@ fn crew(first: &Gpu, settings: &Settings) -> Vec<Gpu> {
             .take(settings.gpus.map_or(usize::MAX, usize::from))
             .collect(),
     };
-    let prepare = |gpu: Gpu| {
-        settings
-            .tuning
-            .mishap
-            .into_iter()
-            .fold(gpu.with_patience(LONGEST_BATCH), |gpu, (mishap, after)| gpu.failing_after(mishap, after))
+    let prepare = |mut gpu: Gpu| {
+        if let Some((mishap, readbacks)) = settings.tuning.mishap {
+            gpu = gpu.failing_after(mishap, readbacks);
+        }
+        if let Some(dispatches) = settings.tuning.abort {
+            gpu = gpu.aborting_after(dispatches);
+        }
+        gpu.with_patience(LONGEST_BATCH)
     };
     crew.into_iter().map(prepare).collect()
 }

@@ -52,6 +52,9 @@ pub enum Error {
     /// A loop of the model ran out of turns. This is the whole message, with the loop's place.
     #[error("{0}")]
     Overrun(String),
+    /// The flag of [`Settings::interrupt`](crate::Settings::interrupt) is set. Unlike the others, this one passes.
+    #[error("interrupted")]
+    Interrupted,
     /// The GPU failed.
     #[error(transparent)]
     Gpu(#[from] trommel_gpu::Error),

@@ -7,12 +7,13 @@
 
 mod choice;
 mod cpu;
-mod diagnosis;
 mod distinct;
 mod error;
 mod filter;
 mod filtered;
 mod gpu;
+mod inquiry;
+mod interrupt;
 mod iterate;
 mod judge;
 mod pace;
@@ -27,9 +28,10 @@ mod sweep;
 mod threads;
 
 pub use choice::Processor;
-pub use diagnosis::Obstacle;
 pub use error::Error;
+pub use inquiry::{Inquiry, Obstacle};
+pub use interrupt::Interrupt;
 pub use iterate::{Iteration, Standing, Wave};
 pub use judge::is_result;
-pub use search::{Progress, Results, Search, Snapshot, shaders};
+pub use search::{Progress, Results, Search, Snapshot, plans, shaders};
 pub use settings::{Backend, Goal, Precision, Settings, Tuning};

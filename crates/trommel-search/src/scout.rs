@@ -4,20 +4,25 @@
 //! offers only true results, so it changes how long a search takes and never its answer.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use fastrand::Rng;
 use trommel_space::{Arrangement, Problem, Space};
 
+use crate::Interrupt;
 use crate::judge::{Hit, Judge, Verdict};
 use crate::ranking::Ranking;
 
 /// The operations that the scout may interpret.
 const EFFORT: usize = 20_000_000;
+/// More time than those take, unless loops multiply them.
+const LONGEST: Duration = Duration::from_millis(400);
 /// The latest finds that it varies, besides the best.
 const PARENTS: usize = 64;
 
-pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, ranking: &mut Ranking) {
-    let (space, mut judge, mut random) = (&problem.space, Judge::new(problem, true), Rng::with_seed(0));
+pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, ranking: &mut Ranking, interrupt: &Interrupt) {
+    let interrupt = interrupt.or_after(LONGEST);
+    let (space, mut judge, mut random) = (&problem.space, Judge::new(problem, true, &interrupt), Rng::with_seed(0));
     let roots = problem.requirements.iter().map(|it| it.holds).chain(problem.objective.map(|it| it.score));
     let per_turn = problem.graph.operation_count(&roots.collect::<Vec<_>>()) + 100;
     // Nothing is known of how long a loop runs.
@@ -26,7 +31,7 @@ pub(crate) fn scout(problem: &Problem, numbers: &Range<u128>, ranking: &mut Rank
     let share = |shift: u32, most: usize| ((numbers.end - numbers.start) >> shift).min(most as u128) as usize;
     let tries = (share(16, 10_000) + share(10, ranking.wanted().min(affordable) * 20)).min(affordable);
     let mut finds = Vec::new();
-    for attempt in 0..tries {
+    for attempt in (0..tries).take_while(|_| !interrupt.is_due()) {
         let parent = if random.bool() {
             ranking.numbers().next()
         } else {

@@ -2,9 +2,13 @@
 
 use std::num::NonZero;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use trommel_cpu::Width;
 use trommel_gpu::{Capabilities, Gpu, Mishap};
+
+use crate::Interrupt;
 
 /// Which results are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -71,6 +75,9 @@ pub struct Tuning {
     pub staging_bytes: Option<usize>,
     /// A failure that each GPU of a search seems to have after so many readbacks.
     pub mishap: Option<(Mishap, usize)>,
+    /// The dispatches after which each GPU of a search runs only half of each, and reports nothing.
+    #[doc(hidden)]
+    pub abort: Option<usize>,
 }
 
 impl Default for Tuning {
@@ -83,6 +90,7 @@ impl Default for Tuning {
             most_steps: u32::MAX,
             staging_bytes: None,
             mishap: None,
+            abort: None,
         }
     }
 }
@@ -102,6 +110,7 @@ pub struct Settings {
     pub(crate) max_steps: Option<u64>,
     pub(crate) precision: Precision,
     pub(crate) tuning: Tuning,
+    pub(crate) interrupt: Interrupt,
 }
 
 impl Settings {
@@ -159,6 +168,19 @@ impl Settings {
     /// The reals of an iteration's steps.
     pub fn precision(self, precision: Precision) -> Self {
         Settings { precision, ..self }
+    }
+
+    /// A flag that another thread or a signal handler may set. While it is set, a step gives up within a moment, even in
+    /// a long loop of the model's, and returns [`Error::Interrupted`](crate::Error::Interrupted). Nothing is lost:
+    /// clear the flag to go on, or take a snapshot and stop.
+    pub fn interrupt(self, flag: Arc<AtomicBool>) -> Self {
+        Settings { interrupt: Interrupt::on(flag), ..self }
+    }
+
+    /// What interrupts a run with these settings.
+    #[doc(hidden)]
+    pub fn interruption(&self) -> &Interrupt {
+        &self.interrupt
     }
 
     /// Limits for tests and measurements.

@@ -6,7 +6,7 @@ use trommel_space::Problem;
 
 use crate::judge::Verdicts;
 use crate::ranking::Bar;
-use crate::{Error, Goal, Settings, Tuning};
+use crate::{Error, Goal, Interrupt, Settings, Tuning};
 
 /// Settings, made definite for one problem.
 #[derive(Clone, Debug)]
@@ -18,6 +18,7 @@ pub(crate) struct Task {
     pub prunes: bool,
     pub numbers: Range<u128>,
     pub tuning: Tuning,
+    pub interrupt: Interrupt,
 }
 
 impl Task {
@@ -35,6 +36,7 @@ impl Task {
             prunes: !settings.is_plain,
             numbers: range.start..range.end.min(size),
             tuning: settings.tuning,
+            interrupt: settings.interrupt.clone(),
         })
     }
 }

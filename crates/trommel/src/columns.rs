@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use trommel_lang::{Overrun, Reporter};
+use trommel_lang::Reporter;
 
 use crate::{Error, Model};
 
@@ -48,13 +48,13 @@ impl Columns {
         self.steps.extend(&more.steps);
     }
 
-    /// Reports the first of some results, and stops before one whose loop overruns unless that is the very first.
+    /// Reports the first of some results, and stops before one that fails unless that is the very first.
     /// `compute` runs the reporter for a place, and gives its number and any step.
     pub(crate) fn gather<'a>(
         model: &'a Model,
         reporter: &Reporter<'a>,
         places: Range<usize>,
-        compute: impl Fn(&mut Reporter<'a>, usize) -> Result<(u128, Option<u64>), Overrun> + Sync,
+        compute: impl Fn(&mut Reporter<'a>, usize) -> Result<(u128, Option<u64>), Error> + Sync,
     ) -> Result<Columns, Error> {
         // Nothing is known of how long a loop runs.
         let length = if model.problem().overruns.is_empty() { SHARE } else { SHARE / 64 };
@@ -77,10 +77,10 @@ impl Columns {
         };
         let shares: Vec<_> = places.clone().into_par_iter().step_by(length).take(SHARES).map(share).collect();
         let mut all = Columns::new(model);
-        for (share, overrun) in shares {
+        for (share, failure) in shares {
             all.append(&share);
-            match overrun {
-                Some(Overrun(place)) if all.numbers.is_empty() => return Err(Error::overrun(model.problem(), place)),
+            match failure {
+                Some(error) if all.numbers.is_empty() => return Err(error),
                 Some(_) => break,
                 None => {}
             }

@@ -1,8 +1,9 @@
 //! Iterating a model.
 
-use trommel_lang::{Overrun, Reporter};
+use trommel_lang::Reporter;
+use trommel_search::Inquiry;
 
-use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave};
+use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave, report};
 
 /// Runs the candidates of a model with a `state` until they are done. It is an iterator over them, by step and then by
 /// number.
@@ -31,6 +32,7 @@ pub struct Iteration<'a> {
     /// The wave that the iterator is in, and how much of it has been taken.
     wave: Wave,
     taken: usize,
+    settings: Settings,
     has_failed: bool,
 }
 
@@ -38,7 +40,15 @@ impl<'a> Iteration<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
         let engine = trommel_search::Iteration::new(model.problem(), settings)?;
-        Ok(Iteration { model, engine, reporter: model.reporter(), wave: Wave::default(), taken: 0, has_failed: false })
+        Ok(Iteration {
+            model,
+            engine,
+            reporter: model.reporter(),
+            wave: Wave::default(),
+            taken: 0,
+            settings: settings.clone(),
+            has_failed: false,
+        })
     }
 
     /// Works for some tens of milliseconds, and returns the candidates that have finished meanwhile, or none at the
@@ -58,7 +68,8 @@ impl<'a> Iteration<'a> {
         let (wave, space) = (&self.wave, &self.model.problem().space);
         let columns = Columns::gather(self.model, &self.reporter, self.taken..wave.len(), |reporter, place| {
             let (step, number, state) = wave.get(place).expect("the place is in the wave");
-            reporter.compute(&space.positions(number), &state).map(|()| (number, Some(step)))
+            report::compute(self.model, reporter, &space.positions(number), &state, self.settings.interruption())
+                .map(|()| (number, Some(step)))
         })?;
         self.taken += columns.numbers.len();
         Ok(Some(columns))
@@ -71,7 +82,7 @@ impl<'a> Iteration<'a> {
 
     /// The candidate at this place in one of the iteration's waves, with its picks and shown values.
     pub fn found(&mut self, wave: &Wave, place: usize) -> Result<Option<Found<'a>>, Error> {
-        found(self.model, &mut self.reporter, wave, place)
+        found(self.model, &mut self.reporter, wave, place, &self.settings)
     }
 
     /// The results that are wanted: all, the first so many, or only their number.
@@ -89,9 +100,10 @@ impl<'a> Iteration<'a> {
         self.engine.processor()
     }
 
-    /// If no candidate has started, the first requirement that none gets past. Finding it can take a few seconds.
+    /// If no candidate has started, a smallest set of requirements that cannot hold together. Finding it can take a
+    /// few seconds.
     pub fn obstacle(&self) -> Option<Obstacle> {
-        self.engine.obstacle()
+        Inquiry::new(self.model.problem(), &self.settings).ok()?.obstacle(self.processor())
     }
 
     fn next_found(&mut self) -> Result<Option<Found<'a>>, Error> {
@@ -99,8 +111,9 @@ impl<'a> Iteration<'a> {
             let Some(wave) = self.next_wave()? else { return Ok(None) };
             (self.wave, self.taken) = (wave, 0);
         }
+        let found = found(self.model, &mut self.reporter, &self.wave, self.taken, &self.settings)?;
         self.taken += 1;
-        found(self.model, &mut self.reporter, &self.wave, self.taken - 1)
+        Ok(found)
     }
 }
 
@@ -109,11 +122,11 @@ fn found<'a>(
     reporter: &mut Reporter<'a>,
     wave: &Wave,
     place: usize,
+    settings: &Settings,
 ) -> Result<Option<Found<'a>>, Error> {
     let (Some((step, number, state)), problem) = (wave.get(place), model.problem()) else { return Ok(None) };
-    let report = reporter.report_in(&problem.space.positions(number), &state);
-    let report = report.map_err(|Overrun(place)| Error::overrun(problem, place))?;
-    Ok(Some(Found { model, number, step: Some(step), report }))
+    report::compute(model, reporter, &problem.space.positions(number), &state, settings.interruption())?;
+    Ok(Some(Found { model, number, step: Some(step), report: reporter.data() }))
 }
 
 impl<'a> Iterator for Iteration<'a> {

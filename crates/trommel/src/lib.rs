@@ -36,6 +36,7 @@ mod explain;
 mod found;
 mod inventory;
 mod iterate;
+mod report;
 mod search;
 pub mod text;
 
@@ -44,9 +45,9 @@ pub use explain::Explanation;
 pub use found::Found;
 pub use inventory::Inventory;
 pub use iterate::Iteration;
-pub use search::{Search, Step, shaders};
+pub use search::{Search, Step, index_warnings, plans, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};
-pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters};
+pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters, quieting_variable};
 /// Shader-graph documents.
 pub use trommel_graph as graph;
 pub use trommel_lang::{Datum, Diagnostic, Field, Input, InputKind, ItemType, Model, Overrides, Script};

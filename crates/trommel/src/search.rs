@@ -1,9 +1,18 @@
 //! Searching a model.
 
-use trommel_lang::{Overrun, Reporter};
-use trommel_search::Results;
+use std::time::{Duration, Instant};
 
-use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot};
+use trommel_lang::Reporter;
+use trommel_search::{Inquiry, Interrupt, Results};
+
+use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot, report};
+
+/// How long a search that can be interrupted computes the loops of its results once it is stopped. With the step that
+/// was under way, that stays within the second in which Ctrl-C should be obeyed.
+const REPORTING_AFTER_STOP: Duration = Duration::from_millis(400);
+/// Counting faults may take this long, and this share of the search's own time on top.
+const COUNTING_FAULTS: Duration = Duration::from_millis(250);
+const COUNTING_SHARE: f64 = 0.03;
 
 /// What a search did next.
 #[derive(Clone, Debug)]
@@ -23,6 +32,14 @@ pub struct Search<'a> {
     reporter: Reporter<'a>,
     ready: Results,
     taken: usize,
+    settings: Settings,
+    /// What ends the loops of reported values.
+    interrupt: Interrupt,
+    began: Instant,
+    has_checked_indices: bool,
+    is_stopped: bool,
+    /// The results that there was no time to report after that.
+    dropped: u128,
     has_failed: bool,
 }
 
@@ -31,13 +48,16 @@ pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error>
     trommel_search::shaders(model.problem(), settings)
 }
 
-fn found<'a>(
-    model: &'a Model,
-    reporter: &mut Reporter<'a>,
-    (number, positions): (u128, &[u64]),
-) -> Result<Found<'a>, Error> {
-    let report = reporter.report(positions).map_err(|Overrun(place)| Error::overrun(model.problem(), place))?;
-    Ok(Found { model, number, step: None, report })
+/// The plans that a GPU and the CPU would choose from, best first. It serves tests.
+#[doc(hidden)]
+pub fn plans(model: &Model, settings: &Settings) -> Result<String, Error> {
+    trommel_search::plans(model.problem(), settings)
+}
+
+/// A warning for each index that rejects candidates by being out of range, with an example. It takes a moment, if the
+/// bounds of any index allow that. [`Search::take_warnings`] gives these too.
+pub fn index_warnings(model: &Model, settings: &Settings) -> Result<Vec<String>, Error> {
+    Ok(Inquiry::new(model.problem(), settings)?.index_warnings())
 }
 
 impl<'a> Search<'a> {
@@ -49,7 +69,8 @@ impl<'a> Search<'a> {
     /// Goes on from a snapshot of a search of the same model, goal and range, on any back end. It gives every result of
     /// [`Goal::Top`] again, and only the remaining ones of [`Goal::All`].
     pub fn resume(model: &'a Model, settings: &Settings, snapshot: Option<Snapshot>) -> Result<Self, Error> {
-        trommel_search::Search::resume(model.problem(), settings, snapshot).map(|engine| Search::around(model, engine))
+        trommel_search::Search::resume(model.problem(), settings, snapshot)
+            .map(|engine| Search::around(model, settings, engine))
     }
 
     /// A search in which only these candidates can be results; each step takes a batch. Unless it is ranked, they must
@@ -59,11 +80,25 @@ impl<'a> Search<'a> {
         settings: &Settings,
         batches: impl Iterator<Item = Vec<u128>> + Send + 'a,
     ) -> Result<Self, Error> {
-        trommel_search::Search::among(model.problem(), settings, batches).map(|engine| Search::around(model, engine))
+        trommel_search::Search::among(model.problem(), settings, batches)
+            .map(|engine| Search::around(model, settings, engine))
     }
 
-    fn around(model: &'a Model, engine: trommel_search::Search<'a>) -> Self {
-        Search { model, engine, reporter: model.reporter(), ready: Results::default(), taken: 0, has_failed: false }
+    fn around(model: &'a Model, settings: &Settings, engine: trommel_search::Search<'a>) -> Self {
+        Search {
+            model,
+            engine,
+            reporter: model.reporter(),
+            ready: Results::default(),
+            taken: 0,
+            settings: settings.clone(),
+            interrupt: settings.interruption().clone(),
+            began: Instant::now(),
+            has_checked_indices: false,
+            is_stopped: false,
+            dropped: 0,
+            has_failed: false,
+        }
     }
 
     /// Whether results are ready, so that the next step does no work.
@@ -71,19 +106,44 @@ impl<'a> Search<'a> {
         self.ready.get(self.taken).is_some()
     }
 
-    /// All that the search has found out. There is none while it has unread results, or after an error.
+    /// All that the search has found out. There is none after a failure, or while a search for all results has
+    /// unread ones. An interruption leaves none unread.
     pub fn snapshot(&self) -> Option<Snapshot> {
-        if self.has_unread() { None } else { self.engine.snapshot() }
+        if self.has_unread() && self.goal() == Goal::All { None } else { self.engine.snapshot() }
     }
 
-    /// Ends the search early. A ranked one then gives the best results so far.
+    /// Ends the search early. A ranked one then gives the best results so far. If it can be
+    /// [interrupted](Settings::interrupt) and the model has loops, it gives only those that take a moment to compute.
     pub fn stop(&mut self) {
         self.engine.stop();
+        self.is_stopped = true;
+        if self.interrupt.is_armed() {
+            self.interrupt = Interrupt::default().or_after(REPORTING_AFTER_STOP);
+        }
     }
 
-    /// The failures of a GPU that have been overcome since this was last asked.
+    /// What has not been asked for yet of the [`index_warnings`], and of the failures of a GPU that have been overcome.
     pub fn take_warnings(&mut self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !std::mem::replace(&mut self.has_checked_indices, true) {
+            warnings = index_warnings(self.model, &self.settings).unwrap_or_default();
+        }
+        warnings.extend(self.take_device_warnings());
+        warnings
+    }
+
+    /// Only the latter, for a part of a search whose indices are checked elsewhere.
+    pub fn take_device_warnings(&mut self) -> Vec<String> {
         self.engine.take_warnings()
+    }
+
+    /// How many of the evaluated candidates a fault has rejected, if that is known. It is known for a search that has
+    /// covered its range, if a short count finds that faults reject none, or else if no candidate was skipped.
+    pub fn faulted(&self) -> Option<u128> {
+        let Progress { candidates, evaluated, .. } = self.progress();
+        let time = COUNTING_FAULTS + self.began.elapsed().mul_f64(COUNTING_SHARE);
+        let count = Inquiry::new(self.model.problem(), &self.settings).ok()?.faulted(time)?;
+        (count == 0 || evaluated == candidates).then_some(count)
     }
 
     /// Like [`Iterator::next`], but it returns after some tens of milliseconds even without a result. Use it to show
@@ -104,35 +164,73 @@ impl<'a> Search<'a> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn step(&mut self) -> Result<Step<'a>, Error> {
-        let Some(result) = self.ready.get(self.taken) else {
-            (self.ready, self.taken) = (Results::default(), 0);
-            let Some(results) = self.engine.advance()? else { return Ok(Step::Finished) };
-            self.ready = results;
-            return Ok(Step::Worked);
-        };
-        let found = found(self.model, &mut self.reporter, result)?;
-        self.taken += 1;
-        Ok(Step::Found(found))
+        if !self.has_unread() {
+            return Ok(if self.refill()? { Step::Worked } else { Step::Finished });
+        }
+        self.heed_interrupt()?;
+        let (number, positions) = self.ready.get(self.taken).expect("there is an unread result");
+        match report::compute(self.model, &mut self.reporter, positions, &[], &self.interrupt) {
+            Ok(()) => {
+                self.taken += 1;
+                Ok(Step::Found(Found { model: self.model, number, step: None, report: self.reporter.data() }))
+            }
+            Err(error) => self.leave_unread(error).map(|()| Step::Finished),
+        }
+    }
+
+    /// Works for a moment, and says whether there was anything to do.
+    fn refill(&mut self) -> Result<bool, Error> {
+        self.ready = Results::default();
+        self.taken = 0;
+        let Some(results) = self.engine.advance()? else { return Ok(false) };
+        self.ready = results;
+        Ok(true)
+    }
+
+    /// A search for all results may have very many unread, so it does not wait for a loop to be interrupted in.
+    fn heed_interrupt(&mut self) -> Result<(), Error> {
+        if self.goal() == Goal::All && !self.is_stopped && self.interrupt.is_due() {
+            return self.leave_unread(Error::Interrupted);
+        }
+        Ok(())
+    }
+
+    /// Deals with the unread results after one could not be reported. It passes the error on, unless the search has
+    /// been stopped and its time for reporting is over.
+    fn leave_unread(&mut self, error: Error) -> Result<(), Error> {
+        if error == Error::Interrupted && self.is_stopped {
+            self.dropped += (self.ready.numbers().len() - self.taken) as u128;
+            self.taken = self.ready.numbers().len();
+            return Ok(());
+        }
+        if error == Error::Interrupted && self.goal() == Goal::All {
+            self.engine.take_back(&std::mem::take(&mut self.ready), self.taken);
+        }
+        Err(error)
     }
 
     /// Like [`Search::step`], but it gives many results at once. They are empty if it has only worked, and none at the end.
     pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
-        if !self.has_unread() && matches!(self.step()?, Step::Finished) {
+        if !self.has_unread() && !self.refill()? {
             return Ok(None);
         }
-        let ready = &self.ready;
-        let columns =
-            Columns::gather(self.model, &self.reporter, self.taken..ready.numbers().len(), |reporter, place| {
-                let (number, positions) = ready.get(place).expect("the place is among the results");
-                reporter.compute(positions, &[]).map(|()| (number, None))
-            })?;
-        self.taken += columns.numbers.len();
-        Ok(Some(columns))
+        let Search { model, ready, interrupt, .. } = &*self;
+        let gathered = Columns::gather(model, &self.reporter, self.taken..ready.numbers().len(), |reporter, place| {
+            let (number, positions) = ready.get(place).expect("the place is among the results");
+            report::compute(model, reporter, positions, &[], interrupt).map(|()| (number, None))
+        });
+        match gathered {
+            Ok(columns) => {
+                self.taken += columns.numbers.len();
+                Ok(Some(columns))
+            }
+            Err(error) => self.leave_unread(error).map(|()| None),
+        }
     }
 
     /// The same with only their numbers, so that no pick or shown value is computed.
     pub fn next_numbers(&mut self) -> Result<Option<&[u128]>, Error> {
-        if !self.has_unread() && matches!(self.step()?, Step::Finished) {
+        if !self.has_unread() && !self.refill()? {
             return Ok(None);
         }
         let first = std::mem::replace(&mut self.taken, self.ready.numbers().len());
@@ -142,10 +240,12 @@ impl<'a> Search<'a> {
     /// The best results so far, if the search is ranked.
     pub fn leaders(&mut self) -> Result<Vec<Found<'a>>, Error> {
         let leaders = self.engine.leaders();
-        (0..)
-            .map_while(|place| leaders.get(place))
-            .map(|result| found(self.model, &mut self.reporter, result))
-            .collect()
+        let mut found = Vec::new();
+        for (number, positions) in (0..).map_while(|place| leaders.get(place)) {
+            report::compute(self.model, &mut self.reporter, positions, &[], &self.interrupt)?;
+            found.push(Found { model: self.model, number, step: None, report: self.reporter.data() });
+        }
+        Ok(found)
     }
 
     /// The number of the result that others must beat, once a ranked search has enough. See [`Settings::bar`].
@@ -167,7 +267,9 @@ impl<'a> Search<'a> {
 
     /// How far the search has come.
     pub fn progress(&self) -> Progress {
-        self.engine.progress()
+        let mut progress = self.engine.progress();
+        progress.results -= self.dropped;
+        progress
     }
 
     /// What is running the search. Under [`Backend::Auto`](crate::Backend::Auto) it can change.
@@ -175,10 +277,10 @@ impl<'a> Search<'a> {
         self.engine.processor()
     }
 
-    /// For a search that has ended without results, the first requirement that no candidate gets past. Finding it
-    /// can take a few seconds. There is none if there were no candidates.
+    /// For a search that has ended without results, a smallest set of requirements that cannot hold together.
+    /// Finding it can take a few seconds. There is none if there were no candidates.
     pub fn obstacle(&self) -> Option<Obstacle> {
-        self.engine.obstacle()
+        Inquiry::new(self.model.problem(), &self.settings).ok()?.obstacle(self.processor())
     }
 }
 

@@ -94,4 +94,4 @@ def _drive(
     outcome.keys = outcome.keys if settings.counts else b""
     outcome.evaluated = min(Progress(*run.progress()).evaluated, outcome.reached - outcome.start)
     outcome.device = run.device()
-    outcome.warnings += run.take_warnings()
+    outcome.warnings += run.take_device_warnings()

@@ -85,7 +85,10 @@ class Spread:
     def take_warnings(self) -> list[str]:
         new = [warning for warning, is_given in self._warnings.items() if not is_given]
         self._warnings = dict.fromkeys(self._warnings, True)
-        return new
+        return self._merge.take_warnings() + new
+
+    def faulted(self) -> int | None:
+        return self._merge.faulted()
 
     def progress(self) -> Progress:
         counted = self._counted if self._keys is None else len(self._keys)

@@ -185,10 +185,17 @@ impl<Tag> Ledger<Tag> {
         Ok(())
     }
 
+    /// Whether all of the oldest batch has come.
+    pub fn has_whole(&self) -> bool {
+        self.open.front().is_some_and(|open| open.words.is_some_and(|words| open.batch.records.len() >= words))
+    }
+
     /// The oldest batch, if all of it has come. Its records are not sorted yet.
     pub fn take_whole(&mut self) -> Option<Batch<Tag>> {
-        let Open { batch, words, .. } =
-            self.open.pop_front_if(|open| open.words.is_some_and(|words| open.batch.records.len() >= words))?;
+        if !self.has_whole() {
+            return None;
+        }
+        let Open { batch, words, .. } = self.open.pop_front()?;
         debug_assert_eq!(Some(batch.records.len()), words, "a batch holds its own records, and all of them");
         self.released += 1;
         Some(batch)

@@ -4,6 +4,7 @@ mod batch;
 mod ledger;
 
 use std::collections::VecDeque;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use wgpu::BufferUsages;
@@ -74,6 +75,8 @@ pub struct Stream<Tag> {
     under_way: VecDeque<(Readback, Manifest, Instant)>,
     /// When a batch was last seen to end.
     last_end: Instant,
+    /// How long [`Stream::poll`] has waited for the oldest readback.
+    waited: Duration,
 }
 
 impl<Tag> Stream<Tag> {
@@ -94,7 +97,15 @@ impl<Tag> Stream<Tag> {
         let staging = |_| gpu.buffer("staging", staged, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
         let (idle, ledger) = ((0..RING).map(staging).collect(), Ledger::new(shape));
         gpu.check()?;
-        Ok(Stream { gpu: gpu.clone(), logs, ledger, idle, under_way: VecDeque::new(), last_end: Instant::now() })
+        Ok(Stream {
+            gpu: gpu.clone(),
+            logs,
+            ledger,
+            idle,
+            under_way: VecDeque::new(),
+            last_end: Instant::now(),
+            waited: Duration::ZERO,
+        })
     }
 
     /// The logs, to bind to kernels.
@@ -118,7 +129,8 @@ impl<Tag> Stream<Tag> {
     }
 
     /// Starts a batch. `encode` records its work, which must put the given stamp in the header of each log that the
-    /// target names. A failing driver can return zeros without an error, and the stamp shows that.
+    /// target names, best as its last act. A failing driver can abort work or return zeros without an error, and the
+    /// stamp shows that.
     ///
     /// # Panics
     /// If there is no room, or the target is a log to rewind that is still being read.
@@ -153,6 +165,23 @@ impl<Tag> Stream<Tag> {
         }
     }
 
+    /// Like [`Stream::receive`], but it gives up on a readback that takes longer than `limit` to come.
+    pub fn poll(&mut self, limit: Duration) -> Result<Poll<Option<Batch<Tag>>>, Error> {
+        while !self.ledger.has_whole() && !self.is_idle() {
+            self.catch_up();
+            if self.under_way.front().is_some_and(|(readback, ..)| !readback.arrives_within(limit)) {
+                self.waited += limit;
+                return match self.gpu.patience {
+                    Some(patience) if self.waited >= patience => Err(Error::Hung(patience)),
+                    _ => Ok(Poll::Pending),
+                };
+            }
+            self.waited = Duration::ZERO;
+            self.read_oldest()?;
+        }
+        self.receive().map(Poll::Ready)
+    }
+
     /// Waits for the batches under way, and drops them.
     pub fn discard(&mut self) -> Result<(), Error> {
         while !self.under_way.is_empty() {
@@ -183,12 +212,16 @@ impl<Tag> Stream<Tag> {
 
     /// Asks for what it can of the backlog, and waits for one readback. If that ends a batch, it gives its time.
     pub(crate) fn read_next(&mut self) -> Result<Option<Timing>, Error> {
+        self.catch_up();
+        self.read_oldest()
+    }
+
+    fn catch_up(&mut self) {
         while self.idle.len() + self.ledger.uncounted() > BATCHES_AHEAD
             && let Some(manifest) = self.ledger.catch_up()
         {
             self.fetch(self.encoder(), manifest);
         }
-        self.read_oldest()
     }
 
     fn read_oldest(&mut self) -> Result<Option<Timing>, Error> {

@@ -141,6 +141,8 @@ impl Dialect<'_> {
             Op::Rem if ty.is_signed() => "{a} - {a} / {b} * {b}",
             // Without AVX-512, Mesa's software GPU neither rounds nor truncates a double past 2^24.
             Op::Round if ty == Type::F64 => "nearest_f64({a})",
+            Op::Div if ty == Type::F64 => "quotient_f64({a}, {b})",
+            Op::Sqrt if ty == Type::F64 => "root_f64({a})",
             Op::Trunc if ty == Type::F64 => "select(floor({a}), ceil({a}), {a} < 0.0)",
             _ => plain,
         };

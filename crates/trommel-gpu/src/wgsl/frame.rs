@@ -2,6 +2,17 @@
 
 use trommel_ir::{Access, Kernel, Stage, Varyings};
 
+/// The two ops on doubles that a driver may get wrong. They have names so that a test can put worse ones in their place.
+pub(super) const NATIVE_QUOTIENT_AND_ROOT: &str = "\
+fn quotient_f64(a: f64, b: f64) -> f64 { return a / b; }
+fn root_f64(a: f64) -> f64 { return sqrt(a); }";
+
+/// The same with no more digits than singles have.
+pub(super) const ROUGH_QUOTIENT_AND_ROOT: &str = "\
+fn shortened(a: f64) -> f64 { return bitcast<f64>((bitcast<u64>(a) >> 29u) << 29u); }
+fn quotient_f64(a: f64, b: f64) -> f64 { return shortened(a / b); }
+fn root_f64(a: f64) -> f64 { return shortened(sqrt(a)); }";
+
 fn declarations(kernel: &Kernel) -> Vec<String> {
     let (group, mut bindings) = (u32::from(matches!(kernel.stage, Stage::Fragment(_))), 0..);
     let mut bind = |declaration: String| {
@@ -72,6 +83,9 @@ pub(super) fn frame(kernel: &Kernel, body: &str) -> String {
     }
     if body.contains("nearest_f64") {
         lines.push(format!("\n{}", include_str!("nearest.wgsl").trim_end()));
+    }
+    if body.contains("quotient_f64") || body.contains("root_f64") {
+        lines.push(format!("\n{NATIVE_QUOTIENT_AND_ROOT}"));
     }
     if body.contains("from_long") {
         lines.push("\nfn from_long(bits: u64) -> f64 { return bitcast<f64>(bits); }".to_owned());

@@ -9,7 +9,7 @@ impl Writer<'_> {
         self.kernel.memories[memory.0].access
     }
 
-    /// An element of a memory. For the kinds that a trusted shader may have, its index is held in range.
+    /// An element of a memory. For the kinds that a search uses, its index is held in range.
     pub(super) fn element(&self, memory: MemoryId, index: NodeId) -> String {
         let (name, at, graph) = (&self.kernel.memories[memory.0].name, self.dialect.name(index), &self.kernel.graph);
         match self.access(memory) {

@@ -9,7 +9,7 @@ mod memories;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trommel_ir::{Access, Builtin, Kernel, Loop, Node, NodeId, Statement, Table, Verified};
+use trommel_ir::{Builtin, Kernel, Loop, Node, NodeId, Statement, Table, Verified};
 
 use crate::{Capabilities, Error};
 use expressions::Dialect;
@@ -23,8 +23,8 @@ pub struct Shader {
     pub(crate) tables: Vec<u32>,
     /// For each binding before that, whether the shader only reads it.
     pub(crate) read_only: Vec<bool>,
-    /// Whether it clamps every index itself.
-    pub(crate) is_trusted: bool,
+    /// Whether wgpu is to check its indices and bound its loops.
+    pub(crate) is_checked: bool,
 }
 
 impl Shader {
@@ -50,14 +50,30 @@ impl Shader {
         kernel.body.iter().try_for_each(|statement| writer.statement(statement))?;
         let bound = kernel.memories.iter().filter(|memory| memory.access.is_bound());
         let read_only = bound.map(|memory| !memory.access.is_written()).collect();
-        let is_clamped = |access| matches!(access, Access::ReadOnly | Access::Atomic | Access::Workgroup { .. });
-        let is_trusted = kernel.memories.iter().all(|memory| is_clamped(memory.access));
-        Ok(Shader { source: frame(kernel, &writer.body), tables: writer.tables, read_only, is_trusted })
+        Ok(Shader { source: frame(kernel, &writer.body), tables: writer.tables, read_only, is_checked: true })
+    }
+
+    /// The same shader, to be compiled without wgpu's checks of indices and loops. They cost up to a tenth of a sweep.
+    ///
+    /// # Safety
+    /// Whatever its buffers hold, the kernel must
+    ///
+    /// 1. end every loop;
+    /// 2. keep each value within the bounds that it has declared for it, since those can excuse an index from its check;
+    /// 3. stay within each memory that is not read-only, atomic or a workgroup's cells. The generator clamps those.
+    #[expect(unsafe_code, reason = "a driver may do anything with a shader that breaks these rules")]
+    pub unsafe fn without_checks(self) -> Shader {
+        Shader { is_checked: false, ..self }
     }
 
     /// The WGSL.
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// The same with the doubles of a device that is staged to have rough ones.
+    pub(crate) fn rough_source(&self) -> String {
+        self.source.replace(frame::NATIVE_QUOTIENT_AND_ROOT, frame::ROUGH_QUOTIENT_AND_ROOT)
     }
 }
 

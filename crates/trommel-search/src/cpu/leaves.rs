@@ -39,7 +39,7 @@ fn tabulating(space: &Space, plan: &Plan, slots: std::ops::Range<usize>, values:
 impl Leaves {
     /// Compiles for a space of at least two slots, each of which has 32 bits.
     pub fn new(problem: &Problem, task: &Task, width: Width) -> Result<Leaves, Error> {
-        let (space, subject) = (&problem.space, Subject::new(problem, task.is_ranked, MACHINE.turns));
+        let (space, subject) = (&problem.space, Subject::new(problem, task.is_ranked, MACHINE));
         let (plan, costs) = Plan::for_leaves(&subject, MACHINE, task.only_counts);
         let (cut, held) = (plan.layout.cut, held_vectors(&plan, width).min(2));
         let routines = [

@@ -6,20 +6,32 @@ mod vectors;
 mod worker;
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::task::Poll;
+use std::time::Duration;
 
 use trommel_cpu::Width;
 use trommel_space::Problem;
 
-use crate::Error;
 use crate::filtered::{Engine, FilteredSweep, Outcome, Prepared};
 use crate::plan::{Batch, Job, Machine, Plan, Shape};
 use crate::sweep::Task;
+use crate::{Error, Interrupt};
 pub(crate) use leaves::{LeafSweeper, Leaves};
 use routines::Routines;
 use worker::{Finds, Part, Room, Worker};
 
-const MACHINE: Machine = Machine { lookup: 12.0, idle_choices: 64.0, turns: 1 << 20, slowest_rate: 1e8 };
+pub(crate) const MACHINE: Machine = Machine {
+    lookup: 12.0,
+    idle_choices: 64.0,
+    turns: 1 << 20,
+    // A vector cannot be interrupted, and this many take it about a tenth of a second.
+    loop_instructions: (1 << 28) as f64,
+    threads: 64,
+    slowest_rate: 1e8,
+};
+/// A batch of loops that takes longer than this has met far longer ones than its size was chosen for.
+const LONGEST_LOOPING: Duration = Duration::from_secs(1);
 /// The most outer choices that a part sweeps. Their values stay in a core's own caches.
 const OUTER_IN_PART: f64 = 8192.0;
 /// The parts that each thread should get from a batch, so that all finish at about the same time.
@@ -33,7 +45,13 @@ pub(crate) fn sweep<'a>(
     let prepared = Prepared::new(problem, task, MACHINE);
     let (routines, Prepared { capacity, record_words, .. }) =
         (Routines::new(&problem.space, &prepared.plan, width)?, &prepared);
-    let engine = CpuEngine { routines, capacity: *capacity, record_words: *record_words, batch: None };
+    let engine = CpuEngine {
+        routines,
+        capacity: *capacity,
+        record_words: *record_words,
+        interrupt: task.interrupt.clone(),
+        batch: None,
+    };
     Ok(FilteredSweep::new(problem, task, prepared, engine))
 }
 
@@ -41,6 +59,7 @@ pub(crate) struct CpuEngine {
     routines: Routines,
     capacity: usize,
     record_words: usize,
+    interrupt: Interrupt,
     batch: Option<Batch>,
 }
 
@@ -84,23 +103,29 @@ impl Engine for CpuEngine {
         Ok(())
     }
 
-    fn receive(&mut self) -> Result<Option<Outcome>, Error> {
-        let Some(Batch { jobs, .. }) = self.batch.take() else { return Ok(None) };
-        let room = Room { taken: AtomicUsize::new(0), capacity: self.capacity, record_words: self.record_words };
+    fn poll(&mut self) -> Result<Poll<Outcome>, Error> {
+        let Batch { jobs, candidates, .. } = self.batch.take().expect("a batch is under way");
+        // A single candidate cannot be taken in smaller batches.
+        let is_timed = self.routines.looping_cells.is_some() && candidates > 1;
+        let room = Room {
+            taken: AtomicUsize::new(0),
+            capacity: self.capacity,
+            record_words: self.record_words,
+            interrupt: if is_timed { self.interrupt.or_after(LONGEST_LOOPING) } else { self.interrupt.clone() },
+            is_late: AtomicBool::new(false),
+        };
         let (parts, next) = (self.parts(&jobs), AtomicUsize::new(0));
         let finds = rayon::broadcast(|_| {
             let mut worker = Worker::new(&self.routines, &room);
-            let own = std::iter::from_fn(|| {
-                parts.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !room.has_overflowed())
-            });
+            let own = std::iter::from_fn(|| parts.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| room.goes_on()));
             own.map(|part| worker.run(part)).collect::<Vec<_>>()
         });
-        let mut outcome = Outcome { records: Vec::new(), overflowed: room.has_overflowed(), counted: 0, sifted: 0 };
+        let mut outcome = Outcome { records: Vec::new(), is_abandoned: room.is_abandoned(), counted: 0, sifted: 0 };
         for Finds { records, counted, sifted } in finds.into_iter().flatten() {
             outcome.records.extend(records);
             (outcome.counted, outcome.sifted) = (outcome.counted + counted, outcome.sifted + sifted);
         }
         trommel_gpu::sort_records(&mut outcome.records, self.record_words);
-        Ok(Some(outcome))
+        Ok(Poll::Ready(outcome))
     }
 }

@@ -44,6 +44,8 @@ pub(super) struct Routines {
     pub inner_words: usize,
     /// The share of outer choices that are expected to pass the sift, if there is one.
     pub sifted_share: Option<f64>,
+    /// If cells run loops, how many can be examined in a moment even if each takes all its turns.
+    pub looping_cells: Option<usize>,
 }
 
 impl Routines {
@@ -62,6 +64,8 @@ impl Routines {
         };
         let routines = roles.into_par_iter().map(compile).collect::<Result<_, Error>>()?;
         let (shape, sifted_share) = (plan.layout.shape, plan.sift.map(|(_, share)| share));
+        let vectors = (super::MACHINE.loop_instructions / plan.filter.most_loop_work.max(1.0)).max(1.0);
+        let looping_cells = plan.filter.loop_work.map(|_| vectors as usize * width.lanes());
         Ok(Routines {
             routines,
             shape,
@@ -71,6 +75,7 @@ impl Routines {
             outer_words,
             inner_words,
             sifted_share,
+            looping_cells,
         })
     }
 

@@ -1,12 +1,13 @@
 //! One thread's way through a part of a box.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use trommel_cpu::Runner;
 
 use super::routines::{Role, Routines};
 use super::vectors::{cross, map, map_to_items, places};
+use crate::Interrupt;
 use crate::plan::{Job, Shape};
 
 /// The words of inner values that are tabulated at once. They stay in a core's own caches.
@@ -29,16 +30,27 @@ pub(super) struct Finds {
     pub sifted: u64,
 }
 
-/// The records that all threads have made, and how many there is room for.
+/// The records that all threads have made, and the room and the time that a batch has.
 pub(super) struct Room {
     pub taken: AtomicUsize,
     pub capacity: usize,
     pub record_words: usize,
+    pub interrupt: Interrupt,
+    /// Whether a thread has left work undone because of that.
+    pub is_late: AtomicBool,
 }
 
 impl Room {
-    pub fn has_overflowed(&self) -> bool {
-        self.taken.load(Ordering::Relaxed) > self.capacity
+    pub fn is_abandoned(&self) -> bool {
+        self.taken.load(Ordering::Relaxed) > self.capacity || self.is_late.load(Ordering::Relaxed)
+    }
+
+    /// Whether a thread that has more to do should do it.
+    pub fn goes_on(&self) -> bool {
+        if self.interrupt.is_due() {
+            self.is_late.store(true, Ordering::Relaxed);
+        }
+        !self.is_abandoned()
     }
 }
 
@@ -88,7 +100,7 @@ impl<'a> Worker<'a> {
             _ if outer.is_empty() => {}
             Shape::Tiled => self.tiled(&outer, part.inner.clone()),
             Shape::Unrolled => self.unrolled(outer, part.job.inner),
-            Shape::Direct => self.examine(&outer.into_iter().map(|[index]| [index, 0]).collect::<Vec<_>>()),
+            Shape::Direct => self.direct(&outer),
         }
         self.record();
         std::mem::take(&mut self.finds)
@@ -101,7 +113,7 @@ impl<'a> Worker<'a> {
         for start in inner.clone().step_by(tile_length) {
             let indices: Vec<_> = (start..inner.end).take(tile_length).collect();
             let tile = map_to_items(self.runner(Role::Inner), &indices, indices.len(), inner_words);
-            for first in (0..outer.len()).step_by(held * lanes).take_while(|_| !room.has_overflowed()) {
+            for first in (0..outer.len()).step_by(held * lanes).take_while(|_| room.goes_on()) {
                 let (mut survivors, held_choices) =
                     (std::mem::take(&mut self.survivors), (&vectors[first * outer_words..], outer.len() - first));
                 let survive = |place: usize, entry: usize| survivors.push([outer[first + place][0], indices[entry]]);
@@ -123,11 +135,18 @@ impl<'a> Worker<'a> {
             outer = self.marked(Role::Arrange, &outer);
         }
         let room = self.room;
-        for choices in outer.chunks(MOST_WAITING.div_ceil(arrangements as usize)).take_while(|_| !room.has_overflowed())
-        {
+        for choices in outer.chunks(MOST_WAITING.div_ceil(arrangements as usize)).take_while(|_| room.goes_on()) {
             let cells = choices.iter().flat_map(|&[outer]| (0..arrangements).map(move |inner| [outer, inner]));
             self.examine(&cells.collect::<Vec<_>>());
             self.record();
+        }
+    }
+
+    fn direct(&mut self, outer: &[[u32; 1]]) {
+        let room = self.room;
+        let cells: Vec<_> = outer.iter().map(|&[index]| [index, 0]).collect();
+        for cells in cells.chunks(self.routines.looping_cells.unwrap_or(cells.len())).take_while(|_| room.goes_on()) {
+            self.examine(cells);
         }
     }
 

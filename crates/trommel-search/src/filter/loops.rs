@@ -1,6 +1,7 @@
 //! Loops. A real carries its error from turn to turn, and the first doubt ends the loop and covers all its results.
 
-use trommel_ir::{Bounds, Loop, Node, NodeId, Type};
+use trommel_ir::{Bounds, Loop, Node, NodeId, Op, Type};
+use trommel_space::TURNS_VARIABLE;
 
 use super::Lowering;
 use super::estimate::{Estimate, LIMIT};
@@ -25,6 +26,19 @@ impl Lowering<'_> {
             self.lower_loop(repeat, definition);
         }
         self.carried[&(repeat, Some(place))]
+    }
+
+    /// As [`Filter::loop_work`](super::Filter::loop_work), for the loops that have been lowered.
+    pub(super) fn loop_work(&mut self) -> NodeId {
+        let mut work = self.out.word(0);
+        for &(id, instructions) in &self.subject.loops {
+            let Some(&after) = self.carried.get(&(id, Some(TURNS_VARIABLE as u32))) else { continue };
+            let Node::Loop(repeat) = &self.source[id] else { continue };
+            let (before, _) = self.word(repeat.init[TURNS_VARIABLE]);
+            let turns = self.out.binary(Op::Sub, after.node, before);
+            work = self.out.scale_and_add(turns, instructions as i128, work);
+        }
+        work
     }
 
     pub(super) fn carried_real(&mut self, id: NodeId) -> Form {

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 use trommel_ir::{Graph, Node, NodeId, Op};
 use trommel_space::Problem;
 
-use crate::plan::Layout;
+use crate::plan::{Layout, Machine, turn_instructions};
 pub(crate) use emitter::Emitter;
 pub(crate) use threshold::Threshold;
 pub(crate) use truth::Truth;
@@ -43,13 +43,14 @@ pub(crate) struct Subject<'a> {
     reaches_bar: Option<(NodeId, Threshold)>,
     /// The loop turns that one statement may take on the device.
     budget: u32,
+    /// The loops that lie in no other, each with the instructions of a turn.
+    loops: Vec<(NodeId, f64)>,
     pub has_loops: bool,
     is_too_large: bool,
 }
 
 impl<'a> Subject<'a> {
-    /// `turns` is the number that the loops of one candidate may take on the device, all together.
-    pub fn new(problem: &'a Problem, ranked: bool, turns: u32) -> Self {
+    pub fn new(problem: &'a Problem, ranked: bool, machine: Machine) -> Self {
         let mut graph = problem.graph.clone();
         let reaches_bar =
             problem.objective.filter(|_| ranked).map(|it| Threshold::test(&mut graph, &problem.space, it));
@@ -57,10 +58,21 @@ impl<'a> Subject<'a> {
         let roots: Vec<_> =
             conditions.iter().copied().chain(reaches_bar.map(|it| it.0)).chain([problem.stuck]).collect();
         // Loops that follow one another in a statement share its budget, and each that starts is counted here.
-        let loops: Vec<_> = graph.needed(&roots).into_iter().filter(|&id| matches!(graph[id], Node::Loop(_))).collect();
-        let budget = turns / loops.len().max(1) as u32;
+        let mut loops = Vec::new();
+        for id in graph.needed(&roots) {
+            if let Node::Loop(repeat) = &graph[id] {
+                loops.push((id, turn_instructions(&graph, repeat, machine.lookup)));
+            }
+        }
+        let affordable = machine.loop_instructions / loops.iter().map(|(_, turn)| turn).sum::<f64>().max(1.0);
+        let budget = (machine.turns / loops.len().max(1) as u32).min(affordable as u32).max(1);
         let is_too_large = graph.operation_count(&roots) > MOST_OPERATIONS;
-        Subject { problem, graph, conditions, reaches_bar, budget, has_loops: !loops.is_empty(), is_too_large }
+        Subject { problem, graph, conditions, reaches_bar, budget, has_loops: !loops.is_empty(), loops, is_too_large }
+    }
+
+    /// The most instructions that the loops of one candidate take on the device.
+    fn most_loop_work(&self) -> f64 {
+        f64::from(self.budget) * self.loops.iter().map(|(_, turn)| turn).sum::<f64>()
     }
 }
 
@@ -76,6 +88,10 @@ pub(crate) struct Filter {
     pub outer: Truth,
     /// All else: that the cell is a candidate, meets the other requirements and reaches the bar.
     pub rest: Truth,
+    /// A `U32`: about how many instructions the cell's loops take, if it has any.
+    pub loop_work: Option<NodeId>,
+    /// The most that this can be.
+    pub most_loop_work: f64,
 }
 
 impl Filter {
@@ -107,7 +123,18 @@ impl Filter {
             lowering.requirements()
         };
         let rest = lowering.out.both(is_candidate, rest);
-        Filter { threshold: lowering.threshold, emitter: lowering.out, inputs, threshold_inputs, outer, rest }
+        let loop_work = (subject.has_loops && !subject.is_too_large).then(|| lowering.loop_work());
+        let most_loop_work = loop_work.map_or(0.0, |_| subject.most_loop_work());
+        Filter {
+            threshold: lowering.threshold,
+            emitter: lowering.out,
+            inputs,
+            threshold_inputs,
+            outer,
+            rest,
+            loop_work,
+            most_loop_work,
+        }
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) fn sift(target: Target<'_>, test: NodeId) -> Kernel {
             kernel.write(frame.scratch, place, &[index]);
         });
     });
-    kernel.finish()
+    frame.finish(kernel)
 }
 
 pub(super) fn sweep(target: Target<'_>) -> Kernel {
@@ -32,10 +32,15 @@ pub(super) fn sweep(target: Target<'_>) -> Kernel {
     let exists = kernel.binary(Op::Lt, place, count);
     kernel.when(exists, |kernel| match target.plan.layout.shape {
         Shape::Unrolled => arrangements(kernel, &frame, place, counter),
-        _ => frame.examine(kernel, place, zero, counter),
+        _ if target.plan.filter.loop_work.is_some() => {
+            frame.within_allowance(kernel, |kernel| frame.examine(kernel, place, zero, counter));
+        }
+        _ => {
+            frame.examine(kernel, place, zero, counter);
+        }
     });
     frame.tally_results(&mut kernel, counter);
-    kernel.finish()
+    frame.finish(kernel)
 }
 
 /// Tests every arrangement of the inner slots at once, and goes through them one by one only if any is unsure.
@@ -47,6 +52,8 @@ fn arrangements(kernel: &mut KernelBuilder, frame: &Frame<'_>, place: NodeId, co
     let (unsettled, settled) = settle(kernel, &tests, is_partial);
     kernel.set(counter, settled);
     kernel.when(unsettled, |kernel| {
-        kernel.count_to(frame.words[head::INNER], |kernel, inner| frame.examine(kernel, place, inner, counter))
+        kernel.count_to(frame.words[head::INNER], |kernel, inner| {
+            frame.examine(kernel, place, inner, counter);
+        });
     });
 }

@@ -1,7 +1,7 @@
 //! What every kernel of a search does: find its box, examine one cell, append a record, add to a tally.
 
 use trommel_gpu::Header;
-use trommel_ir::{Access, Builtin, KernelBuilder, MemoryId, NodeId, Op, Type, VariableId};
+use trommel_ir::{Access, Builtin, Kernel, KernelBuilder, MemoryId, NodeId, Op, Statement, Type, VariableId};
 use trommel_space::Space;
 
 use super::work::{BOX_COUNT, FIRST_BOX, THREADS, box_words, head};
@@ -11,6 +11,10 @@ use crate::plan::{Decoder, Plan};
 /// The two words of the header that count sure results, and the two that count candidates that passed the sift.
 pub(super) const COUNTED: usize = Header::FREE;
 pub(super) const EVALUATED: usize = Header::FREE + 2;
+/// The word that counts the workgroups which ran to their end. A driver may abort a batch without an error.
+pub(super) const FINISHED: usize = Header::FREE + 4;
+/// The word that adds up the [work of loops](super::loops).
+pub(super) const LOOP_WORK: usize = Header::FREE + 5;
 
 /// What a kernel is built for.
 #[derive(Clone, Copy)]
@@ -25,9 +29,12 @@ pub(super) struct Target<'a> {
 /// A workgroup that has found its box.
 pub(super) struct Frame<'a> {
     pub target: Target<'a>,
-    output: MemoryId,
+    pub work: MemoryId,
+    pub output: MemoryId,
     pub scratch: MemoryId,
     pub thread: NodeId,
+    /// The number of the workgroup in the dispatch.
+    pub dispatched_group: NodeId,
     /// The number of the box in the batch, and of the workgroup in the box.
     pub box_number: NodeId,
     pub group: NodeId,
@@ -40,7 +47,12 @@ impl<'a> Frame<'a> {
     pub fn new(target: Target<'a>, is_sift: bool) -> (KernelBuilder, Frame<'a>) {
         let mut kernel = KernelBuilder::new(THREADS);
         let (work, output) = (kernel.memory("work", Access::ReadOnly), kernel.memory("output", Access::Atomic));
-        let scratch = kernel.memory("scratch", if is_sift { Access::Atomic } else { Access::ReadOnly });
+        let scratch_access = match (is_sift, target.plan.filter.loop_work) {
+            (true, _) => Access::Atomic,
+            (false, Some(_)) => Access::Counters,
+            (false, None) => Access::ReadOnly,
+        };
+        let scratch = kernel.memory("scratch", scratch_access);
         let (thread, group) = (kernel.builtin(Builtin::Thread), kernel.builtin(Builtin::Workgroup));
         let word_of = |kernel: &mut KernelBuilder, number: NodeId, place: usize| {
             let offset = kernel.word(FIRST_BOX + place as u32);
@@ -70,8 +82,21 @@ impl<'a> Frame<'a> {
         });
         let box_number = kernel.get(low);
         let words: Vec<_> = (0..box_words(target.plan)).map(|place| word_of(&mut kernel, box_number, place)).collect();
+        let dispatched_group = group;
         let group = kernel.binary(Op::Sub, group, words[first_group]);
-        (kernel, Frame { target, output, scratch, thread, box_number, group, words })
+        (kernel, Frame { target, work, output, scratch, thread, dispatched_group, box_number, group, words })
+    }
+
+    /// Ends the kernel. The workgroup counts as finished once all its threads have come here.
+    pub fn finish(&self, mut kernel: KernelBuilder) -> Kernel {
+        kernel.push(Statement::Barrier);
+        let is_first = kernel.with_int(Op::Eq, self.thread, 0);
+        kernel.when(is_first, |kernel| {
+            let place = kernel.word(FINISHED as u32);
+            let one = kernel.word(1);
+            kernel.atomic_add(self.output, place, one);
+        });
+        kernel.finish()
     }
 
     pub fn decoder(&self) -> Decoder<'_> {
@@ -97,18 +122,21 @@ impl<'a> Frame<'a> {
         if self.target.plan.sift.is_some() { kernel.load(self.scratch, sifted) } else { place }
     }
 
-    /// Tests one cell from scratch. A sure result is counted, and any other that may be one is appended.
-    pub fn examine(&self, kernel: &mut KernelBuilder, place: NodeId, inner: NodeId, counter: VariableId) {
+    /// Tests one cell from scratch. A sure result is counted, and any other that may be one is appended. It
+    /// returns the instructions that the cell's loops took.
+    pub fn examine(&self, kernel: &mut KernelBuilder, place: NodeId, inner: NodeId, counter: VariableId) -> NodeId {
         let (plan, outer) = (self.target.plan, self.outer_index(kernel, place));
         let cell = self.decoder().cell(kernel, Some(outer), Some(inner));
-        let test = plan.apply(&[plan.test.sure, plan.test.maybe], kernel, &cell, &self.threshold());
-        let test = Truth { sure: test[0], maybe: test[1] };
+        let roots: Vec<_> = [plan.test.sure, plan.test.maybe].into_iter().chain(plan.filter.loop_work).collect();
+        let values = plan.apply(&roots, kernel, &cell, &self.threshold());
+        let test = Truth { sure: values[0], maybe: values[1] };
         let (sure, unsure) = (kernel.cast(test.sure, Type::U32), kernel.and_not(test.maybe, test.sure));
         kernel.update(counter, Op::Add, sure);
         kernel.when(unsure, |kernel| {
             let record = self.decoder().record(kernel, &cell);
             self.append(kernel, &record);
         });
+        values.get(2).copied().unwrap_or_else(|| kernel.word(0))
     }
 
     fn append(&self, kernel: &mut KernelBuilder, record: &[NodeId]) {

@@ -70,7 +70,7 @@ pub(super) fn sweep(target: Target<'_>) -> Kernel {
         sweep.add_counters(kernel, &held);
         frame.tally_results(kernel, counter);
     });
-    kernel.finish()
+    frame.finish(kernel)
 }
 
 impl Sweep<'_> {
@@ -185,8 +185,12 @@ impl Sweep<'_> {
 
     /// Examines the inner choices from `first` on whose bits are in `set`.
     fn examine_entries(&self, kernel: &mut KernelBuilder, first: NodeId, set: NodeId) {
-        let (pending, choices) =
-            (kernel.variable(set), kernel.word(self.frame.target.plan.choices_per_thread() as u32));
+        let pending = kernel.variable(set);
+        // Only the choices that exist get a turn, or a box with few would cost as much as a full one.
+        let first_place = kernel.binary(Op::Min, self.first_place, self.outer_count);
+        let places = kernel.binary(Op::Sub, self.outer_count, first_place);
+        let choices = divided_up(kernel, places, THREADS);
+        let choices = kernel.with_int(Op::Min, choices, self.frame.target.plan.choices_per_thread() as i128);
         kernel.repeat(|kernel| {
             let set = kernel.get(pending);
             let (any, step) = (kernel.join_words(Type::Bool, &[set]), kernel.unary(Op::TrailingZeros, set));
@@ -196,8 +200,7 @@ impl Sweep<'_> {
             kernel.break_unless(goes_on);
             kernel.count_to(choices, |kernel, choice| {
                 let place = self.place(kernel, choice);
-                let exists = kernel.binary(Op::Lt, place, self.outer_count);
-                kernel.when(exists, |kernel| self.frame.examine(kernel, place, inner, self.counter));
+                self.frame.examine(kernel, place, inner, self.counter);
             });
             let below = kernel.with_int(Op::Sub, set, 1);
             kernel.update(pending, Op::And, below);

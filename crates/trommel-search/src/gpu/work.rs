@@ -8,7 +8,9 @@ pub(super) const THREADS: u32 = 128;
 
 /// The places of words in `work`, after the stamp.
 pub(super) const BOX_COUNT: u32 = 1;
-pub(super) const FIRST_BOX: u32 = 2;
+/// How much [loop work](super::loops) the batch may do.
+pub(super) const ALLOWANCE: u32 = 2;
+pub(super) const FIRST_BOX: u32 = 3;
 
 /// The places of words in a box's head.
 pub(super) mod head {
@@ -33,8 +35,9 @@ pub(super) fn box_words(plan: &Plan) -> usize {
 }
 
 /// The words of some boxes, and the workgroups of their sift and of their sweep.
-pub(super) fn encode(plan: &Plan, jobs: &[Job]) -> (Vec<u32>, [u32; 2]) {
-    let (mut words, mut sift_groups, mut groups, mut sifted) = (vec![jobs.len() as u32], 0, 0, MOST_BOXES as u32);
+pub(super) fn encode(plan: &Plan, jobs: &[Job], allowance: u32) -> (Vec<u32>, [u32; 2]) {
+    let (mut words, mut sift_groups, mut groups, mut sifted) =
+        (vec![jobs.len() as u32, allowance], 0, 0, MOST_BOXES as u32);
     let per_group = THREADS * plan.choices_per_thread() as u32;
     for job in jobs {
         let mut head = [0; head::THRESHOLD];

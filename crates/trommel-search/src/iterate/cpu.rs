@@ -12,12 +12,14 @@ use super::blueprint::Blueprint;
 use super::burst::{ABSENT, Burst};
 use super::roster::Roster;
 use super::{Stage, lengths};
-use crate::{Error, Tuning};
+use crate::{Error, Interrupt, Tuning};
 
 const BUDGET: u32 = 1 << 20;
 /// A batch has at least this many operations for a row, which outweigh moving the row in and out of the vectors.
 const LEAST_OPERATIONS: usize = 2048;
 const LARGEST_PART: usize = 4096;
+/// A step that loops may take all its turns, which last some tens of milliseconds for each vector.
+const LARGEST_LOOPING_PART: usize = 128;
 const PARTS_PER_THREAD: usize = 16;
 
 pub(super) struct CpuEngine {
@@ -31,7 +33,27 @@ pub(super) struct CpuEngine {
     recorded: Vec<usize>,
     /// By rising id, once the rows have started.
     parts: Option<Vec<Vec<u32>>>,
+    /// The batch that an interruption has left unfinished.
+    unfinished: Option<Batch>,
+    /// The most rows in a part, which cannot be interrupted.
+    largest_part: usize,
     cadence: Cadence,
+}
+
+/// Some steps, and how far the parts are with them.
+struct Batch {
+    steps: Range<u64>,
+    is_fresh: bool,
+    parts: Vec<Part>,
+}
+
+enum Part {
+    /// The ids of rows that have yet to be made. They are made just before they run, so that rows which stop at once
+    /// never take up memory together.
+    Unseeded(Range<usize>),
+    Waiting(Vec<u32>),
+    /// The rows that still run, and the records of the others.
+    Done(Vec<u32>, Vec<u32>),
 }
 
 /// One thread's memory.
@@ -77,13 +99,15 @@ impl CpuEngine {
             stored,
             recorded,
             parts: None,
+            unfinished: None,
+            largest_part: if loops == 0 { LARGEST_PART } else { LARGEST_LOOPING_PART },
             cadence: Cadence::new(steps, lengths(least, usize::MAX, tuning)),
         })
     }
 
     fn part_length(&self, population: usize) -> usize {
         (population / (PARTS_PER_THREAD * rayon::current_num_threads()))
-            .clamp(1, LARGEST_PART)
+            .clamp(1, self.largest_part)
             .next_multiple_of(self.group)
     }
 
@@ -97,38 +121,60 @@ impl CpuEngine {
         (self.parts.as_deref().unwrap_or_default().concat(), self.cadence.remaining())
     }
 
-    /// Runs a batch, unless there is nothing more to do.
-    pub fn next(&mut self, blueprint: &Blueprint, roster: &Roster) -> Option<Stage> {
-        let (began, parts) = (Instant::now(), self.parts.take());
+    fn next_batch(&mut self, population: usize) -> Option<Batch> {
+        let parts = self.parts.take();
         let steps = self.cadence.next(false).filter(|_| parts.as_ref().is_none_or(|parts| !parts.is_empty()))?;
-        let (is_fresh, population) = (parts.is_none(), roster.size() as usize);
-        let scratch = || Scratch { runner: self.routine.runner(), input: Vec::new(), output: Vec::new() };
-        let run = |scratch: &mut Scratch<'_>, mut part: Vec<u32>| {
-            scratch.runner.fix(&[(steps.end - steps.start) as u32, is_fresh.into()]);
-            let records = self.run(&mut part, &steps, scratch);
-            (if is_fresh { part.to_vec() } else { part }, records)
-        };
-        // A new part is made just before it runs, so that rows which stop at once never take up memory together.
         let length = self.part_length(population);
-        let seeded = |first: usize| {
-            let mut rows = vec![0; length.min(population - first) * self.row_words];
-            blueprint.seed(roster, first as u32, &mut rows);
-            rows
+        let unseeded = |first: usize| Part::Unseeded(first..population.min(first + length));
+        Some(match parts {
+            Some(parts) => Batch { steps, is_fresh: false, parts: parts.into_iter().map(Part::Waiting).collect() },
+            None => Batch { steps, is_fresh: true, parts: (0..population).step_by(length).map(unseeded).collect() },
+        })
+    }
+
+    /// Runs a batch, unless there is nothing more to do. After an interruption, the same call goes on.
+    pub fn next(
+        &mut self,
+        blueprint: &Blueprint,
+        roster: &Roster,
+        interrupt: &Interrupt,
+    ) -> Result<Option<Stage>, Error> {
+        let began = Instant::now();
+        let was_interrupted = self.unfinished.is_some();
+        let batch = self.unfinished.take().or_else(|| self.next_batch(roster.size() as usize));
+        let Some(Batch { steps, is_fresh, mut parts }) = batch else { return Ok(None) };
+        let scratch = || Scratch { runner: self.routine.runner(), input: Vec::new(), output: Vec::new() };
+        let run = |scratch: &mut Scratch<'_>, part: &mut Part| {
+            if interrupt.is_due() {
+                return Err(Error::Interrupted);
+            }
+            let mut rows = match part {
+                Part::Unseeded(ids) => {
+                    let mut rows = vec![0; ids.len() * self.row_words];
+                    blueprint.seed(roster, ids.start as u32, &mut rows);
+                    rows
+                }
+                Part::Waiting(rows) => std::mem::take(rows),
+                Part::Done(..) => return Ok(()),
+            };
+            scratch.runner.fix(&[(steps.end - steps.start) as u32, is_fresh.into()]);
+            let records = self.run(&mut rows, &steps, scratch);
+            *part = Part::Done(if is_fresh { rows.to_vec() } else { rows }, records);
+            Ok(())
         };
-        let (parts, records): (Vec<_>, Vec<_>) = match parts {
-            Some(parts) => parts.into_par_iter().with_max_len(4).map_init(scratch, run).unzip(),
-            None => (0..population)
-                .into_par_iter()
-                .step_by(length)
-                .with_max_len(4)
-                .map(seeded)
-                .map_init(scratch, run)
-                .unzip(),
-        };
-        self.cadence.learn(steps.end - steps.start, began.elapsed());
+        if let Err(error) = parts.par_iter_mut().with_max_len(4).try_for_each_init(scratch, run) {
+            self.unfinished = Some(Batch { steps, is_fresh, parts });
+            return Err(error);
+        }
+        if !was_interrupted {
+            self.cadence.learn(steps.end - steps.start, began.elapsed());
+        }
+        let done = |part| if let Part::Done(rows, records) = part { Some((rows, records)) } else { None };
+        let (parts, records): (Vec<_>, Vec<_>) = parts.into_iter().filter_map(done).unzip();
         self.parts = Some(self.regrouped(parts));
-        let records = merged(&records, 1 + self.recorded.len(), &steps);
-        Some(Stage { steps, stopped: records.len() / (1 + self.recorded.len()), records })
+        let width = 1 + self.recorded.len();
+        let records = merged(&records, width, &steps);
+        Ok(Some(Stage { steps, stopped: records.len() / width, records }))
     }
 
     /// Cuts the rows into new parts, if they are few or the parts have thinned out.

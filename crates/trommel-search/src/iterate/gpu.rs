@@ -45,6 +45,7 @@ pub(super) enum Rows<'a> {
     Running(&'a [u32]),
 }
 
+#[expect(unsafe_code, reason = "wgpu's checks slow the loop of steps")]
 pub(super) fn shader(blueprint: &Blueprint, capabilities: Capabilities, is_software: bool) -> Result<Shader, Error> {
     let mut kernel = KernelBuilder::new(THREADS);
     let memories = [("log", Access::Atomic), ("before", Access::ReadOnly), ("after", Access::Atomic)];
@@ -83,7 +84,10 @@ pub(super) fn shader(blueprint: &Blueprint, capabilities: Capabilities, is_softw
         row[1..].iter_mut().zip(words.concat()).for_each(|(old, new)| *old = new);
         kernel.when(goes_on, |kernel| append(kernel, after, head::WORDS, &row));
     });
-    Ok(Shader::generate(&kernel.finish().verify()?, capabilities)?)
+    let shader = Shader::generate(&kernel.finish().verify()?, capabilities)?;
+    // SAFETY: 1. The loop of steps counts down from a word, and a model's loops end with their budget of turns.
+    // 2. A rule for lanes declares no bounds for its variables and givens. 3. Every memory is read-only or atomic.
+    Ok(unsafe { shader.without_checks() })
 }
 
 /// The indices of the words of an item, in a memory whose items follow a head.
@@ -160,7 +164,9 @@ impl GpuEngine {
         tuning: Tuning,
     ) -> Result<Self, Error> {
         let (adapter, width) = (gpu.adapter(), blueprint.row_words);
-        let program = Program::compile(gpu, &shader(blueprint, adapter.capabilities, adapter.is_software)?)?;
+        let capabilities =
+            if blueprint.uses(|ty| ty == Type::F64) { gpu.exact_capabilities() } else { adapter.capabilities };
+        let program = Program::compile(gpu, &shader(blueprint, capabilities, adapter.is_software)?)?;
         let population = match rows {
             Rows::Fresh(roster) => roster.size() as usize,
             Rows::Running(rows) => rows.len() / width,

@@ -10,6 +10,7 @@ use trommel_space::{Dynamics, LOOP_BUDGET, load_inputs};
 
 use super::blueprint::{Blueprint, STRAY};
 use super::roster::Roster;
+use crate::{Error, Interrupt};
 
 struct Stray {
     id: u32,
@@ -131,14 +132,24 @@ impl Host {
     }
 
     /// Runs the strays up to, but not including, the test of step `end`. Appends the records of those that finish,
-    /// and returns the steps at which faults dropped others.
-    pub fn run(&mut self, blueprint: &Blueprint, end: u64, records: &mut Vec<u32>) -> (Vec<u64>, Option<Overrun>) {
-        let (first, mut strays) =
-            (FirstOverrun(Mutex::new(None), AtomicU64::new(u64::MAX)), std::mem::take(&mut self.strays));
-        let interpreters = || (self.test.clone(), self.step.clone());
-        strays
-            .par_iter_mut()
-            .for_each_init(interpreters, |(test, step), stray| self.walk(stray, end, test, step, &first));
+    /// and returns the steps at which faults dropped others. After an interruption, the same call goes on.
+    pub fn run(
+        &mut self,
+        blueprint: &Blueprint,
+        end: u64,
+        records: &mut Vec<u32>,
+        interrupt: &Interrupt,
+    ) -> Result<(Vec<u64>, Option<Overrun>), Error> {
+        let first = FirstOverrun(Mutex::new(None), AtomicU64::new(u64::MAX));
+        let mut strays = std::mem::take(&mut self.strays);
+        let interpreters = || [self.test.clone(), self.step.clone()];
+        let walked = strays.par_iter_mut().try_for_each_init(interpreters, |interpreters, stray| {
+            self.walk(stray, end, interpreters, &first, interrupt)
+        });
+        if let Err(error) = walked {
+            self.strays = strays;
+            return Err(error);
+        }
         let mut dropped = Vec::new();
         for Stray { id, step, inputs, fate } in strays.extract_if(.., |stray| stray.fate != Fate::Running) {
             if fate == Fate::Dropped {
@@ -149,32 +160,39 @@ impl Host {
             records.extend(blueprint.record.fields.iter().flat_map(|&(own, _, ty, _)| inputs[own].to_words(ty)));
         }
         self.strays = strays;
-        (dropped, first.get())
+        Ok((dropped, first.get()))
     }
 
-    fn walk(&self, stray: &mut Stray, end: u64, test: &mut Interpreter, step: &mut Interpreter, first: &FirstOverrun) {
-        let is_stuck = |interpreter: &Interpreter, stray: &Stray| {
-            let place = (interpreter.output(0).as_int() as usize).checked_sub(1);
-            place.inspect(|&place| first.offer(Overrun { step: stray.step, id: stray.id, place })).is_some()
-        };
-        while stray.step < end && !first.precedes(stray) {
-            test.run(&stray.inputs);
-            if is_stuck(test, stray) {
-                return;
+    fn walk(
+        &self,
+        stray: &mut Stray,
+        end: u64,
+        [test, step]: &mut [Interpreter; 2],
+        first: &FirstOverrun,
+        interrupt: &Interrupt,
+    ) -> Result<(), Error> {
+        // Runs one of the two, and says whether its loops came to their end.
+        let completes = |interpreter: &mut Interpreter, stray: &Stray| {
+            if interrupt.is_due() || !interpreter.run_unless(&stray.inputs, &|| interrupt.is_due()) {
+                return Err(Error::Interrupted);
             }
+            let Some(place) = (interpreter.output(0).as_int() as usize).checked_sub(1) else { return Ok(true) };
+            first.offer(Overrun { step: stray.step, id: stray.id, place });
+            Ok(false)
+        };
+        while stray.step < end && !first.precedes(stray) && completes(test, stray)? {
             if test.output(1).as_bool() || test.output(2).as_bool() {
                 stray.fate = if test.output(1).as_bool() { Fate::Done } else { Fate::Dropped };
-                return;
+                break;
             }
-            if stray.step == self.last_step {
-                return;
+            if stray.step == self.last_step || !completes(step, stray)? {
+                break;
             }
-            step.run(&stray.inputs);
-            if is_stuck(step, stray) {
-                return;
+            for own in 0..self.variables {
+                stray.inputs[own] = step.output(1 + own);
             }
-            (0..self.variables).for_each(|own| stray.inputs[own] = step.output(1 + own));
             stray.step += 1;
         }
+        Ok(())
     }
 }

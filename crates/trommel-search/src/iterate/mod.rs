@@ -167,49 +167,66 @@ impl<'a> Iteration<'a> {
         self.standing
     }
 
-    /// If no candidate has started, the first requirement that none gets past. Finding it can take a few seconds.
-    pub fn obstacle(&self) -> Option<crate::Obstacle> {
-        Search::of_requirements(self.problem, &self.listing_settings().goal(Goal::Top(0))).ok()?.obstacle()
-    }
-
     /// Works for some tens of milliseconds, and returns the candidates that have finished since the last call, or
-    /// none at the end. After an error, every call returns it again.
+    /// none at the end. After an error other than an interruption, every call returns it again.
     pub fn advance(&mut self) -> Result<Option<Wave>, Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        match std::mem::replace(&mut self.phase, Phase::Ended) {
-            Phase::Listing(listing, numbers) => self.list(listing, numbers).map(|()| Some(Wave::default())),
+        let mut phase = std::mem::replace(&mut self.phase, Phase::Ended);
+        let outcome = match &mut phase {
+            Phase::Ended => return Ok(None),
+            _ if self.settings.interrupt.is_due() => Err(Error::Interrupted),
+            Phase::Listing(listing, numbers) => self.list(listing, numbers),
             Phase::Running(run) => self.run(run),
-            Phase::Ended => Ok(None),
+        };
+        match outcome {
+            Ok((wave, true)) => {
+                self.phase = phase;
+                Ok(wave)
+            }
+            Ok((wave, false)) => {
+                if let Phase::Listing(listing, numbers) = phase {
+                    self.start(listing.1, Roster::Listed(numbers))
+                        .inspect_err(|error| self.failure = Some(error.clone()))?;
+                }
+                Ok(wave)
+            }
+            Err(Error::Interrupted) => {
+                self.phase = phase;
+                Err(Error::Interrupted)
+            }
+            Err(error) => Err(self.failure.insert(error).clone()),
         }
-        .inspect_err(|error| self.failure = Some(error.clone()))
     }
 
-    fn list(&mut self, mut listing: Box<(Search<'a>, Blueprint)>, mut numbers: Vec<u128>) -> Result<(), Error> {
-        let Some(results) = listing.0.advance()? else { return self.start(listing.1, Roster::Listed(numbers)) };
+    /// Each of these two takes a step of its phase, and says whether the phase goes on.
+    fn list(
+        &mut self,
+        listing: &mut (Search<'a>, Blueprint),
+        numbers: &mut Vec<u128>,
+    ) -> Result<(Option<Wave>, bool), Error> {
+        let Some(results) = listing.0.advance()? else { return Ok((Some(Wave::default()), false)) };
         self.standing.started += results.numbers().len() as u128;
         check_population(&listing.1, self.standing.started)?;
         numbers.extend(results.numbers());
-        self.phase = Phase::Listing(listing, numbers);
-        Ok(())
+        Ok((Some(Wave::default()), true))
     }
 
-    fn run(&mut self, mut run: Box<Run>) -> Result<Option<Wave>, Error> {
+    fn run(&mut self, run: &mut Run) -> Result<(Option<Wave>, bool), Error> {
         let began = Instant::now();
-        let Some(Release { mut wave, finished, dropped, overrun }) = self.threads.run(|| run.advance())? else {
-            return Ok(None);
-        };
+        let release = self.threads.run(|| run.advance(&self.settings.interrupt))?;
+        let Some(Release { mut wave, finished, dropped, overrun }) = release else { return Ok((None, false)) };
         let wanted =
             if let Goal::Top(wanted) = self.goal { wanted - self.standing.finished as usize } else { usize::MAX };
         wave.records.truncate(if self.goal == Goal::Count { 0 } else { finished.min(wanted) * wave.format.words });
         self.standing.finished += finished.min(wanted) as u128;
         self.standing.dropped += dropped as u128;
         self.standing.steps = wave.steps.end;
-        if finished < wanted {
-            self.failure = overrun.map(|place| Error::overrun(self.problem, place));
-            self.consider_gpu(&mut run, began.elapsed());
-            self.phase = if self.standing.running() == 0 { Phase::Ended } else { Phase::Running(run) };
+        if finished >= wanted {
+            return Ok((Some(wave), false));
         }
-        Ok(Some(wave))
+        self.failure = overrun.map(|place| Error::overrun(self.problem, place));
+        self.consider_gpu(run, began.elapsed());
+        Ok((Some(wave), self.standing.running() > 0))
     }
 
     /// Moves to a hardware GPU, if `auto` expects the rest to outlast opening one.

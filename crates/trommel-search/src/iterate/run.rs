@@ -14,7 +14,7 @@ use super::host::Host;
 use super::roster::Roster;
 use super::wave::{Wave, step_of};
 use super::{Stage, lengths};
-use crate::{Error, Processor, Tuning};
+use crate::{Error, Interrupt, Processor, Tuning};
 
 /// With fewer candidates than this, most of a GPU would stand idle.
 const FEWEST_FOR_GPU: usize = 4096;
@@ -91,7 +91,7 @@ impl Run {
     /// Hands the CPU's candidates to a GPU, unless that fails or would have to emulate doubles.
     pub fn move_to(&mut self, gpu: &Gpu) -> bool {
         let Engine::Cpu(cpu) = &self.engine else { return false };
-        if !gpu.adapter().capabilities.float64 && self.blueprint.uses(|ty| ty == Type::F64) {
+        if self.blueprint.uses(|ty| ty == Type::F64) && !gpu.exact_capabilities().float64 {
             return false;
         }
         let (rows, steps) = cpu.export();
@@ -100,10 +100,10 @@ impl Run {
     }
 
     /// Gets the engine's next batch, and hands its strays to the host.
-    fn fetch(&mut self) -> Result<(), Error> {
+    fn fetch(&mut self, interrupt: &Interrupt) -> Result<(), Error> {
         let began = Instant::now();
         let stage = match &mut self.engine {
-            Engine::Cpu(cpu) => cpu.next(&self.blueprint, &self.roster),
+            Engine::Cpu(cpu) => cpu.next(&self.blueprint, &self.roster, interrupt)?,
             Engine::Gpu(gpu) => gpu.next()?,
             Engine::None => None,
         };
@@ -122,26 +122,26 @@ impl Run {
     }
 
     /// Takes the next stretch of steps, unless all have been taken or no candidate is left.
-    pub fn advance(&mut self) -> Result<Option<Release>, Error> {
+    pub fn advance(&mut self, interrupt: &Interrupt) -> Result<Option<Release>, Error> {
         if self.held.steps.is_empty() {
-            self.fetch()?;
+            self.fetch(interrupt)?;
         }
         if self.steps.is_empty() || matches!(self.engine, Engine::None) && self.host.is_idle() {
             return Ok(None);
         }
         let (Stage { steps, records, stopped }, dropped, overrun) =
-            if self.host.is_idle() { (std::mem::take(&mut self.held), 0, None) } else { self.join_strays() };
+            if self.host.is_idle() { (std::mem::take(&mut self.held), 0, None) } else { self.join_strays(interrupt)? };
         self.steps.start = steps.end;
         let wave = Wave { steps, records, format: self.blueprint.record.clone(), roster: self.roster.clone() };
         Ok(Some(Release { wave, finished: stopped, dropped, overrun }))
     }
 
     /// Runs the strays through as many of the held steps as take a moment, and splits those steps off.
-    fn join_strays(&mut self) -> (Stage, usize, Option<usize>) {
+    fn join_strays(&mut self, interrupt: &Interrupt) -> Result<(Stage, usize, Option<usize>), Error> {
         let (began, width, start) = (Instant::now(), self.blueprint.record.words, self.held.steps.start);
         let mut steps = start..self.held.steps.end.min(start.saturating_add(self.host_length.length(false).into()));
         let mut records = Vec::new();
-        let (dropped, overrun) = self.host.run(&self.blueprint, steps.end, &mut records);
+        let (dropped, overrun) = self.host.run(&self.blueprint, steps.end, &mut records, interrupt)?;
         self.host_length.learn(steps.end - start, began.elapsed());
         steps.end = overrun.map_or(steps.end, |overrun| overrun.step);
         let is_due = |record: &&[u32]| step_of(&steps, record) < steps.end;
@@ -151,6 +151,6 @@ impl Run {
         records.truncate(records.chunks(width).take_while(is_due).count() * width);
         (self.held.steps.start, self.held.stopped) = (steps.end, self.held.stopped - due);
         let dropped = dropped.into_iter().filter(|step| steps.contains(step)).count();
-        (Stage { steps, stopped: records.len() / width, records }, dropped, overrun.map(|overrun| overrun.place))
+        Ok((Stage { steps, stopped: records.len() / width, records }, dropped, overrun.map(|overrun| overrun.place)))
     }
 }

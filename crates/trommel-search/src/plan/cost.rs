@@ -1,6 +1,6 @@
 //! What a plan costs, in instructions for each candidate.
 
-use trommel_ir::{Graph, Interpreter, Node, NodeId, Op, Type, Value};
+use trommel_ir::{Graph, Interpreter, Loop, Node, NodeId, Op, Type, Value};
 use trommel_space::Space;
 
 use super::{CHUNK, Decoder, Plan, Shape};
@@ -28,8 +28,19 @@ pub(crate) struct Machine {
     pub idle_choices: f64,
     /// The loop turns of one candidate. The host finishes those that need more.
     pub turns: u32,
+    /// The same in instructions, so that a long body gets fewer turns.
+    pub loop_instructions: f64,
+    /// The threads or lanes that run at once.
+    pub threads: u32,
     /// The candidates a second that it surely reaches.
     pub slowest_rate: f64,
+}
+
+/// The instructions of a turn of a loop, with one turn of each loop inside it.
+pub(crate) fn turn_instructions(graph: &Graph, repeat: &Loop, lookup: f64) -> f64 {
+    let inner =
+        |&id: &NodeId| if let Node::Loop(inner) = &graph[id] { turn_instructions(graph, inner, lookup) } else { 0.0 };
+    1.0 + instructions(graph, &repeat.body, lookup) + repeat.body.iter().map(inner).sum::<f64>()
 }
 
 /// The instructions of some nodes, with each look-up counted as `lookup`.

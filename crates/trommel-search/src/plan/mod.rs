@@ -15,7 +15,7 @@ use trommel_space::Space;
 use crate::filter::{Filter, Subject, Threshold, Truth};
 pub(crate) use batch::{Batch, Job, MOST_BOXES};
 use boxes::{SearchBox, boxes};
-pub(crate) use cost::{LeafCosts, Machine};
+pub(crate) use cost::{LeafCosts, Machine, turn_instructions};
 pub(crate) use decode::{Cell, Decoder};
 pub(crate) use layout::{CHUNK, Layout, Shape};
 pub(crate) use slab::Slab;
@@ -98,6 +98,27 @@ impl Plan {
         read.sort_unstable();
         let (outer_values, inner_values) = read.into_iter().partition(|&id| graph.stage(id).is_outer());
         Plan { layout, filter, sift, test, counts, outer_values, inner_values, hot }
+    }
+
+    /// The most candidates that one thread of a GPU tests.
+    pub fn cells_per_thread(&self, space: &Space) -> u128 {
+        self.choices_per_thread() as u128 * self.layout.inner_cells(space).min(CHUNK.into())
+    }
+
+    /// What was decided, in a line.
+    pub fn describe(&self) -> String {
+        let Layout { shape, cut, low_digits, .. } = self.layout;
+        let mut parts = vec![format!("{shape:?}, cut at slot {cut}")];
+        parts.extend(low_digits.map(|digits| format!("split into runs of {digits}")));
+        parts.extend(self.sift.map(|(_, share)| format!("a sift that passes {share:.3}")));
+        parts.push(format!(
+            "{} outer and {} inner words",
+            self.words(&self.outer_values),
+            self.words(&self.inner_values)
+        ));
+        parts.push(format!("{} hot operations", self.hot.len()));
+        parts.push(format!("{} by {} cells a turn", self.choices_per_thread(), self.choices_per_turn()));
+        parts.join(", ")
     }
 
     /// The words that hold these values of the filter.

@@ -9,6 +9,10 @@ use super::region::{Multiplier, Region};
 use super::relaxation::{Relaxation, is_log_linear, taken_branch};
 use super::rule::{Rule, Source};
 
+/// The steps of all the linear bounds for one set of intervals. They take some tens of milliseconds, so that a huge
+/// rule cannot hold a search up for long.
+const MOST_STEPS_BOUNDED: usize = 1 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Verdict {
     /// It has no result that matters.
@@ -49,6 +53,7 @@ impl<'a> Bounder<'a> {
 
     /// Judges a region and narrows it, with this many linear bounds for each set of intervals.
     pub fn tighten(&mut self, region: &mut Region, hurdle: Option<&Hurdle>, attempts: usize) -> Verdict {
+        let attempts = attempts.min(MOST_STEPS_BOUNDED / self.rule.steps.len().max(1)).max(1);
         loop {
             let before = region.listed();
             if region.domains.iter().any(|domain| domain.length() == 0) {

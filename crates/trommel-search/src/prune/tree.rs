@@ -18,7 +18,7 @@ use crate::judge::{self, Hit, Judge};
 use crate::plan::Slab;
 use crate::ranking::Ranking;
 use crate::sweep::{Swept, Task};
-use crate::{Error, Goal};
+use crate::{Error, Goal, Interrupt};
 
 /// How long one step of the search lasts.
 const STEP: Duration = Duration::from_millis(35);
@@ -120,7 +120,8 @@ impl<'a> Tree<'a> {
         let own = (0..rayon::current_num_threads())
             .map(|_| Mutex::new(Own { regions: Vec::new(), leaf_cost: 0.0 }))
             .collect();
-        let (leaves, judge) = (Leaves::new(problem, task, width)?, Judge::new(problem, task.is_ranked));
+        let (leaves, judge) =
+            (Leaves::new(problem, task, width)?, Judge::new(problem, task.is_ranked, &Interrupt::default()));
         let largest_leaf = LARGEST_LEAF.min(task.tuning.most_candidates as f64);
         Ok(Some(Tree { problem, rule, leaves, judge, shared: Mutex::new(shared), own, largest_leaf }))
     }

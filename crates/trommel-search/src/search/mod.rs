@@ -39,6 +39,8 @@ pub struct Progress {
 pub struct Results {
     numbers: Vec<u128>,
     positions: Vec<u64>,
+    /// The key of each, in a search for all results with `distinct`.
+    keys: Vec<u64>,
     slots: usize,
 }
 
@@ -58,7 +60,8 @@ enum Phase<'a> {
     /// Branch and bound, with the time that it has taken.
     Branching(Box<Tree<'a>>, Duration),
     Sweeping(Box<dyn Sweep + Send + 'a>),
-
+    /// Results have been taken back, and the next step starts again where they began.
+    Rewound,
     Ended,
 }
 
@@ -103,6 +106,19 @@ pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
     Ok(shaders.iter().map(|shader| shader.source().to_owned()).collect())
 }
 
+/// The plans that a GPU and the CPU would choose from, best first.
+pub fn plans(problem: &Problem, settings: &Settings) -> Result<String, Error> {
+    let task = Task::new(problem, settings)?;
+    let mut lines = Vec::new();
+    for (name, machine) in [("gpu", gpu::HARDWARE), ("cpu", crate::cpu::MACHINE)] {
+        let subject = crate::filter::Subject::new(problem, task.is_ranked, machine);
+        let plans =
+            crate::plan::Plan::ranked(&subject, machine, task.only_counts, task.numbers.end - task.numbers.start);
+        lines.extend(plans.iter().map(|plan| format!("{name}: {}", plan.describe())));
+    }
+    Ok(lines.join("\n"))
+}
+
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
@@ -124,8 +140,8 @@ impl<'a> Search<'a> {
         let counts_all = task.only_counts && all_are(true).all(|holds| holds) && problem.graph.is(problem.stuck, false);
         let ranking = match (task.goal, problem.objective) {
             (Goal::Top(wanted), Some(objective)) => {
-                let floor = snapshot::judged(&problem.space, &Judge::new(problem, true), settings.bar.as_slice())?;
-                Some(Ranking::new(problem, objective, wanted).above(floor.hits.first().copied()))
+                let floor = Judge::new(problem, true, &task.interrupt).results_among(settings.bar.as_slice())?;
+                Some(Ranking::new(problem, objective, wanted).above(floor.first().copied()))
             }
             _ => None,
         };
@@ -186,7 +202,8 @@ impl<'a> Search<'a> {
         let task = &self.rest();
         let Search { problem, processor, ranking, settings, .. } = self;
         let scouted = ranking.as_mut().filter(|_| !matches!(processor, Processor::Reference));
-        let scouting = || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking));
+        let scouting =
+            || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking, &task.interrupt));
         self.phase =
             Phase::Sweeping(self.threads.run(|| rayon::join(|| processor.sweep(problem, task, settings), scouting).0)?);
         self.progress = self.settled;
@@ -213,6 +230,9 @@ impl<'a> Search<'a> {
         if matches!(self.phase, Phase::Branching(_, spent) if spent > LONG_BRANCHING) && self.trial.take().is_some() {
             self.standby = Processor::hardware_gpu(&self.settings);
         }
+        if matches!(self.phase, Phase::Rewound) {
+            self.start_sweep()?;
+        }
         let patience = self.patience();
         if matches!(self.phase, Phase::Branching(_, spent) if spent >= patience) {
             if let Some(gpu) = self.standby.take() {
@@ -230,7 +250,7 @@ impl<'a> Search<'a> {
             Phase::Sweeping(sweep) => {
                 threads.run(|| sweep.advance(ranking.and_then(|ranking| ranking.bar()))).map(Some)
             }
-            Phase::Ended => Ok(None),
+            Phase::Rewound | Phase::Ended => Ok(None),
         }
     }
 
@@ -278,9 +298,13 @@ impl<'a> Search<'a> {
     }
 
     /// Searches for some tens of milliseconds, and returns the results that are now final, or none at the end.
-    /// Ranked results all come with the last step. After an error, every call returns it again.
+    /// Ranked results all come with the last step. After an error other than an interruption, every call returns it
+    /// again.
     pub fn advance(&mut self) -> Result<Option<Results>, Error> {
         self.failure.clone().map_or(Ok(()), Err)?;
+        if self.task.interrupt.is_due() && self.due.is_none() && !matches!(self.phase, Phase::Ended) {
+            return Err(Error::Interrupted);
+        }
         self.step().inspect_err(|error| self.failure = Some(error.clone()))
     }
 
@@ -318,6 +342,8 @@ impl<'a> Search<'a> {
 
     fn release(&mut self, Verdicts { hits, positions, stuck }: Verdicts) -> Results {
         let (space, mut numbers) = (&self.problem.space, Vec::new());
+        let keys =
+            hits.iter().take_while(|_| self.seen.is_some() && self.task.goal == Goal::All).map(|hit| hit.key).collect();
         match (&mut self.ranking, self.task.goal) {
             (Some(ranking), _) => {
                 hits.into_iter().for_each(|hit| _ = ranking.offer(hit));
@@ -335,6 +361,23 @@ impl<'a> Search<'a> {
             (None, Goal::All) => numbers.extend(hits.iter().map(|hit| hit.number)),
         }
         self.progress.results += numbers.len() as u128;
-        Results { numbers, positions, slots: space.slots().len() }
+        Results { numbers, positions, keys, slots: space.slots().len() }
+    }
+
+    /// Goes back to just before the result at a place in the last step's, as if it had not been found. Only a search
+    /// for all results can.
+    pub fn take_back(&mut self, results: &Results, place: usize) {
+        let Some(&number) = results.numbers.get(place).filter(|_| self.task.goal == Goal::All) else { return };
+        if let Some(seen) = &mut self.seen {
+            for key in &results.keys[place..] {
+                seen.remove(*key);
+            }
+        }
+        self.progress.covered = number - self.task.numbers.start;
+        self.progress.evaluated = self.progress.evaluated.min(self.progress.covered);
+        self.progress.results -= (results.numbers.len() - place) as u128;
+        self.settled = self.progress;
+        self.failure = None;
+        self.phase = Phase::Rewound;
     }
 }

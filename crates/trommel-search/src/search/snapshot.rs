@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use trommel_space::{Problem, Space};
+use trommel_space::Problem;
 
 use super::{Phase, Progress, Results, Search};
-use crate::judge::{Judge, Verdicts};
+use crate::judge::Judge;
 use crate::prune::Frontier;
 use crate::ranking::Bar;
 use crate::sweep::{Sweep, Swept};
@@ -33,23 +33,24 @@ pub struct Snapshot {
 
 /// A sweep of only some candidates.
 struct Listed<'a> {
-    space: &'a Space,
     judge: Judge<'a>,
     batches: Box<dyn Iterator<Item = Vec<u128>> + Send + 'a>,
+    /// What has not been judged of the last batch.
+    left: Vec<u128>,
     candidates: u128,
-}
-
-pub(super) fn judged(space: &Space, judge: &Judge<'_>, numbers: &[u128]) -> Result<Verdicts, Error> {
-    match numbers.iter().find(|&&number| number >= space.size()) {
-        Some(&number) => Err(Error::Number { number, size: space.size() }),
-        None => Ok(judge.judge_all(numbers.len(), |place, _, positions| *positions = space.positions(numbers[place]))),
-    }
 }
 
 impl Sweep for Listed<'_> {
     fn advance(&mut self, _: Option<Bar>) -> Result<Swept, Error> {
-        let (numbers, covered) = self.batches.next().map_or((Vec::new(), self.candidates), |numbers| (numbers, 0));
-        Ok(Swept { covered, verdicts: judged(self.space, &self.judge, &numbers)?, ..Swept::default() })
+        if self.left.is_empty() {
+            let Some(batch) = self.batches.next() else {
+                return Ok(Swept { covered: self.candidates, ..Swept::default() });
+            };
+            self.left = batch;
+        }
+        let (judged, verdicts) = self.judge.judge_listed(&self.left)?;
+        self.left.drain(..judged);
+        Ok(Swept { verdicts, ..Swept::default() })
     }
 }
 
@@ -73,7 +74,7 @@ impl<'a> Search<'a> {
         let (progress, frontier) = branching.unzip();
         (search.settled, search.progress) = (settled, progress.unwrap_or(settled));
         search.seen.iter_mut().for_each(|seen| seen.extend(keys.iter().copied()));
-        let hits = judged(&problem.space, &Judge::new(problem, search.task.is_ranked), &kept)?.hits;
+        let hits = Judge::new(problem, search.task.is_ranked, &search.task.interrupt).results_among(&kept)?;
         match &mut search.ranking {
             Some(ranking) => hits.into_iter().for_each(|hit| _ = ranking.offer(hit)),
             None => search.firsts.clone_from(&kept),
@@ -91,13 +92,10 @@ impl<'a> Search<'a> {
     ) -> Result<Self, Error> {
         let mut search = Search::idle(problem, &settings.clone().backend(Backend::Reference))?;
         if search.progress.covered < search.progress.candidates {
-            let (judge, candidates) = (Judge::new(problem, search.task.is_ranked), search.progress.candidates);
-            search.phase = Phase::Sweeping(Box::new(Listed {
-                space: &problem.space,
-                judge,
-                batches: Box::new(batches),
-                candidates,
-            }));
+            let (judge, candidates) =
+                (Judge::new(problem, search.task.is_ranked, &search.task.interrupt), search.progress.candidates);
+            search.phase =
+                Phase::Sweeping(Box::new(Listed { left: Vec::new(), judge, batches: Box::new(batches), candidates }));
         }
         Ok(search)
     }
@@ -120,7 +118,7 @@ impl<'a> Search<'a> {
 
     /// Ends the search early. A ranked one then gives the best results so far.
     pub fn stop(&mut self) {
-        if let (Phase::Branching(..) | Phase::Sweeping(_), Some(ranking)) =
+        if let (Phase::Branching(..) | Phase::Sweeping(_) | Phase::Rewound, Some(ranking)) =
             (std::mem::replace(&mut self.phase, Phase::Ended), &self.ranking)
         {
             self.progress.results = self.due.insert(ranking.numbers().collect()).len() as u128;
@@ -132,6 +130,7 @@ impl<'a> Search<'a> {
         Results {
             positions: numbers.iter().flat_map(|&number| space.positions(number)).collect(),
             numbers,
+            keys: Vec::new(),
             slots: space.slots().len(),
         }
     }

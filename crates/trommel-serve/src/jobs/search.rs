@@ -32,6 +32,10 @@ fn progress(search: &Search<'_>, began: Instant) -> Value {
     })
 }
 
+fn warnings(search: &mut Search<'_>) -> Vec<Trouble> {
+    search.take_warnings().iter().map(|warning| Trouble::warning(warning)).collect()
+}
+
 pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
     let (began, model) = (Instant::now(), order.source.model(bench)?);
     let settings = Settings::default().backend(bench.options.backend.clone()).goal(Goal::Top(rows::admit(order.top)?));
@@ -55,7 +59,7 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
                 let (reporting, so_far) = (Instant::now(), [&found[..], &search.leaders()?].concat());
                 let numbers: Vec<_> = so_far.iter().map(Found::number).collect();
                 let rows = (numbers != reported).then(|| table(&so_far));
-                let warnings: Vec<_> = search.take_warnings().iter().map(|warning| Trouble::warning(warning)).collect();
+                let warnings = warnings(&mut search);
                 link.say(json!({"progress": progress(&search, began), "rows": rows, "warnings": warnings}))?;
                 (reported, report_due) =
                     (numbers, Instant::now() + BETWEEN_REPORTS.max(reporting.elapsed() * WORK_TO_REPORT));
@@ -65,6 +69,6 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
     let progress = progress(&search, began);
     let obstacle = (found.is_empty() && !is_partial).then(|| why_none(search.obstacle()));
     link.say(
-        json!({"progress": progress, "rows": table(&found), "end": {"isPartial": is_partial, "obstacle": obstacle}}),
+        json!({"progress": progress, "rows": table(&found), "warnings": warnings(&mut search), "end": {"isPartial": is_partial, "obstacle": obstacle}}),
     )
 }

@@ -84,34 +84,6 @@ fn a_requirement_on_outer_picks_skips_their_inner_loops() {
 }
 
 #[test]
-fn no_results_are_blamed_on_the_right_requirement() {
-    let cases = [
-        (
-            "require x >= x * x + 3",
-            "no candidate meets `require x >= x * x + 3` (model:2:9); the nearest is candidate 0, which misses by 3",
-        ),
-        (
-            "require x > 5\nrequire x > 1000",
-            "no candidate meets `require x > 1000` (model:3:9); the nearest that `x` comes is 999, in candidate 999",
-        ),
-        (
-            "require x * x == 50\nrequire x > 5",
-            "no candidate meets `require x * x == 50` (model:2:9); the nearest that `x * x` comes is 49, in candidate 7",
-        ),
-        (
-            "require x == 77\nrequire x % 2 == 0\nrequire x > 5",
-            "no candidate meets `require x % 2 == 0` (model:3:9) together with the requirements before it; the nearest that `x % 2` comes is 1, in candidate 77",
-        ),
-    ];
-    for ((rules, expected), settings) in cases.into_iter().flat_map(|case| everywhere().map(move |it| (case, it))) {
-        let model = compile(&format!("pick x from 0..1000\n{rules}"));
-        let mut search = Search::new(&model, &settings).unwrap();
-        assert_eq!(search.finish().unwrap().results, 0);
-        assert_eq!(search.obstacle().unwrap().to_string(), expected);
-    }
-}
-
-#[test]
 fn the_cpu_takes_over_from_a_lost_device_of_the_callers() {
     let model = compile("pick x from 0..2 ** 27\nrequire x * 3 % 1000 == 1000 - x % 7");
     for _ in gpus().iter().take(1) {

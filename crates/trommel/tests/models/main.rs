@@ -4,11 +4,14 @@ mod agreement;
 mod answers;
 mod browser;
 mod embedding;
+mod faults;
+mod interruption;
 mod iteration;
 mod keys;
+mod obstacles;
 mod pruning;
 mod random_model;
-mod snapshots;
+mod recovery;
 
 use std::io::Write;
 use std::sync::OnceLock;

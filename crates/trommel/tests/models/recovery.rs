@@ -1,7 +1,7 @@
 //! Snapshots, searches in parts, and GPUs that fail or share a search.
 
 use fastrand::Rng;
-use trommel::{Backend, Goal, Gpu, Mishap, Request, Search, Settings, Step, Tuning};
+use trommel::{Backend, Goal, Gpu, Iteration, Mishap, Request, Search, Settings, Step, Tuning};
 
 use crate::{answer, compile, fast_backends, gpus, reference};
 
@@ -89,4 +89,40 @@ fn several_gpus_share_a_search() {
         let settings = Settings::default().backend(Backend::Devices(devices)).goal(goal).prune(false).tuning(tuning);
         assert!(answer(&model, &settings).unwrap() == answer(&model, &reference().goal(goal)).unwrap(), "{goal:?}");
     }
+}
+
+#[test]
+fn a_batch_that_a_gpu_aborts_half_way_is_noticed_and_done_again() {
+    let model = compile(MODEL);
+    let mut warnings = Vec::new();
+    for (plan, goal) in [Goal::Top(40), Goal::All, Goal::Count].into_iter().enumerate().filter(|_| !gpus().is_empty()) {
+        let mut tuning = Tuning::default();
+        tuning.abort = Some(3);
+        tuning.most_candidates = 40_000;
+        tuning.plan = plan;
+        let settings = Settings::default().backend(Backend::Gpu).goal(goal).prune(false).tuning(tuning);
+        let mut search = Search::new(&model, &settings).unwrap();
+        let numbers: Vec<_> = search.by_ref().map(|found| found.unwrap().number()).collect();
+        assert!((numbers, search.progress().results) == answer(&model, &reference().goal(goal)).unwrap(), "{goal:?}");
+        warnings.push(search.take_warnings().remove(0));
+    }
+    // Half of a single workgroup is none, and then it is the stamp that is missing.
+    assert!(
+        gpus().is_empty() || warnings.iter().any(|warning| warning.contains("workgroups of a batch")),
+        "{warnings:?}"
+    );
+}
+
+#[test]
+fn doubles_are_emulated_on_a_gpu_that_divides_roughly() {
+    let Some(gpu) = gpus().first().filter(|gpu| gpu.exact_capabilities().float64) else { return };
+    let rough = gpu.clone().with_rough_doubles();
+    assert!(!rough.exact_capabilities().float64);
+    let model =
+        compile("pick n from 1..200\nstate x = real(n)\nstep { x = sqrt(x) / 1.7 + x / 3 }\nuntil x < 0.78\nshow x");
+    let results = |backend| {
+        let iteration = Iteration::new(&model, &Settings::default().backend(backend).max_steps(99)).unwrap();
+        iteration.map(|found| found.unwrap().shown("x").unwrap()[0]).collect::<Vec<_>>()
+    };
+    assert!(results(Backend::Reference).len() == 199 && results(Backend::Device(rough)) == results(Backend::Reference));
 }
