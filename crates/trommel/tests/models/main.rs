@@ -5,6 +5,7 @@ mod answers;
 mod browser;
 mod embedding;
 mod faults;
+mod generated;
 mod interruption;
 mod iteration;
 mod keys;
