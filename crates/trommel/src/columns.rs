@@ -7,9 +7,12 @@ use trommel_lang::{Overrun, Reporter};
 
 use crate::{Error, Model};
 
-/// The results that one thread takes at a time, and the most such shares in a call.
-const SHARE: usize = 2048;
-const SHARES: usize = 32;
+/// The results that one thread takes at a time: enough to repay its copy of the reporter.
+const CHUNK: usize = 2048;
+/// The same if the model has a loop. Nothing is known of how long that runs, and a call should still end soon.
+const CHUNK_WITH_LOOPS: usize = 32;
+/// The most chunks in a call. More would keep more cores busy, but make the caller wait longer to hear an interrupt.
+const MOST_CHUNKS: usize = 32;
 
 /// One item of a field, for many results.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,6 +51,19 @@ impl Columns {
         self.steps.extend(&more.steps);
     }
 
+    /// Adds the result that a reporter has just computed.
+    fn push(&mut self, reporter: &Reporter<'_>, number: u128, step: Option<u64>) {
+        for (item, column) in self.items.iter_mut().enumerate() {
+            let word = reporter.word(item);
+            if word.is_none() {
+                column.faults.push(column.words.len());
+            }
+            column.words.push(word.unwrap_or(0));
+        }
+        self.numbers.push(number);
+        self.steps.extend(step);
+    }
+
     /// Reports the first of some results, and stops before one whose loop overruns unless that is the very first.
     /// `compute` runs the reporter for a place, and gives its number and any step.
     pub(crate) fn gather<'a>(
@@ -56,29 +72,27 @@ impl Columns {
         places: Range<usize>,
         compute: impl Fn(&mut Reporter<'a>, usize) -> Result<(u128, Option<u64>), Overrun> + Sync,
     ) -> Result<Columns, Error> {
-        // Nothing is known of how long a loop runs.
-        let length = if model.problem().overruns.is_empty() { SHARE } else { SHARE / 64 };
-        let share = |first: usize| {
-            let (mut reporter, mut columns) = (reporter.clone(), Columns::new(model));
+        let length = if model.problem().overruns.is_empty() { CHUNK } else { CHUNK_WITH_LOOPS };
+        let report_chunk = |first: usize| {
             let own = first..places.end.min(first + length);
-            columns.items.iter_mut().for_each(|column| column.words.reserve(own.len()));
-            let outcome = own.into_iter().try_for_each(|place| {
-                let (number, step) = compute(&mut reporter, place)?;
-                for (item, column) in columns.items.iter_mut().enumerate() {
-                    let word = reporter.word(item);
-                    column.faults.extend(word.is_none().then_some(column.words.len()));
-                    column.words.push(word.unwrap_or(0));
+            let mut reporter = reporter.clone();
+            let mut columns = Columns::new(model);
+            for column in &mut columns.items {
+                column.words.reserve(own.len());
+            }
+            for place in own {
+                match compute(&mut reporter, place) {
+                    Ok((number, step)) => columns.push(&reporter, number, step),
+                    Err(overrun) => return (columns, Some(overrun)),
                 }
-                columns.numbers.push(number);
-                columns.steps.extend(step);
-                Ok(())
-            });
-            (columns, outcome.err())
+            }
+            (columns, None)
         };
-        let shares: Vec<_> = places.clone().into_par_iter().step_by(length).take(SHARES).map(share).collect();
+        let firsts = places.clone().into_par_iter().step_by(length).take(MOST_CHUNKS);
+        let chunks: Vec<_> = firsts.map(report_chunk).collect();
         let mut all = Columns::new(model);
-        for (share, overrun) in shares {
-            all.append(&share);
+        for (chunk, overrun) in chunks {
+            all.append(&chunk);
             match overrun {
                 Some(Overrun(place)) if all.numbers.is_empty() => return Err(Error::overrun(model.problem(), place)),
                 Some(_) => break,

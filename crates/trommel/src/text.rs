@@ -17,25 +17,26 @@ pub fn own_text<'a>(datum: Datum<'a>) -> Option<&'a str> {
     match datum {
         Datum::Text(text) => Some(text),
         Datum::Row { name, .. } => name.filter(|name| !name.is_empty()),
-        _ => None,
+        Datum::Null | Datum::Bool(_) | Datum::Int(_) | Datum::U64(_) | Datum::Real(_) => None,
     }
 }
 
 /// A value in full. A row without a name is its number.
 fn plain(datum: Datum<'_>) -> String {
-    match (own_text(datum), datum) {
-        (Some(text), _) => text.to_owned(),
-        (_, Datum::Bool(value)) => value.to_string(),
-        (_, Datum::Int(value)) => value.to_string(),
-        (_, Datum::U64(value)) => value.to_string(),
-        (_, Datum::Real(value)) => format!("{value:?}"),
-        (_, Datum::Row { number, .. }) => number.to_string(),
-        _ => String::new(),
+    match datum {
+        Datum::Null => String::new(),
+        Datum::Bool(value) => value.to_string(),
+        Datum::Int(value) => value.to_string(),
+        Datum::U64(value) => value.to_string(),
+        Datum::Real(value) => format!("{value:?}"),
+        Datum::Text(text) => text.to_owned(),
+        Datum::Row { number, .. } => own_text(datum).map_or_else(|| number.to_string(), str::to_owned),
     }
 }
 
 /// Keeps text from steering a terminal, or turning what stands beside it.
 pub fn printable(text: &str) -> String {
+    // Unicode's bidirectional embeddings, overrides and isolates.
     let turns_text = |letter| matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.replace(|letter: char| letter.is_control() || turns_text(letter), "\u{fffd}")
 }
@@ -46,7 +47,7 @@ pub fn cell(items: &[Datum<'_>]) -> String {
         Datum::Null => "null".to_owned(),
         // Twelve digits are what ranks a score.
         Datum::Real(value) => plain(Datum::Real(format!("{value:.11e}").parse().unwrap_or(value))),
-        _ => printable(&plain(datum)),
+        Datum::Bool(_) | Datum::Int(_) | Datum::U64(_) | Datum::Text(_) | Datum::Row { .. } => printable(&plain(datum)),
     };
     items.iter().map(item).collect::<Vec<_>>().join(", ")
 }
@@ -91,6 +92,8 @@ pub fn sheet_row(found: &Found<'_>) -> impl Iterator<Item = String> {
 /// If their lengths differ.
 pub fn csv(rows: impl IntoIterator<Item = impl IntoIterator<Item = String>>) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    rows.into_iter().try_for_each(|row| writer.write_record(row)).expect("the rows have one length");
+    for row in rows {
+        writer.write_record(row).expect("the rows have one length");
+    }
     String::from_utf8(writer.into_inner().expect("memory needs no flush")).expect("the cells are text")
 }

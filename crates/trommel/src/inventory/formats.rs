@@ -6,6 +6,8 @@ use serde_json::Value;
 use super::stats::find;
 
 const PARTS: [&str; 6] = ["Head", "Hands", "Body", "Feet", "PlanarSphere", "LinkRope"];
+/// The parts whose main stat is flat. On the others it is a percentage, which a scan does not mark.
+const FLAT_PARTS: [&str; 2] = ["Head", "Hands"];
 
 /// Stats are their places in [`STATS`](super::stats::STATS).
 pub struct Relic {
@@ -60,41 +62,43 @@ fn wearer(id: String) -> String {
 
 /// The scanner ends a percentage with `_`.
 fn substats(amounts: &[Amount]) -> Result<Vec<(usize, f64)>, String> {
-    amounts
-        .iter()
-        .map(|Amount { stat, value }| Ok((find(stat.trim_end_matches('_'), stat.ends_with('_'))?, *value)))
-        .collect()
+    let read = |amount: &Amount| {
+        let stat = find(amount.stat.trim_end_matches('_'), amount.stat.ends_with('_'))?;
+        Ok((stat, amount.value))
+    };
+    amounts.iter().map(read).collect()
 }
 
 fn saved(json: &Value) -> Result<Relic, String> {
-    let Saved { part: slot, set, grade, enhance, main, substats: amounts, equipped_by } =
-        Saved::deserialize(json).map_err(|cause| cause.to_string())?;
-    let (part, substats, wearer) = (part(&slot)?, substats(&amounts)?, wearer(equipped_by.unwrap_or_default()));
+    let saved = Saved::deserialize(json).map_err(|cause| cause.to_string())?;
     Ok(Relic {
-        part,
-        set,
-        grade,
-        level: enhance,
-        main: find(&main.stat, false)?,
-        main_value: Some(main.value),
-        substats,
-        wearer,
+        part: part(&saved.part)?,
+        substats: substats(&saved.substats)?,
+        main: find(&saved.main.stat, false)?,
+        main_value: Some(saved.main.value),
+        set: saved.set,
+        grade: saved.grade,
+        level: saved.enhance,
+        wearer: wearer(saved.equipped_by.unwrap_or_default()),
     })
 }
 
 fn scanned(json: &Value, characters: &Value) -> Result<Relic, String> {
-    let Scanned { slot, name, rarity, level, mainstat, substats: amounts, location } =
-        Scanned::deserialize(json).map_err(|cause| cause.to_string())?;
-    let (part, substats, id) = (part(&slot)?, substats(&amounts)?, location.unwrap_or_default());
-    let named = characters
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|character| character["id"] == id)
-        .and_then(|character| character["name"].as_str());
-    let (main, wearer) =
-        (find(&mainstat, !PARTS[..2].contains(&part))?, named.map_or_else(|| wearer(id), str::to_owned));
-    Ok(Relic { part, set: name, grade: rarity, level, main, main_value: None, substats, wearer })
+    let scanned = Scanned::deserialize(json).map_err(|cause| cause.to_string())?;
+    let part = part(&scanned.slot)?;
+    let id = scanned.location.unwrap_or_default();
+    let character = characters.as_array().into_iter().flatten().find(|character| character["id"] == id);
+    let name = character.and_then(|character| character["name"].as_str());
+    Ok(Relic {
+        part,
+        substats: substats(&scanned.substats)?,
+        main: find(&scanned.mainstat, !FLAT_PARTS.contains(&part))?,
+        main_value: None,
+        set: scanned.name,
+        grade: scanned.rarity,
+        level: scanned.level,
+        wearer: name.map_or_else(|| wearer(id), str::to_owned),
+    })
 }
 
 /// The relics, and whether they come from a scan.
@@ -105,10 +109,11 @@ pub fn read(text: &str) -> Result<(Vec<Relic>, bool), String> {
     if is_scan && (json["source"] != "HSR-Scanner" || json["version"] != 4) {
         return Err(format!("it is version {} of {}; {KNOWN}", json["version"], json["source"]));
     }
-    let relics = json["relics"].as_array().ok_or_else(|| format!("it has no list of `relics`; {KNOWN}"))?;
-    let relic = |(number, relic)| {
-        if is_scan { scanned(relic, &json["characters"]) } else { saved(relic) }
-            .map_err(|cause| format!("relic {number}: {cause}"))
-    };
-    Ok(((1..).zip(relics).map(relic).collect::<Result<_, _>>()?, is_scan))
+    let listed = json["relics"].as_array().ok_or_else(|| format!("it has no list of `relics`; {KNOWN}"))?;
+    let mut relics = Vec::new();
+    for (number, relic) in (1..).zip(listed) {
+        let read = if is_scan { scanned(relic, &json["characters"]) } else { saved(relic) };
+        relics.push(read.map_err(|cause| format!("relic {number}: {cause}"))?);
+    }
+    Ok((relics, is_scan))
 }

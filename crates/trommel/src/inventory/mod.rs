@@ -7,18 +7,25 @@ use crate::text::{as_text, csv};
 use formats::Relic;
 use stats::STATS;
 
+/// A relic can be raised by so many levels for each of its stars.
+const LEVELS_PER_GRADE: u8 = 3;
+
+/// To three decimals, as the game's tables give a stat. That drops the noise of adding binary fractions.
+fn numeral(value: f64) -> String {
+    ((value * 1e3).round() / 1e3).to_string()
+}
+
 fn row(number: usize, relic: &Relic, at_max_level: bool) -> Result<Vec<String>, String> {
-    let (mut values, top_level) = ([0.0; STATS.len()], 3 * relic.grade);
-    values[relic.main] = match relic.main_value.filter(|_| !at_max_level || relic.level >= top_level) {
-        Some(value) => value,
-        None => stats::main_value(
-            relic.main,
-            relic.grade,
-            if at_max_level { relic.level.max(top_level) } else { relic.level },
-        )?,
+    let level = if at_max_level { relic.level.max(LEVELS_PER_GRADE.saturating_mul(relic.grade)) } else { relic.level };
+    let mut values = [0.0; STATS.len()];
+    values[relic.main] = match relic.main_value {
+        Some(value) if level == relic.level => value,
+        _ => stats::main_value(relic.main, relic.grade, level)?,
     };
-    relic.substats.iter().for_each(|&(stat, value)| values[stat] += value);
-    let labels = [
+    for &(stat, value) in &relic.substats {
+        values[stat] += value;
+    }
+    let mut cells = vec![
         format!("r{number}"),
         relic.part.to_owned(),
         as_text(&relic.set),
@@ -26,11 +33,9 @@ fn row(number: usize, relic: &Relic, at_max_level: bool) -> Result<Vec<String>, 
         relic.level.to_string(),
         STATS[relic.main].column.to_owned(),
     ];
-    Ok(labels
-        .into_iter()
-        .chain(values.map(|value| ((value * 1e3).round() / 1e3).to_string()))
-        .chain([as_text(&relic.wearer)])
-        .collect())
+    cells.extend(values.map(numeral));
+    cells.push(as_text(&relic.wearer));
+    Ok(cells)
 }
 
 /// The relics of a Honkai: Star Rail account.
@@ -50,12 +55,12 @@ impl Inventory {
         let (relics, is_scan) = formats::read(text)?;
         let labels = ["id", "part", "set", "grade", "level", "main"].into_iter();
         let header = labels.chain(STATS.map(|stat| stat.column)).chain(["worn_by"]).map(str::to_owned).collect();
-        let rows = (1..).zip(&relics).map(|(number, relic)| {
-            row(number, relic, at_max_level).map_err(|cause| format!("relic {number}: {cause}"))
-        });
+        let mut rows = vec![header];
+        for (number, relic) in (1..).zip(&relics) {
+            rows.push(row(number, relic, at_max_level).map_err(|cause| format!("relic {number}: {cause}"))?);
+        }
         let caveat =
             "a scan lacks the hidden decimals of speed, so a relic may have up to 0.9 more than the table says";
-        let rows = [Ok(header)].into_iter().chain(rows).collect::<Result<Vec<_>, _>>()?;
         Ok(Inventory { csv: csv(rows), caveat: is_scan.then_some(caveat) })
     }
 

@@ -40,23 +40,28 @@ pub const STATS: [Stat; 21] = [
 /// The place of a stat. One that `is_percent` is the percentage of that name, if there is one.
 pub fn find(name: &str, is_percent: bool) -> Result<usize, String> {
     let place = |name: &str| STATS.iter().position(|stat| stat.name == name);
-    place(&format!("{name}%"))
-        .filter(|_| is_percent)
-        .or(place(name))
-        .ok_or_else(|| format!("there is no stat {name:?}"))
+    let percentage = if is_percent { place(&format!("{name}%")) } else { None };
+    percentage.or(place(name)).ok_or_else(|| format!("there is no stat {name:?}"))
 }
 
-/// A main stat is in proportion to the grade, and each level adds 35% of its first value. Speed has steps of its own.
+/// The part of its first value that a main stat gains with each level.
+const GAIN_PER_LEVEL: f64 = 0.35;
+/// What speed gains instead, for grades 2 to 5.
+const SPEED_PER_LEVEL: [f64; 4] = [1.0, 1.0, 1.1, 1.4];
+
+/// The main stat of a relic. Its first value is in proportion to the grade.
 pub fn main_value(stat: usize, grade: u8, level: u8) -> Result<f64, String> {
     let Stat { column, name, base } = STATS[stat];
     if base == 0.0 || !(2..=5).contains(&grade) {
         return Err(format!("no relic of grade {grade} has {name} as its main stat"));
     }
-    let (base, level) = (base * f64::from(grade) / 5.0, f64::from(level));
+    let first = base * f64::from(grade) / 5.0;
+    let level = f64::from(level);
+    // The game's tables give a percentage to four decimals.
     let rounded = |percent: f64| (percent * 1e4).round() / 1e4;
     Ok(match column {
-        "spd" => base + level * [1.0, 1.0, 1.1, 1.4][usize::from(grade) - 2],
-        "hp" | "atk" => base + level * 0.35 * base,
-        _ => rounded(base) + level * rounded(0.35 * base),
+        "spd" => first + level * SPEED_PER_LEVEL[usize::from(grade) - 2],
+        "hp" | "atk" => first + level * GAIN_PER_LEVEL * first,
+        _ => rounded(first) + level * rounded(GAIN_PER_LEVEL * first),
     })
 }
