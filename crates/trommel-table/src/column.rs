@@ -1,5 +1,6 @@
 //! Giving a column of cells its type.
 
+use crate::cells::{Cell, Value};
 use crate::grid::Grid;
 use crate::notation::{Mark, evidence, parse};
 use crate::{Error, Number, Remark};
@@ -44,40 +45,100 @@ pub enum Column {
 }
 
 impl Column {
-    /// Types some cells of a grid, of which each row has `width`.
+    /// Types `length` cells of a grid, of which each row has `width`. Those that are not blank come with their places.
     pub(crate) fn of<'a>(
-        cells: impl Iterator<Item = &'a str> + Clone,
+        filled: impl Iterator<Item = (usize, Cell<'a>)> + Clone,
+        length: usize,
         width: usize,
         grid: &Grid,
     ) -> Result<Column, Error> {
-        let places = |test: &dyn Fn(&str) -> bool| {
-            cells.clone().enumerate().filter(|(_, cell)| test(cell)).map(|(place, _)| place).collect::<Vec<_>>()
+        let written = filled.clone().filter(|(_, cell)| cell.value == Value::Written);
+        let (mark, doubt) = notation(written.clone(), grid);
+        let read = |cell: Cell<'_>| match cell.value {
+            Value::Written => parse(cell.text, mark),
+            Value::Number => Number::parse(cell.text),
+            Value::Days(days) => Number::parse(&days.to_string()),
         };
-        let first = |letter: char| cells.clone().enumerate().find(|(_, cell)| cell.contains(letter));
-        let mut remarks = Vec::from_iter(first('%').map(|(place, _)| Remark::Percent(place)));
-        let (has_comma, is_plain) = (first(','), grid.delimiter.is_none_or(|delimiter| delimiter == b','));
-        let doubtful = has_comma
-            .or_else(|| first('.').filter(|_| !is_plain))
-            .filter(|(_, cell)| parse(cell, Mark::Comma).is_some());
-        let known = cells.clone().find_map(evidence).or_else(|| doubtful.and_then(|_| grid.mark()));
-        let read = |cell: &str| parse(if cell.is_empty() { "0" } else { cell }, known.unwrap_or(Mark::Point));
-        let Some(numbers) = cells.clone().map(read).collect::<Option<Vec<_>>>() else {
-            let words = places(&|cell| read(cell).is_none());
-            return Ok(Column::Text {
-                first_word: words[0],
-                is_stray: 2 * words.len() < places(&|cell| !cell.is_empty()).len(),
-            });
+        let Some(numbers) = filled.clone().map(|(_, cell)| read(cell)).collect::<Option<Vec<_>>>() else {
+            let words: Vec<_> = filled.clone().filter(|&(_, cell)| read(cell).is_none()).map(|it| it.0).collect();
+            return Ok(Column::Text { first_word: words[0], is_stray: 2 * words.len() < filled.count() });
         };
-        match doubtful.filter(|_| known.is_none()) {
-            Some((place, _)) if is_plain => remarks.push(Remark::Thousands(place)),
-            Some((place, cell)) if has_comma.is_some() => {
+
+        let mut remarks = Vec::new();
+        if let Some((place, _)) = first_with('%', written) {
+            remarks.push(Remark::Percent(place));
+        }
+        match doubt {
+            Some(Doubt::Remarked(remark)) => remarks.push(remark),
+            Some(Doubt::Refused(place, cell)) => {
                 return Err(Error::Ambiguous { row: place / width + 1, cell: cell.to_owned() });
             }
-            Some((place, _)) if grid.delimiter == Some(b';') => remarks.push(Remark::Decimals(place)),
-            _ => {}
+            None => {}
         }
-        Ok(Column::Numbers { numbers: narrowest(&numbers), blanks: places(&str::is_empty), remarks })
+        let blanks = gaps(filled.map(|(place, _)| place), length);
+        let numbers = match narrowest(&numbers) {
+            Numbers::Ints(ints) => Numbers::Ints(with_zeros(ints, &blanks)),
+            Numbers::Decimals { digits, scale } => Numbers::Decimals { digits: with_zeros(digits, &blanks), scale },
+            Numbers::Reals(reals) => Numbers::Reals(with_zeros(reals, &blanks)),
+        };
+        Ok(Column::Numbers { numbers, blanks, remarks })
     }
+}
+
+/// What becomes of a numeral that reads as a number with either decimal mark, when nothing shows which is meant.
+enum Doubt<'a> {
+    Remarked(Remark),
+    /// With its place and its text.
+    Refused(usize, &'a str),
+}
+
+fn first_with<'a>(letter: char, cells: impl Iterator<Item = (usize, Cell<'a>)>) -> Option<(usize, &'a str)> {
+    cells.map(|(place, cell)| (place, cell.text)).find(|(_, text)| text.contains(letter))
+}
+
+/// The decimal mark of the cells that a column holds as text. They themselves show it, or else the rest of the file.
+fn notation<'a>(written: impl Iterator<Item = (usize, Cell<'a>)> + Clone, grid: &Grid) -> (Mark, Option<Doubt<'a>>) {
+    if let Some(mark) = written.clone().find_map(|(_, cell)| evidence(cell.text)) {
+        return (mark, None);
+    }
+    let first_marked = first_with(',', written.clone()).or_else(|| first_with('.', written));
+    let Some((place, text)) = first_marked.filter(|(_, text)| parse(text, Mark::Comma).is_some()) else {
+        return (Mark::Point, None);
+    };
+    let has_comma = text.contains(',');
+    let doubt = match (grid.mark(), grid.delimiter) {
+        // Between commas a point nearly always marks decimals, and a quoted "1,2" elsewhere may be a list.
+        (Some(Mark::Comma), Some(b',')) if !has_comma => Some(Doubt::Remarked(Remark::Decimals(place))),
+        (Some(mark), _) => return (mark, None),
+        (None, None | Some(b',')) if has_comma => Some(Doubt::Remarked(Remark::Thousands(place))),
+        (None, _) if has_comma => Some(Doubt::Refused(place, text)),
+        (None, None | Some(b';')) => Some(Doubt::Remarked(Remark::Decimals(place))),
+        (None, _) => None,
+    };
+    (Mark::Point, doubt)
+}
+
+/// The places below `length` that are not among some rising ones.
+fn gaps(places: impl Iterator<Item = usize>, length: usize) -> Vec<usize> {
+    let mut gaps = Vec::new();
+    let mut next = 0;
+    for place in places.chain([length]) {
+        gaps.extend(next..place);
+        next = place + 1;
+    }
+    gaps
+}
+
+/// Moves values apart, so that a zero stands at each blank place.
+fn with_zeros<T: Copy + Default>(values: Vec<T>, blanks: &[usize]) -> Vec<T> {
+    if blanks.is_empty() {
+        return values;
+    }
+    let mut all = vec![T::default(); values.len() + blanks.len()];
+    for (place, value) in gaps(blanks.iter().copied(), all.len()).into_iter().zip(values) {
+        all[place] = value;
+    }
+    all
 }
 
 fn narrowest(numbers: &[Number]) -> Numbers {

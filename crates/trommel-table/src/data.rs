@@ -5,9 +5,12 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::cells::{Cell, Cells};
 use crate::file::{decode, read_bytes};
-use crate::grid::{Grid, MOST_CELLS};
-use crate::{Error, Format, LARGEST_FILE, file_and_part, workbook};
+use crate::grid::{Grid, check_size};
+#[cfg(feature = "xlsx")]
+use crate::workbook;
+use crate::{Error, Format, LARGEST_FILE, file_and_part};
 
 /// The type of a column that comes from a program, and so need not be guessed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,8 +60,8 @@ impl Data {
     /// Reads a file. A `#` after the path names a sheet, or a list in JSON.
     pub fn read(path: &Path) -> Result<Data, Error> {
         let (file, part) = file_and_part(path);
-        let (name, bytes) = (file.display().to_string(), read_bytes(file, LARGEST_FILE)?);
-        Ok(Contents { name, part: part.map(str::to_owned), bytes }.into())
+        let bytes = read_bytes(file, LARGEST_FILE)?;
+        Ok(Contents { name: file.display().to_string(), part: part.map(str::to_owned), bytes }.into())
     }
 
     /// Takes named columns of one length, with each cell written as text.
@@ -66,20 +69,35 @@ impl Data {
         columns: impl IntoIterator<Item = (&'a str, CellType, impl IntoIterator<Item = &'a str>)>,
     ) -> Result<Data, Error> {
         let mut grid = Grid::default();
-        for (name, ty, cells) in columns {
-            let cells: csv::StringRecord = cells.into_iter().collect();
-            if grid.columns.first().is_some_and(|first| first.len() != cells.len()) {
+        let columns = columns.into_iter();
+        let promised = columns.size_hint().0;
+        for (name, ty, texts) in columns {
+            let mut cells = Cells::default();
+            let mut rows = 0;
+            for text in texts {
+                check_size(rows + 1, promised.max(grid.columns.len() + 1))?;
+                cells.push(rows, if ty == CellType::Number { Cell::number(text) } else { Cell::written(text) })?;
+                rows += 1;
+            }
+            if !grid.columns.is_empty() && rows != grid.rows {
                 return Err(Error::Shape(format!("the column {name:?} has another length than the first")));
             }
-            if cells.len() * (grid.columns.len() + 1) > MOST_CELLS {
-                return Err(Error::TooManyCells(MOST_CELLS));
-            }
-            grid.rows = cells.len();
-            grid.names.push(name.to_owned());
+            grid.rows = rows;
             grid.types.push(ty);
-            grid.columns.push(cells);
+            grid.push_column(name.to_owned(), cells);
         }
         if grid.columns.is_empty() { Err(Error::Empty) } else { Ok(Data(Form::Columns(Arc::new(grid)))) }
+    }
+
+    /// Makes it an error, with this reason, to use one of the columns that [`Data::from_columns`] took. That suits a
+    /// column whose values have no form in a model. A file, and a place past the last column, are left as they are.
+    pub fn with_unreadable_column(mut self, place: usize, reason: &str) -> Data {
+        if let Form::Columns(grid) = &mut self.0
+            && let Some(cells) = Arc::make_mut(grid).columns.get_mut(place)
+        {
+            cells.unreadable = Some(reason.to_owned());
+        }
+        self
     }
 
     /// The file, if it is one.
@@ -92,22 +110,30 @@ impl Data {
             Form::File(contents) => &**contents,
             Form::Columns(grid) => return Ok(grid.clone()),
         };
-        let (path, part) = (Path::new(name), part.as_deref());
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("xlsx" | "xlsm") => workbook::read(bytes, part, has_header),
-            _ => Grid::parse(&decode(bytes)?, Format::of(path), part, has_header),
-        }
-        .map(Arc::new)
+        let path = Path::new(name);
+        let grid = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            #[cfg(feature = "xlsx")]
+            Some("xlsx" | "xlsm") => workbook::read(bytes, part.as_deref(), has_header)?,
+            #[cfg(not(feature = "xlsx"))]
+            Some("xlsx" | "xlsm") => {
+                let reason = "it is a workbook, and this program was built without the feature `xlsx`; save it as CSV";
+                return Err(Error::Shape(reason.to_owned()));
+            }
+            _ => Grid::parse(&decode(bytes)?, Format::of(path), part.as_deref(), has_header)?,
+        };
+        Ok(Arc::new(grid))
     }
 
     /// The text of the file, or the cells of the only column with one on each line.
     pub(crate) fn text(&self) -> Result<Cow<'_, str>, Error> {
-        match &self.0 {
-            Form::File(contents) => decode(&contents.bytes),
-            Form::Columns(grid) => match &grid.columns[..] {
-                [only] => Ok(only.iter().flat_map(|cell| [cell, "\n"]).collect()),
-                several => Err(Error::Shape(format!("it has {} columns, and keys have one", several.len()))),
-            },
-        }
+        let grid = match &self.0 {
+            Form::File(contents) => return decode(&contents.bytes),
+            Form::Columns(grid) => grid,
+        };
+        let [only] = &grid.columns[..] else {
+            return Err(Error::Shape(format!("it has {} columns, and keys have one", grid.columns.len())));
+        };
+        only.check_readable()?;
+        Ok((0..grid.rows).flat_map(|row| [only.get(row).text, "\n"]).collect())
     }
 }

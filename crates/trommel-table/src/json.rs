@@ -1,124 +1,178 @@
 //! JSON and JSON Lines. Numbers keep their digits, and what is nested becomes columns such as `stats.hp` and `tags.0`.
 
-use csv::StringRecord;
 use indexmap::IndexMap;
+use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
+use crate::cells::{Cell, Cells};
 use crate::file::choose_part;
-use crate::grid::{Grid, MOST_CELLS};
+use crate::grid::{Grid, check_size};
 use crate::{Error, Format};
 
+/// What is nested more deeply stays text. Each level parses its text again, so this bounds the time of reading.
 const DEEPEST: usize = 16;
 
-/// The members of an object or the items of a list, each with its key or its place.
-fn parts(value: &RawValue) -> Result<Vec<(String, &RawValue)>, Error> {
-    Ok(match value.get().as_bytes()[0] {
-        b'{' => serde_json::from_str::<IndexMap<_, _>>(value.get())?.into_iter().collect(),
-        b'[' => serde_json::from_str::<Vec<_>>(value.get())?
-            .into_iter()
-            .enumerate()
-            .map(|(place, item)| (place.to_string(), item))
-            .collect(),
-        _ => Vec::new(),
+/// The values of valid JSON that follow one another, with or without commas. They are parsed as they are asked for.
+fn sequence(mut text: &str) -> impl Iterator<Item = &RawValue> + Clone {
+    std::iter::from_fn(move || {
+        let mut values = Deserializer::from_str(text).into_iter();
+        // The only error left is the bracket that ends a list.
+        let value = values.next()?.ok()?;
+        let rest = text[values.byte_offset()..].trim_ascii_start();
+        text = rest.strip_prefix(',').unwrap_or(rest);
+        Some(value)
     })
 }
 
-fn is_nested(value: &RawValue) -> bool {
-    value.get().starts_with(['{', '['])
+/// The members of an object, with their keys.
+fn members(object: &RawValue) -> Result<IndexMap<String, &RawValue>, Error> {
+    Ok(serde_json::from_str(object.get())?)
 }
 
 fn joined(path: &str, key: &str) -> String {
     if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
 }
 
-/// Finds the lists of rows in an object, each with its path.
+/// Finds the lists of rows in a value. Each is given by its path, and the text after its opening bracket.
 fn find_lists<'a>(
     path: String,
     value: &'a RawValue,
     depth: usize,
-    found: &mut Vec<(String, &'a RawValue)>,
+    found: &mut Vec<(String, &'a str)>,
 ) -> Result<(), Error> {
-    match value.get().strip_prefix('[') {
-        Some(items) => found.extend(items.trim_start().starts_with(['{', '[']).then_some((path, value))),
-        None if depth < DEEPEST => parts(value)?
-            .into_iter()
-            .try_for_each(|(key, part)| find_lists(joined(&path, &key), part, depth + 1, found))?,
-        None => {}
+    if let Some(items) = value.get().strip_prefix('[') {
+        if items.trim_start().starts_with(['{', '[']) {
+            found.push((path, items));
+        }
+    } else if value.get().starts_with('{') && depth < DEEPEST {
+        for (key, member) in members(value)? {
+            find_lists(joined(&path, &key), member, depth + 1, found)?;
+        }
     }
     Ok(())
 }
 
 #[derive(Default)]
+struct Column {
+    cells: Cells,
+    /// The rows down to the last that gave it a value, even a null.
+    reach: usize,
+}
+
+#[derive(Default)]
 struct Builder {
-    columns: IndexMap<String, StringRecord>,
+    has_header: bool,
+    columns: IndexMap<String, Column>,
+    /// The rows of the file, and those that have been added.
+    height: usize,
     rows: usize,
+    /// The values of the row being added.
+    values: usize,
 }
 
 impl Builder {
-    fn put(&mut self, path: String, text: &str) -> Result<(), Error> {
-        // Objects that share no keys would fill a grid far larger than their file.
-        if (self.columns.len() + 1) * self.rows > MOST_CELLS {
-            return Err(Error::TooManyCells(MOST_CELLS));
-        }
-        if self.columns.get(&path).is_some_and(|column| column.len() > self.rows) {
+    fn put(&mut self, path: String, cell: Cell<'_>) -> Result<(), Error> {
+        let entry = self.columns.entry(path);
+        let place = entry.index();
+        let column = entry.or_default();
+        if column.reach > self.rows {
+            let path = &self.columns.keys()[place];
             return Err(Error::Shape(format!("row {} has two values for {path:?}", self.rows + 1)));
         }
-        let column = self.columns.entry(path).or_default();
-        column.extend(std::iter::repeat_n("", self.rows - column.len()).chain([text.trim()]));
-        Ok(())
+        column.reach = self.rows + 1;
+        column.cells.push(self.rows, cell)?;
+        self.values += 1;
+        check_size(self.height, self.columns.len())
     }
 
     fn flatten(&mut self, path: String, value: &RawValue, depth: usize) -> Result<(), Error> {
-        match serde_json::from_str::<Option<String>>(value.get()) {
-            Ok(text) => self.put(path, &text.unwrap_or_default()),
-            _ if is_nested(value) && depth < DEEPEST => {
-                parts(value)?.into_iter().try_for_each(|(key, part)| self.flatten(joined(&path, &key), part, depth + 1))
+        let text = value.get();
+        match text.as_bytes()[0] {
+            b'{' if depth < DEEPEST => {
+                for (key, member) in members(value)? {
+                    self.flatten(joined(&path, &key), member, depth + 1)?;
+                }
+                Ok(())
             }
-            _ => self.put(path, value.get()),
+            b'[' if depth < DEEPEST => {
+                for (place, item) in sequence(&text[1..]).enumerate() {
+                    self.flatten(joined(&path, &place.to_string()), item, depth + 1)?;
+                }
+                Ok(())
+            }
+            b'"' => {
+                // Half a surrogate pair is valid JSON but no text, and so stays as it is written.
+                let unquoted = serde_json::from_str::<String>(text);
+                self.put(path, Cell::written(unquoted.as_deref().unwrap_or(text).trim()))
+            }
+            b'n' => self.put(path, Cell::written("")),
+            b'-' | b'0'..=b'9' => self.put(path, Cell::number(text)),
+            _ => self.put(path, Cell::written(text)),
         }
     }
+
+    fn add_row(&mut self, key: Option<&str>, row: &RawValue) -> Result<(), Error> {
+        let (bracket, form) = if self.has_header { ('{', "object") } else { ('[', "list") };
+        if !row.get().starts_with(bracket) {
+            return Err(Error::Shape(format!("row {} is not a JSON {form}", self.rows + 1)));
+        }
+        self.values = 0;
+        if let Some(key) = key {
+            self.put("key".to_owned(), Cell::written(key.trim()))?;
+        }
+        let expected = self.columns.len();
+        self.flatten(String::new(), row, 0)?;
+        self.rows += 1;
+        if !self.has_header && self.rows > 1 && self.values != expected {
+            return Err(Error::Ragged { row: self.rows, found: self.values, expected });
+        }
+        Ok(())
+    }
+}
+
+/// The grid of `height` rows, each with its key if it has one. Knowing the height, it refuses too many columns on sight.
+fn grid<'a>(
+    rows: impl Iterator<Item = (Option<&'a str>, &'a RawValue)>,
+    height: usize,
+    has_header: bool,
+) -> Result<Grid, Error> {
+    let mut builder = Builder { has_header, height, ..Builder::default() };
+    for (key, row) in rows {
+        builder.add_row(key, row)?;
+    }
+    let mut grid = Grid::default();
+    grid.rows = height;
+    for (name, column) in builder.columns {
+        grid.push_column(name, column.cells);
+    }
+    if grid.columns.is_empty() { Err(Error::Empty) } else { Ok(grid) }
 }
 
 /// Rows are objects for a table, and lists for a matrix. An object of objects is a table with a column `key`.
 pub(crate) fn read(text: &str, format: Format, list: Option<&str>, has_header: bool) -> Result<Grid, Error> {
-    let values = serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<&RawValue>, _>>()?;
-    let (rows, is_keyed) = match values[..] {
-        [only] if format == Format::Json => {
-            let mut lists = Vec::new();
-            find_lists(String::new(), only, 0, &mut lists)?;
-            let members = parts(only)?;
-            let is_keyed = only.get().starts_with('{') && lists.is_empty() && list.is_none();
-            let chosen = || {
-                choose_part(lists.iter().map(|(path, _)| path.clone()).collect(), list)
-                    .and_then(|place| parts(lists[place].1))
-            };
-            (if lists.is_empty() || only.get().starts_with('[') { members } else { chosen()? }, is_keyed)
-        }
-        _ => (values.into_iter().map(|value| (String::new(), value)).collect(), false),
-    };
-    let mut builder = Builder::default();
-    for (key, row) in rows {
-        if !row.get().starts_with(if has_header { '{' } else { '[' }) {
-            return Err(Error::Shape(format!(
-                "row {} is not a JSON {}",
-                builder.rows + 1,
-                if has_header { "object" } else { "list" }
-            )));
-        }
-        if is_keyed {
-            builder.put("key".to_owned(), &key)?;
-        }
-        let expected = builder.columns.len();
-        builder.flatten(String::new(), row, 0)?;
-        builder.rows += 1;
-        let found = || builder.columns.values().filter(|column| column.len() == builder.rows).count();
-        if !has_header && builder.rows > 1 && found() != expected {
-            return Err(Error::Ragged { row: builder.rows, found: found(), expected });
-        }
+    let listed = |rows: &str, height: usize| grid(sequence(rows).map(|row| (None, row)), height, has_header);
+    let mut count = 0;
+    let mut last = None;
+    for value in Deserializer::from_str(text).into_iter::<&RawValue>() {
+        last = Some(value?);
+        count += 1;
     }
-    let (rows, (names, mut columns)): (_, (Vec<_>, Vec<_>)) = (builder.rows, builder.columns.into_iter().unzip());
-    columns
-        .iter_mut()
-        .for_each(|column: &mut StringRecord| column.extend(std::iter::repeat_n("", rows - column.len())));
-    if names.is_empty() { Err(Error::Empty) } else { Ok(Grid { names, columns, rows, ..Grid::default() }) }
+    let Some(document) = last.filter(|_| count == 1 && format == Format::Json) else { return listed(text, count) };
+    if let Some(rows) = document.get().strip_prefix('[') {
+        return listed(rows, sequence(rows).count());
+    }
+    if !document.get().starts_with('{') {
+        return Err(Error::Empty);
+    }
+
+    let mut lists = Vec::new();
+    find_lists(String::new(), document, 0, &mut lists)?;
+    if lists.is_empty() {
+        let rows = members(document)?;
+        let keyed = rows.iter().map(|(key, &row)| (list.is_none().then_some(key.as_str()), row));
+        return grid(keyed, rows.len(), has_header);
+    }
+    let (paths, lists): (Vec<_>, Vec<_>) = lists.into_iter().unzip();
+    let rows = lists[choose_part(paths, list)?];
+    listed(rows, sequence(rows).count())
 }

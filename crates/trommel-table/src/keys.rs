@@ -21,10 +21,13 @@ impl Keys {
     pub fn parse(text: &str) -> Result<Keys, Error> {
         let mut keys = Keys::default();
         for (place, line) in text.lines().flat_map(|line| line.split('\r')).enumerate() {
-            let cell =
-                line.split('#').next().unwrap_or_default().trim().trim_end_matches([',', ';']).trim_matches('"').trim();
+            let uncommented = line.split('#').next().unwrap_or_default().trim();
+            // A spreadsheet may quote a key, and end its line with a delimiter.
+            let cell = uncommented.trim_end_matches([',', ';']).trim_matches('"').trim();
+            if cell.is_empty() {
+                continue;
+            }
             let value = match cell.strip_prefix("0x").or(cell.strip_prefix("0X")) {
-                _ if cell.is_empty() => continue,
                 Some(digits) => u64::from_str_radix(digits, 16).map(i128::from),
                 // Other notations, such as a spreadsheet's 1.23E+18, may have lost digits.
                 None => cell.parse(),
@@ -32,7 +35,10 @@ impl Keys {
             match value.map(|value| (u64::try_from(value), i64::try_from(value))) {
                 Ok((Ok(natural), _)) => keys.natural.push(natural),
                 Ok((_, Ok(negative))) => keys.negative.push(negative),
-                _ => return Err(Error::NotAKey { line: place + 1, cell: cell.chars().take(40).collect() }),
+                _ => {
+                    let cell = cell.chars().take(Error::QUOTED_LETTERS).collect();
+                    return Err(Error::NotAKey { line: place + 1, cell });
+                }
             }
         }
         Ok(keys)

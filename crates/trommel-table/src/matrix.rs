@@ -30,14 +30,21 @@ impl Matrix {
     }
 
     fn of(grid: &Grid) -> Result<Matrix, Error> {
-        let (rows, columns) = (grid.rows, grid.columns.len());
-        let cell = |place: usize| &grid.columns[place % columns][place / columns];
-        match Column::of((0..rows * columns).map(cell), columns, grid)? {
+        for cells in &grid.columns {
+            cells.check_readable()?;
+        }
+        let rows = grid.rows;
+        let columns = grid.columns.len();
+        let cell = |place: usize| grid.columns[place % columns].get(place / columns);
+        let filled = (0..rows * columns).map(|place| (place, cell(place))).filter(|(_, cell)| !cell.is_blank());
+        match Column::of(filled, rows * columns, columns, grid)? {
             Column::Numbers { numbers, blanks, remarks } => Ok(Matrix { rows, columns, numbers, blanks, remarks }),
             Column::Bools(_) => unreachable!("cells do not read as truths"),
-            Column::Text { first_word: at, .. } => {
-                Err(Error::NotANumber { row: at / columns + 1, column: at % columns + 1, cell: cell(at).to_owned() })
-            }
+            Column::Text { first_word: place, .. } => Err(Error::NotANumber {
+                row: place / columns + 1,
+                column: place % columns + 1,
+                cell: cell(place).text.to_owned(),
+            }),
         }
     }
 }

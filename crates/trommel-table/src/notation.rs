@@ -11,49 +11,66 @@ pub(crate) enum Mark {
 
 /// A reading that the file does not make certain, with the place of the first cell that it bears on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-
 pub enum Remark {
     /// `12.5%` has been read as 12.5, and not 0.125.
     Percent(usize),
     /// The comma of `1,200` has been taken to separate thousands.
     Thousands(usize),
-    /// The point of `1.200` has been taken to mark decimals, in a file with semicolons.
+    /// The point of `1.200` has been taken to mark decimals, in a file where it could separate thousands.
     Decimals(usize),
 }
 
 const CURRENCIES: [char; 5] = ['$', '€', '£', '¥', '₹'];
+/// What may separate thousands beside either decimal mark: spaces of several widths, and Swiss apostrophes.
 const SPACES: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 
+fn without_currency(text: &str) -> &str {
+    text.trim_matches(|letter: char| CURRENCIES.contains(&letter) || letter.is_whitespace())
+}
+
+/// Whether the groups of a whole number's digits are thousands. That keeps `1,5` and `0,125` from being read as such.
+fn are_thousands(groups: &[&str]) -> bool {
+    let leads_well = (1..=3).contains(&groups[0].len()) && !groups[0].starts_with('0');
+    leads_well && groups[1..].iter().all(|group| group.len() == 3)
+}
+
+/// The number that a cell stands for, if its decimals follow this mark.
 pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
     if mark == Mark::Point
         && let Some(plain) = Number::parse(cell)
     {
         return Some(plain);
     }
+    // Accountants put a negative amount in brackets.
     let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    fn bare(text: &str) -> &str {
-        text.trim_matches(|letter: char| CURRENCIES.contains(&letter) || letter.is_whitespace())
-    }
-    let signed = bare(bracketed.unwrap_or(cell).trim_end_matches('%'));
+    let signed = without_currency(bracketed.unwrap_or(cell).trim_end_matches('%'));
     let negated = signed.strip_prefix(['-', '−']);
-    let (decimal, thousands) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };
-    let size = bare(negated.unwrap_or(signed));
-    let (whole, fraction) = size.split_once(decimal).map_or((size, None), |(whole, fraction)| (whole, Some(fraction)));
-    let groups: Vec<_> = whole.split(|letter| letter == thousands || SPACES.contains(&letter)).collect();
-    let is_grouped = (1..=3).contains(&groups[0].len())
-        && !groups[0].starts_with('0')
-        && groups[1..].iter().all(|group| group.len() == 3);
     let sign = if bracketed.or(negated).is_some() { "-" } else { "" };
-    let numeral =
-        format!("{sign}{}{}", groups.concat(), fraction.map_or(String::new(), |fraction| format!(".{fraction}")));
-    Number::parse(&numeral).filter(|_| groups.len() == 1 || is_grouped)
+    let magnitude = without_currency(negated.unwrap_or(signed));
+
+    let (decimal, thousands) = match mark {
+        Mark::Point => ('.', ','),
+        Mark::Comma => (',', '.'),
+    };
+    let (whole, point, fraction) = match magnitude.split_once(decimal) {
+        Some((whole, fraction)) => (whole, ".", fraction),
+        None => (magnitude, "", ""),
+    };
+    let groups: Vec<_> = whole.split(|letter| letter == thousands || SPACES.contains(&letter)).collect();
+    if groups.len() > 1 && !are_thousands(&groups) {
+        return None;
+    }
+    Number::parse(&format!("{sign}{}{point}{fraction}", groups.concat()))
 }
 
 /// The mark that a cell can only have been written with, if there is one.
 pub(crate) fn evidence(cell: &str) -> Option<Mark> {
-    match [Mark::Point, Mark::Comma].map(|mark| cell.contains(['.', ',']) && parse(cell, mark).is_some()) {
-        [true, false] => Some(Mark::Point),
-        [false, true] => Some(Mark::Comma),
+    if !cell.contains(['.', ',']) {
+        return None;
+    }
+    match (parse(cell, Mark::Point), parse(cell, Mark::Comma)) {
+        (Some(_), None) => Some(Mark::Point),
+        (None, Some(_)) => Some(Mark::Comma),
         _ => None,
     }
 }

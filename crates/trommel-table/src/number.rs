@@ -1,6 +1,6 @@
 //! One number, as written.
 
-/// The most digits after the point that an exact number may have.
+/// The most digits after the point that an exact number may have. A double still holds ten to this power.
 const LARGEST_SCALE: i64 = 300;
 
 /// The value of a numeral.
@@ -20,11 +20,16 @@ pub enum Number {
 impl Number {
     /// Reads digits with an optional sign, point and exponent. Words such as `inf` and `NaN` are not numbers.
     pub fn parse(text: &str) -> Option<Number> {
-        if !text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
+        if !Number::is_numeral(text) {
             return None;
         }
         let rounded = text.parse::<f64>().ok().filter(|value| value.is_finite())?;
         Some(exact(text).unwrap_or(Number::Rounded(rounded)))
+    }
+
+    /// Whether a text has only the letters of a plain numeral.
+    pub(crate) fn is_numeral(text: &str) -> bool {
+        text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte))
     }
 
     /// The digits of the same number with `scale` of them after the point, if they fit.
@@ -45,6 +50,7 @@ impl Number {
     }
 }
 
+/// The exact value of a valid numeral, if its digits fit.
 fn exact(text: &str) -> Option<Number> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -53,6 +59,7 @@ fn exact(text: &str) -> Option<Number> {
     if !significant.contains(|digit: char| digit.is_ascii_digit()) {
         return Some(Number::Exact { digits: 0, scale: 0 });
     }
+    // Trailing zeros and the exponent move the point. If it moves past the digits, they are padded.
     let zeros = (all.len() - significant.len()) as i64;
     let scale = fraction.len() as i64 - zeros - i64::from(exponent.parse::<i32>().ok()?);
     let padding = 10_i128.checked_pow(u32::try_from((-scale).max(0)).ok()?)?;

@@ -34,13 +34,18 @@ impl Table {
     /// case, spaces, `_`, `-` and `.`, or else the nested ones whose last part does.
     pub fn find(&self, name: &str) -> Vec<usize> {
         let wanted = essence(name);
-        let tests: [&dyn Fn(&str) -> bool; 3] = [&|own| own == name, &|own| essence(own) == wanted, &|own| {
-            self.0.delimiter.is_none() && own.rsplit_once('.').is_some_and(|(_, last)| essence(last) == wanted)
-        }];
-        let places = |test: &dyn Fn(&str) -> bool| {
-            (0..self.names().len()).filter(|&place| test(&self.names()[place])).collect::<Vec<_>>()
-        };
-        tests.into_iter().map(places).find(|places| !places.is_empty()).unwrap_or_default()
+        let is_exact = |own: &str| own == name;
+        let is_alike = |own: &str| essence(own) == wanted;
+        let may_nest = self.0.delimiter.is_none();
+        let ends_alike = |own: &str| may_nest && own.rsplit_once('.').is_some_and(|(_, last)| is_alike(last));
+        let tests: [&dyn Fn(&str) -> bool; 3] = [&is_exact, &is_alike, &ends_alike];
+        for test in tests {
+            let places: Vec<_> = (0..self.names().len()).filter(|&place| test(&self.names()[place])).collect();
+            if !places.is_empty() {
+                return places;
+            }
+        }
+        Vec::new()
     }
 
     /// The number of data rows.
@@ -48,23 +53,50 @@ impl Table {
         self.0.rows
     }
 
-    /// The text of a cell.
+    /// The text of a cell. That of a date in a workbook is a [`Moment`](crate::Moment).
     pub fn cell(&self, column: usize, row: usize) -> &str {
-        &self.0.columns[column][row]
+        assert!(row < self.rows(), "the table has no row {row}");
+        self.0.columns[column].get(row).text
     }
 
     /// The text of the column at this place.
     pub fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
-        self.0.columns[column].iter()
+        let cells = &self.0.columns[column];
+        (0..self.rows()).map(|row| cells.get(row).text)
+    }
+
+    /// The rows in which a column is not blank.
+    pub fn filled_rows(&self, column: usize) -> impl Iterator<Item = usize> {
+        self.0.columns[column].filled().map(|(row, _)| row)
     }
 
     /// The column at this place, typed.
     pub fn column(&self, column: usize) -> Result<Column, Error> {
+        let cells = &self.0.columns[column];
+        cells.check_readable()?;
         match self.0.types.get(column) {
             Some(CellType::Text) => Ok(Column::Text { first_word: 0, is_stray: false }),
             Some(CellType::Bool) => Ok(Column::Bools(self.cells(column).map(|cell| cell == "true").collect())),
-            _ => Column::of(self.cells(column), 1, &self.0),
+            Some(CellType::Number) | None => Column::of(cells.filled(), self.rows(), 1, &self.0),
         }
+    }
+
+    /// Whether a file's column has a date, or a code such as `01234`. Its numbers are then best shown by their text.
+    pub fn shows_as_text(&self, column: usize) -> bool {
+        let is_code =
+            |text: &str| text.len() > 1 && text.starts_with('0') && text.bytes().all(|it| it.is_ascii_digit());
+        let cells = &self.0.columns[column];
+        self.0.types.is_empty() && (cells.has_dates() || cells.filled().any(|(_, cell)| is_code(cell.text)))
+    }
+
+    /// If a column has dates, the year from which its workbook counts their days: 1900 or 1904.
+    pub fn epoch(&self, column: usize) -> Option<u16> {
+        self.0.epoch.filter(|_| self.0.columns[column].has_dates())
+    }
+
+    /// What may have been misread in the file as a whole, each as a clause for a warning.
+    pub fn cautions(&self) -> &[String] {
+        &self.0.cautions
     }
 
     /// What people call each row: the column `name`, or else `id`.
@@ -75,11 +107,11 @@ impl Table {
 
     /// Whether the last row starts with a word such as "Total".
     pub fn ends_with_totals(&self) -> bool {
-        let first = (0..self.names().len())
-            .filter_map(|column| self.0.columns[column].iter().next_back())
-            .find(|cell| !cell.is_empty());
-        first.is_some_and(|cell| {
-            ["total", "totals", "grandtotal", "sum"].contains(&essence(cell.trim_end_matches(':')).as_str())
-        })
+        let Some(last) = self.rows().checked_sub(1) else { return false };
+        let Some(first) = self.0.columns.iter().map(|cells| cells.get(last)).find(|cell| !cell.is_blank()) else {
+            return false;
+        };
+        let word = essence(first.text.trim_end_matches(':'));
+        ["total", "totals", "grandtotal", "sum"].contains(&word.as_str())
     }
 }

@@ -1,6 +1,9 @@
 //! Tables and matrices in each format.
 
-use trommel_table::{Column, Data, Error, Format, Matrix, Number, Numbers, Remark, Table, read_text};
+#[cfg(feature = "xlsx")]
+mod workbooks;
+
+use trommel_table::{Column, Error, Format, Matrix, Moment, Number, Numbers, Remark, Table, read_text};
 
 fn column(cells: &str) -> Column {
     let rows: String = cells.split(' ').map(|cell| format!("x,{cell}\n")).collect();
@@ -131,20 +134,94 @@ fn names_match_loosely_and_nested_objects_become_columns() {
 }
 
 #[test]
-fn a_workbook_gives_the_sheet_that_is_named() {
-    let (folder, mut book) = (tempfile::tempdir().unwrap(), rust_xlsxwriter::Workbook::new());
-    book.add_worksheet().set_name("Notes").unwrap().write(0, 0, "Nothing here").unwrap();
-    let sheet = book.add_worksheet().set_name("My gear").unwrap();
-    sheet.write(0, 1, "A title").unwrap().write_row(2, 1, ["name", "cost"]).unwrap();
-    sheet.write(3, 1, "Axe").unwrap().write(3, 2, 0.1 + 0.2).unwrap().write(5, 1, "Bow").unwrap();
-    book.save(folder.path().join("book.xlsx")).unwrap();
-    assert!(matches!(
-        Table::read(&Data::read(&folder.path().join("book.xlsx")).unwrap()),
-        Err(Error::WhichPart { .. })
-    ));
-    let table = Table::read(&Data::read(&folder.path().join("book.xlsx#my gear")).unwrap()).unwrap();
-    assert_eq!(
-        (table.row_names().unwrap(), table.cells(1).collect::<Vec<_>>()),
-        (vec!["Axe".to_owned(), "Bow".to_owned()], vec!["0.3", ""])
-    );
+fn a_typed_number_is_never_read_again_and_shows_no_notation() {
+    let read = |text: &str| match Table::parse(text, Format::JsonLines).unwrap().column(0).unwrap() {
+        Column::Numbers { numbers, remarks, .. } => (numbers, remarks),
+        other => panic!("{text} gives {other:?}"),
+    };
+    let decimals = |digits: &[i128], scale| Numbers::Decimals { digits: digits.to_vec(), scale };
+    assert_eq!(read(r#"{"a": 2.125} {"a": "0,5"}"#), (decimals(&[2125, 500], 3), vec![]));
+    assert_eq!(read(r#"{"a": 2.125, "b": "0,5"}"#), (decimals(&[2125], 3), vec![]));
+    assert_eq!(read(r#"{"a": "3.400", "b": "0,5"} {"a": 7}"#), (Numbers::Ints(vec![3400, 7]), vec![]));
+    assert_eq!(read(r#"{"a": "3.400", "b": "0,5"} {"a": 0.5}"#), (decimals(&[34_000, 5], 1), vec![]));
+    assert_eq!(read(r#"{"a": 0.5} {"a": "3.400"}"#), (decimals(&[5, 34], 1), vec![Remark::Decimals(1)]));
+    assert_eq!(read(r#"{"a": 0.5} {"a": "3,400"}"#), (decimals(&[5, 34_000], 1), vec![Remark::Thousands(1)]));
+}
+
+fn last_cells(text: &str, format: Format) -> Vec<String> {
+    let table = Table::parse(text, format).unwrap();
+    table.cells(table.names().len() - 1).map(str::to_owned).collect()
+}
+
+#[test]
+fn quotes_hide_delimiters_and_line_breaks() {
+    let text = "a,b\r\n1,\"x,\"\"y\"\"\r\nz\"\r\n2, \"p, q\" \r\n3,5\" nail\r4,\"Big\" Al\n5,\"\"";
+    assert_eq!(last_cells(text, Format::Csv), ["x,\"y\"\r\nz", "p, q", "5\" nail", "\"Big\" Al", ""]);
+    assert_eq!(last_cells("a\tb\n1\t\"x\ny\"\n2\t\"p\tq\"\n", Format::Tsv), ["x\ny", "p\tq"]);
+}
+
+#[test]
+fn a_stray_quote_never_hides_rows() {
+    let unclosed =
+        [("a,b\n1,\"x\n2,y\n", 2), ("a,b\n1,\"x\ny\"\n\n2,\"y\n3,\"z\"\n", 5), ("a;\"b\n1;x\n", 1), ("a\rx\r\"y", 3)];
+    for (text, line) in unclosed {
+        let message = Table::parse(text, Format::Csv).unwrap_err().to_string();
+        assert!(message.starts_with(&format!("line {line} opens a quote that is not closed")), "{message}");
+    }
+    assert!(Matrix::parse("1,2\n3,\"4\n5,6\n", Format::Csv).unwrap_err().to_string().contains("line 2 opens a quote"));
+    assert!(Matrix::parse("1\t\"2\n3\t4\n", Format::Tsv).unwrap_err().to_string().contains("row 1, column 2"));
+
+    for format in [Format::Tsv, Format::Csv] {
+        assert_eq!(last_cells("a\tb\n1\t\"x\n2\ty\n", format), ["\"x", "y"]);
+        assert_eq!(last_cells("a\tb\n1\t\"x\n2\t\"y\"\n", format), ["\"x", "y"]);
+        assert_eq!(last_cells("a\tb\n1\t\"x\n2\ty\n3\t12\"\n", format), ["\"x", "y", "12\""]);
+    }
+    let paired = Table::parse("a,b,c\n1,2,\"x\n3,4,y\n5,6,12\"\n", Format::Csv).unwrap();
+    assert_eq!(paired.cautions(), ["a quote on line 2 is closed only on line 4, so those lines are read as one row"]);
+}
+
+#[test]
+fn only_leading_zeros_make_a_code() {
+    let table = Table::parse("a,b,c\n01234,0,0.5\n20000,10,-0.25\n", Format::Csv).unwrap();
+    assert_eq!([0, 1, 2].map(|column| table.shows_as_text(column)), [true, false, false]);
+}
+
+#[test]
+fn rows_with_keys_of_their_own_are_read_up_to_the_limit_on_cells() {
+    let rows = |count: usize| (0..count).map(|row| format!("{{\"k{row}\": {row}}}\n")).collect::<String>();
+    let table = Table::parse(&rows(11_585), Format::JsonLines).unwrap();
+    assert_eq!([table.cell(77, 76), table.cell(77, 77), table.cell(77, 78)], ["", "77", ""]);
+    let Column::Numbers { numbers: Numbers::Ints(ints), blanks, .. } = table.column(77).unwrap() else { panic!() };
+    assert_eq!((ints[77], ints.iter().sum::<i64>(), blanks.len()), (77, 77, 11_584));
+    assert!(matches!(Table::parse(&rows(11_586), Format::JsonLines), Err(Error::TooManyCells(_))));
+}
+
+#[test]
+fn delimited_text_past_the_limit_on_cells_is_refused() {
+    let row = format!("1{}\n", ",".repeat((1 << 16) - 1));
+    assert!(matches!(Matrix::parse(&row.repeat((1 << 11) + 1), Format::Csv), Err(Error::TooManyCells(_))));
+}
+
+#[test]
+fn moments_are_read_in_several_forms_and_shown_in_one() {
+    let forms = [
+        ("-1:30", "-01:30:00"),
+        ("36:00:00.5", "36:00:00.500"),
+        ("2024-2-29T00:00:00", "2024-02-29"),
+        ("2024-02-29 8:05", "2024-02-29T08:05:00"),
+        ("2024-03-01", "2024-03-01"),
+    ];
+    let moments = forms.map(|(written, _)| Moment::parse(written).unwrap());
+    assert_eq!(moments.map(|moment| moment.to_string()), forms.map(|(_, shown)| shown));
+    assert!(moments.is_sorted_by_key(|moment| moment.rank()));
+    for text in ["", "01/02/2024", "2024-13-01", "24-02-01", "2024-02-01T25:00", "8:60", "8:00:00.x"] {
+        assert_eq!(Moment::parse(text), None, "{text}");
+    }
+}
+
+#[cfg(not(feature = "xlsx"))]
+#[test]
+fn a_workbook_names_the_feature_that_it_needs() {
+    let file = trommel_table::Contents { name: "book.xlsx".to_owned(), part: None, bytes: Vec::new() };
+    assert!(Table::read(&file.into()).unwrap_err().to_string().contains("feature `xlsx`"));
 }
