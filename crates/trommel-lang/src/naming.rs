@@ -13,8 +13,15 @@ use crate::{Diagnostic, Model};
 /// What a pick chooses from.
 #[derive(Clone, Debug)]
 pub(crate) enum Items {
-    Evenly { first: i128, step: i128 },
-    Listed(Arc<Table>),
+    Evenly {
+        first: i128,
+        step: i128,
+    },
+    /// With the numbers of their spellings, if they have any.
+    Listed {
+        values: Arc<Table>,
+        texts: Option<Arc<Table>>,
+    },
 }
 
 impl Model {
@@ -49,9 +56,13 @@ impl Model {
                 let is_free = |position: &u64| {
                     pick.arrangement() == Arrangement::Repeating || !positions[slots.start..].contains(position)
                 };
-                let places =
-                    self.values_of(*kind, word).into_iter().flat_map(|value| places_of(items, pick.items(), value));
-                match places.filter(is_free).collect::<Vec<_>>()[..] {
+                let mut places = self.places_spelled(items, word);
+                if places.is_empty() {
+                    places.extend(
+                        self.values_of(*kind, word).into_iter().flat_map(|value| places_of(items, pick.items(), value)),
+                    );
+                }
+                match places.into_iter().filter(is_free).collect::<Vec<_>>()[..] {
                     [_, _, ..] if matches!(kind, Kind::Row(_)) => {
                         let complaint =
                             Complaint::general(format!("several rows that `{name}` can pick are called {word:?}"));
@@ -66,6 +77,13 @@ impl Model {
             }
         }
         Ok(positions)
+    }
+
+    /// The places of the items that are shown as this word, such as a date.
+    fn places_spelled(&self, items: &Items, word: &str) -> Vec<u64> {
+        let Items::Listed { texts: Some(texts), .. } = items else { return Vec::new() };
+        let is_word = |text: &Value| self.layout.texts[text.as_int() as usize] == word;
+        (0..).zip(texts.values()).filter(|(_, text)| is_word(text)).map(|(place, _)| place).collect()
     }
 
     /// The values of a kind that a word can stand for.
@@ -92,7 +110,7 @@ impl Model {
 
 fn places_of(items: &Items, count: u128, value: Value) -> Vec<u64> {
     match items {
-        Items::Listed(table) => {
+        Items::Listed { values: table, .. } => {
             (0..).zip(table.values()).filter(|(_, item)| **item == value).map(|(place, _)| place).collect()
         }
         Items::Evenly { first, step } => {

@@ -1,12 +1,12 @@
 //! What a model is told about the cells of its tables.
 
 use indexmap::IndexMap;
-use trommel_ir::Node;
 use trommel_table::Remark;
 use unicode_normalization::UnicodeNormalization;
 
 use super::Compiler;
-use super::tables::Typed;
+use super::spellings::ColumnId;
+use super::tables::Loaded;
 use super::values::{Kind, Scalar};
 use crate::diagnostic::Complaint;
 
@@ -47,44 +47,48 @@ impl Compiler<'_> {
         }
     }
 
-    /// The number of a text that a scalar can be.
-    fn some_text(&self, scalar: Scalar) -> Option<usize> {
-        let first = if let Node::Lookup(texts, _) = &self.graph[scalar.node] {
-            texts.values().first().copied()
-        } else {
-            self.graph.value(scalar.node)
+    /// Warns if a column's dates count their days from another year than those of one read before.
+    pub(super) fn check_epoch(&mut self, what: &str, epoch: Option<u16>) {
+        let Some(epoch) = epoch else { return };
+        let differs = |table: &&Loaded<'_>| {
+            table.columns.keys().any(|&place| table.file.epoch(place).is_some_and(|other| other != epoch))
         };
-        first.map(|number| number.as_int() as usize)
+        if let Some(other) = self.tables.iter().find(differs) {
+            self.caution(format!(
+                "{what} counts days from {epoch}, unlike the dates of `{}`; the same date is 1462 less from 1904 than from 1900",
+                other.name
+            ));
+        }
     }
 
     /// Warns if cells are compared with a text that no cell holds, or that some cell only nearly does.
     pub(super) fn check_spelling(&mut self, cells: Scalar, text: Scalar) {
-        let column = self.some_text(cells).and_then(|number| self.cell_texts.get(&number).copied());
-        let wanted = self.graph.value(text.node).map(|number| number.as_int() as usize);
-        let Some(((table, place), number)) = column.zip(wanted).filter(|&pair| self.spellings_checked.insert(pair))
-        else {
+        let Some(column) = cells.spelling.and_then(|spelling| spelling.column) else { return };
+        let Some(number) = self.graph.value(text.node).map(|number| number.as_int() as usize) else { return };
+        let table = &self.tables[column.table as usize];
+        // A table without rows has had its warning, and its cells stand for no text.
+        let Some(wanted) = self.layout.texts.get(number).filter(|_| table.file.rows() > 0) else { return };
+        if !self.spellings_checked.insert((column, number)) {
             return;
-        };
-        let (table, wanted) = (&self.tables[table], self.layout.texts[number].as_str());
-        let (column, mut values) = (&table.file.names()[place], IndexMap::new());
-        table
-            .file
-            .cells(place)
-            .enumerate()
-            .take(MOST_COMPARED)
-            .for_each(|(row, cell)| _ = values.entry(cell).or_insert(row + 1));
-        let complaint = if self.cell_texts.contains_key(&number) {
+        }
+        let heading = &table.file.names()[column.place as usize];
+        let mut first_rows = IndexMap::new();
+        for (row, cell) in (1..).zip(table.file.cells(column.place as usize)).take(MOST_COMPARED) {
+            first_rows.entry(cell).or_insert(row);
+        }
+        let complaint = if self.cell_texts.contains(&number) {
             let sought = letters(wanted);
-            let Some((cell, row)) = values.iter().find(|(cell, _)| **cell != wanted && letters(cell) == sought) else {
-                return;
-            };
+            let is_near = |cell: &str| cell != wanted && letters(cell) == sought;
+            let Some((cell, row)) = first_rows.iter().find(|(cell, _)| is_near(cell)) else { return };
             self.complaint(format!(
-                "row {row} of `{}` has {cell:?} as its `{column}`, which does not equal {wanted:?}",
+                "row {row} of `{}` has {cell:?} as its `{heading}`, which does not equal {wanted:?}",
                 table.name
             ))
+        } else if text.spelling.is_none() {
+            self.complaint(format!("no row of `{}` has {wanted:?} as its `{heading}`", table.name))
+                .suggest(wanted, first_rows.into_keys())
         } else {
-            self.complaint(format!("no row of `{}` has {wanted:?} as its `{column}`", table.name))
-                .suggest(wanted, values.into_keys())
+            return;
         };
         self.warnings.push(self.source.warning(complaint));
     }
@@ -95,19 +99,16 @@ impl Compiler<'_> {
         if scalar.kind != Kind::Text {
             return complaint.help("take one of its columns, as in `row.cost`");
         }
-        let Node::Lookup(cells, _) = &self.graph[scalar.node] else { return complaint };
-        let quoted = self.source.quote(self.at);
-        let columns =
-            self.tables.iter().flat_map(|table| table.columns.iter().map(move |(&place, typed)| (table, place, typed)));
-        let culprit = columns
-            .filter(|(_, _, typed)| typed.first_word.is_some() && typed.values.values().contains(&cells.values()[0]))
-            .max_by_key(|(table, place, _)| quoted.contains(&table.file.names()[*place]));
-        let Some((table, place, Typed { first_word: Some(row), .. })) = culprit else { return complaint };
-        let (name, cell) = (&table.file.names()[place], table.file.cell(place, *row));
+        let Some(ColumnId { table, place }) = scalar.spelling.and_then(|it| it.column) else { return complaint };
+        let table = &self.tables[table as usize];
+        let place = place as usize;
+        let Some(row) = table.columns[&place].first_word else { return complaint };
         complaint.help(format!(
-            "the column `{name}` of `{}` is text, because its row {} holds {cell:?}",
+            "the column `{}` of `{}` is text, because its row {} holds {:?}",
+            table.file.names()[place],
             table.name,
-            row + 1
+            row + 1,
+            table.file.cell(place, row)
         ))
     }
 }

@@ -1,9 +1,12 @@
 //! Reading arrays and matrices, and working on them item by item.
 
+use std::sync::Arc;
+
 use trommel_ir::{NodeId, Op, Table, Type, Value};
 
 use super::Compiler;
-use super::values::{Array, Kind, Matrix, Scalar, Val};
+use super::spellings::Spelling;
+use super::values::{Array, Kind, Matrix, Scalar, Stored, Val};
 use crate::diagnostic::Result;
 use crate::syntax::ast::Comparison;
 
@@ -12,7 +15,7 @@ impl Array {
         match self {
             Array::Items(items) => items.len() as u128,
             Array::Progression(progression) => progression.length,
-            Array::Stored(_, table) => table.values().len() as u128,
+            Array::Stored(stored) => stored.values.values().len() as u128,
             Array::MatrixRow(matrix, _) => matrix.columns as u128,
         }
     }
@@ -21,7 +24,7 @@ impl Array {
         match self {
             Array::Items(items) => items.first().map_or(Kind::Whole, |item| item.kind),
             Array::Progression(progression) => progression.kind,
-            Array::Stored(kind, _) => *kind,
+            Array::Stored(stored) => stored.kind,
             Array::MatrixRow(matrix, _) => matrix.kind,
         }
     }
@@ -88,14 +91,18 @@ impl Compiler<'_> {
 
     /// The same array in a form that needs no work to index, if all its items are constant.
     pub(super) fn stored(&self, array: &Array) -> Option<Array> {
-        let values = match array {
-            Array::Items(items) => items.iter().map(|&item| self.known(item)).collect::<Option<_>>()?,
-            Array::MatrixRow(matrix, row) => {
-                matrix.cells.values().chunks(matrix.columns).nth(self.known(*row)?.as_int() as usize)?.to_vec()
+        let stored = match array {
+            Array::Items(items) => {
+                let values = items.iter().map(|&item| self.known(item)).collect::<Option<_>>()?;
+                Stored { spellings: self.constant_spellings(items), ..Stored::new(array.kind(), values) }
             }
-            _ => return Some(array.clone()),
+            Array::MatrixRow(matrix, row) => {
+                let row = self.known(*row)?.as_int() as usize;
+                Stored::new(matrix.kind, matrix.cells.values().chunks(matrix.columns).nth(row)?.to_vec())
+            }
+            Array::Progression(_) | Array::Stored(_) => return Some(array.clone()),
         };
-        Some(Array::Stored(array.kind(), Table::new(array.kind().ty(), values)))
+        Some(Array::Stored(stored))
     }
 
     /// The item at an unsigned place. Past the end it is any item.
@@ -105,14 +112,8 @@ impl Compiler<'_> {
         }
         let place = self.graph.cast(place, Type::U32);
         match (array, self.graph.value(place)) {
+            (Array::Stored(stored), _) => self.stored_item(stored, place),
             _ if array.length() == 0 => self.constant(array.kind(), Value::default()),
-            (Array::Stored(kind, table), at) => match at.and_then(|at| table.values().get(at.as_int() as usize)) {
-                Some(&value) => self.constant(*kind, value),
-                None => {
-                    let node = self.graph.lookup(table, place);
-                    self.sound(*kind, node)
-                }
-            },
             (Array::Items(items), Some(at)) => items[(at.as_int() as usize).min(items.len() - 1)],
             (Array::Items(items), None) => match self.stored(array) {
                 Some(stored) => self.item_at(&stored, place),
@@ -120,6 +121,23 @@ impl Compiler<'_> {
             },
             (Array::MatrixRow(matrix, row), _) => row.with(matrix.kind, self.cell(matrix, row.node, place)),
             (Array::Progression(_), _) => unreachable!("handled above"),
+        }
+    }
+
+    pub(super) fn stored_item(&mut self, stored: &Stored, place: NodeId) -> Scalar {
+        let node = self.entry(&stored.values, place);
+        let spelling = stored.spellings.as_ref().map(|spellings| Spelling {
+            text: if stored.kind == Kind::Text { node } else { self.entry(&spellings.texts, place) },
+            column: spellings.column,
+        });
+        Scalar { spelling, ..self.sound(stored.kind, node) }
+    }
+
+    fn entry(&mut self, table: &Arc<Table>, place: NodeId) -> NodeId {
+        // A lookup folds a constant place too, but reads through the table first.
+        match self.graph.value(place).and_then(|at| table.values().get(at.as_int() as usize)) {
+            Some(&value) => self.graph.constant(table.ty(), value),
+            None => self.graph.lookup(table, place),
         }
     }
 
@@ -136,6 +154,7 @@ impl Compiler<'_> {
             kind: low.kind,
             node: self.graph.select(is_low, low.node, high.node),
             fault: self.graph.select(is_low, low.fault, high.fault),
+            spelling: self.choose_spelling(is_low, low, high),
         }
     }
 

@@ -55,7 +55,7 @@ impl Compiler<'_> {
     pub(super) fn number(&mut self, scalar: Scalar) -> Result<Scalar> {
         match scalar.kind {
             Kind::Bool => Ok(self.recast(scalar, Kind::Whole)),
-            kind if kind.is_number() => Ok(scalar),
+            kind if kind.is_number() => Ok(scalar.unspelled()),
             _ => Err(self.not_a_number(scalar)),
         }
     }
@@ -124,7 +124,7 @@ impl Compiler<'_> {
         let digits = self.graph.cast(scalar.node, Type::I128);
         let factor = self.graph.int(Type::I128, 10_i128.checked_pow(scale - own)?);
         self.exact_ends(Op::Mul, digits, factor)?;
-        Some(scalar.with(Kind::Decimal(scale), self.graph.binary(Op::Mul, digits, factor)))
+        Some(Scalar { kind: Kind::Decimal(scale), node: self.graph.binary(Op::Mul, digits, factor), ..scalar })
     }
 
     /// The kind of a scalar, with a constant `int` free to become another integer.
@@ -137,11 +137,14 @@ impl Compiler<'_> {
         if scalar.kind == kind {
             return Ok(scalar);
         }
+        if let Some(text) = scalar.as_text().filter(|_| kind == Kind::Text) {
+            return Ok(text);
+        }
         if join(self.loose_kind(scalar), kind) != Some(kind) {
             return Err(self.mismatch(format!("expected {kind}, found {}", scalar.kind), [kind, scalar.kind]));
         }
         if kind == Kind::Real {
-            return self.real(scalar);
+            return Ok(Scalar { spelling: scalar.spelling, ..self.real(scalar)? });
         }
         if !kind.ty().holds(self.ends(scalar.node)) {
             let name = kind.ty().to_string().replace("i64", "int");
@@ -149,13 +152,18 @@ impl Compiler<'_> {
                 .complaint(format!("this does not fit {kind}"))
                 .help(format!("`{name}(...)` keeps its low bits")));
         }
-        Ok(self.recast(scalar, kind))
+        Ok(Scalar { spelling: scalar.spelling, ..self.recast(scalar, kind) })
+    }
+
+    /// Gives a scalar the type that is declared for it. A date that is declared a number is shown as one.
+    pub(super) fn declared_as(&mut self, scalar: Scalar, kind: Kind) -> Result<Scalar> {
+        self.coerce(if kind == Kind::Text || scalar.kind == Kind::Text { scalar } else { scalar.unspelled() }, kind)
     }
 
     /// Applies a declared type, if there is one, to a value or to each of its items.
     pub(super) fn annotated(&mut self, value: Val, ty: Option<Name<'_>>) -> Result<Val> {
         let Some(kind) = ty.map(named_kind).transpose()? else { return Ok(value) };
-        self.map(&value, |this, item| this.coerce(item, kind))
+        self.map(&value, |this, item| this.declared_as(item, kind))
     }
 
     fn mismatch(&self, message: String, kinds: [Kind; 2]) -> Complaint {
@@ -186,7 +194,9 @@ impl Compiler<'_> {
 
     /// Gives all of `items` one kind. Decimals that might not fit at one scale become reals.
     pub(super) fn unify(&mut self, items: &mut [Scalar]) -> Result<Kind> {
-        let mut kind = self.common_kind(items)?;
+        let are_text =
+            items.iter().any(|item| item.kind == Kind::Text) && items.iter().all(|it| it.as_text().is_some());
+        let mut kind = if are_text { Kind::Text } else { self.common_kind(items)? };
         if let Kind::Decimal(scale) = kind {
             match items.iter().map(|&item| self.rescaled(item, scale)).collect::<Option<Vec<_>>>() {
                 Some(exact) => items.copy_from_slice(&exact),

@@ -94,8 +94,7 @@ impl<'a> Compiler<'a> {
         if kind_of(default) == Some((Kind::Text, false))
             && !parsed.as_ref().is_ok_and(|it| matches!(*it.form, Form::Text(_)))
         {
-            let number = self.text_number(text);
-            return Ok(Val::Scalar(self.constant(Kind::Text, number)));
+            return Ok(Val::Scalar(self.text(text)));
         }
         // It sees none of the model's names, and its places lie in its own text.
         let outer = (self.at, self.source, self.frame.horizon);
@@ -184,7 +183,7 @@ impl<'a> Compiler<'a> {
 
     /// Adds a value to the report.
     fn field(&mut self, name: &str, value: &Val) -> Result<Field> {
-        let (start, items) = (self.layout.items.len(), self.settled(value)?);
+        let (start, items) = (self.layout.items.len(), self.reported(value)?);
         self.layout.items.extend(items);
         Ok(Field {
             name: name.to_owned(),

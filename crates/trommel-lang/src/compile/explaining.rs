@@ -15,7 +15,7 @@ impl Compiler<'_> {
         if matches!(value, Val::Array(array) if array.length() > LONGEST_EXPLAINED) {
             return;
         }
-        let Ok(items) = self.settled(value) else { return };
+        let Ok(items) = self.reported(value) else { return };
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
         let (unfinished, start) = (self.graph.not(finished), self.layout.step_items.len());
         for item in items {

@@ -2,11 +2,11 @@
 
 use trommel_ir::Op;
 
-use super::values::{Array, Kind, Scalar, Val};
+use super::values::{Array, Scalar, Val};
 use super::{Compiler, Global, Meaning};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
-use crate::syntax::ast::{Block, Clause, Comparison, Expr, Form, Prefix, Statement};
+use crate::syntax::ast::{Arm, Block, Clause, Comparison, Expr, Form, Prefix, Statement};
 
 /// An item of a comprehension, and the condition under which it counts.
 pub(super) struct Guarded {
@@ -44,10 +44,7 @@ impl<'a> Compiler<'a> {
             Form::Whole(value) => Ok(Val::Scalar(self.whole(*value))),
             Form::Decimal(number) => Ok(Val::Scalar(self.decimal(*number))),
             Form::Bool(value) => Ok(Val::Scalar(self.truth(*value))),
-            Form::Text(text) => {
-                let number = self.text_number(text);
-                Ok(Val::Scalar(self.constant(Kind::Text, number)))
-            }
+            Form::Text(text) => Ok(Val::Scalar(self.text(text))),
             Form::Name(name) => self.look_up(name),
             Form::Array(parts) => self.array_literal(parts, span),
             Form::Comprehension(item, clauses) => {
@@ -79,7 +76,7 @@ impl<'a> Compiler<'a> {
                 self.span_of(start, end, *inclusive)
             }
             Form::Where(rows, condition) => self.filter(rows, condition),
-            Form::If { condition, yes, no } => self.conditional(condition, yes, no.as_ref(), span),
+            Form::If { arms, otherwise } => self.conditional(arms, otherwise.as_ref(), span),
             Form::Call(name, arguments) => self.call(*name, arguments, span),
             Form::Index(value, index) => {
                 let (value, index) = (self.evaluate(value)?, self.evaluate(index)?);
@@ -132,7 +129,10 @@ impl<'a> Compiler<'a> {
     fn array_literal(&mut self, parts: &[Expr<'a>], span: Span) -> Result<Val> {
         let mut items = Vec::new();
         for part in parts {
-            refuse_nested_literal(part)?;
+            // A comprehension is joined as a named array is. A list in a list is more likely meant as a row of a grid.
+            if let Form::Array(_) = *part.form {
+                return Err(nested_array(part));
+            }
             let value = self.evaluate(part)?;
             items.extend(self.scalars(&value)?);
         }
@@ -166,20 +166,24 @@ impl<'a> Compiler<'a> {
         self.short_circuit(false, &first, |this| limits::with_stack(|| this.comparisons(&right, &chain[1..], span)))
     }
 
-    fn conditional(
-        &mut self,
-        condition: &Expr<'a>,
-        yes: &Block<'a>,
-        no: Option<&Block<'a>>,
-        span: Span,
-    ) -> Result<Val> {
-        let no = no.ok_or_else(|| Complaint::at(span, "an `if` that gives a value needs an `else`"))?;
-        let condition = self.evaluate_condition(condition)?;
-        if let Some(taken) = self.known(condition) {
-            return self.block_value(if taken.as_bool() { yes } else { no }, span);
+    /// The value of a chain from the first of `arms` on.
+    fn conditional(&mut self, arms: &[Arm<'a>], otherwise: Option<&Block<'a>>, span: Span) -> Result<Val> {
+        let (arm, later) = arms.split_first().expect("an `if` has an arm");
+        let lacks_else = || Complaint::at(span, "an `if` that gives a value needs an `else`");
+        if later.is_empty() && otherwise.is_none() {
+            return Err(lacks_else());
         }
-        let yes = self.assuming(condition, true, |this| this.block_value(yes, span))?;
-        let no = self.assuming(condition, false, |this| this.block_value(no, span))?;
+        let first = |this: &mut Self| this.block_value(&arm.body, span);
+        let rest = |this: &mut Self| match later.first() {
+            Some(next) => limits::with_stack(|| this.conditional(later, otherwise, next.keyword.to(span))),
+            None => this.block_value(otherwise.ok_or_else(lacks_else)?, span),
+        };
+        let condition = self.evaluate_condition(&arm.condition)?;
+        if let Some(taken) = self.known(condition) {
+            return if taken.as_bool() { first(self) } else { rest(self) };
+        }
+        let yes = self.assuming(condition, true, first)?;
+        let no = self.assuming(condition, false, rest)?;
         self.at = span;
         self.choose_values(condition, &yes, &no)
     }
@@ -197,7 +201,9 @@ impl<'a> Compiler<'a> {
 
     /// The items of a comprehension. Its conditions must be constant, unless `masked` lets them become guards.
     pub(super) fn comprehend(&mut self, item: &Expr<'a>, clauses: &[Clause<'a>], masked: bool) -> Result<Vec<Guarded>> {
-        refuse_nested_literal(item)?;
+        if let Form::Array(_) | Form::Comprehension(..) = *item.form {
+            return Err(nested_array(item));
+        }
         let mut items = Vec::new();
         self.unroll(item, clauses, masked, None, &mut items)?;
         Ok(items)
@@ -246,11 +252,6 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn refuse_nested_literal(part: &Expr<'_>) -> Result<()> {
-    if matches!(*part.form, Form::Array(_) | Form::Comprehension(..)) {
-        return Err(
-            Complaint::at(part.span, "an array cannot hold another").help("read a grid of numbers with `matrix`")
-        );
-    }
-    Ok(())
+fn nested_array(inner: &Expr<'_>) -> Complaint {
+    Complaint::at(inner.span, "an array cannot hold another").help("read a grid of numbers with `matrix`")
 }

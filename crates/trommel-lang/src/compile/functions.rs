@@ -9,7 +9,7 @@ use super::values::{Kind, Scalar, Val};
 use super::{Compiler, Meaning};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
-use crate::syntax::ast::{Block, Expr, Form, Function, Name, Operator, Statement};
+use crate::syntax::ast::{Arm, Block, Expr, Form, Function, Name, Operator, Statement};
 
 #[derive(Clone)]
 pub(super) struct Local<'a> {
@@ -39,7 +39,7 @@ pub(super) struct Frame<'a> {
 
 impl<'a> Frame<'a> {
     pub fn new(never: NodeId) -> Self {
-        let no = Scalar { kind: Kind::Bool, node: never, fault: never };
+        let no = Scalar::new(Kind::Bool, never, never);
         let (locals, horizon) = (Vec::new(), usize::MAX);
         Frame {
             locals,
@@ -168,7 +168,7 @@ impl<'a> Compiler<'a> {
             }
             Statement::Return(value) => self.give_back(value),
             Statement::Expr(expr) => match &*expr.form {
-                Form::If { condition, yes, no } => self.branch(condition, yes, no.as_ref(), ends_function),
+                Form::If { arms, otherwise } => self.branch(arms, otherwise.as_ref(), ends_function),
                 _ if ends_function => self.give_back(expr),
                 _ if self.frame.depth == 0 => {
                     Err(Complaint::at(expr.span, "this value is not used").help("assign it to a `state`"))
@@ -256,23 +256,22 @@ impl<'a> Compiler<'a> {
         self.zip(yes, no, |this, yes, no| if yes == no { Ok(yes) } else { this.choose(condition, yes, no) })
     }
 
-    fn branch(
-        &mut self,
-        condition: &Expr<'a>,
-        yes: &Block<'a>,
-        no: Option<&Block<'a>>,
-        ends_function: bool,
-    ) -> Result<()> {
-        let (span, condition, nothing) = (condition.span, self.evaluate_condition(condition)?, Block::new());
-        let no = no.unwrap_or(&nothing);
+    /// Executes a chain from the first of `arms` on.
+    fn branch(&mut self, arms: &[Arm<'a>], otherwise: Option<&Block<'a>>, ends_function: bool) -> Result<()> {
+        let Some((arm, later)) = arms.split_first() else {
+            return otherwise.map_or(Ok(()), |block| self.execute_block(block, ends_function));
+        };
+        let first = |this: &mut Self| this.execute_block(&arm.body, ends_function);
+        let rest = |this: &mut Self| limits::with_stack(|| this.branch(later, otherwise, ends_function));
+        let condition = self.evaluate_condition(&arm.condition)?;
         if let Some(taken) = self.known(condition) {
-            return self.execute_block(if taken.as_bool() { yes } else { no }, ends_function);
+            return if taken.as_bool() { first(self) } else { rest(self) };
         }
         let before = self.frame.clone();
-        self.assuming(condition, true, |this| this.execute_block(yes, ends_function))?;
+        self.assuming(condition, true, first)?;
         let taken = std::mem::replace(&mut self.frame, before);
-        self.assuming(condition, false, |this| this.execute_block(no, ends_function))?;
-        self.at = span;
+        self.assuming(condition, false, rest)?;
+        self.at = arm.condition.span;
         for (place, local) in taken.locals.iter().enumerate() {
             self.frame.locals[place].value =
                 self.merged(condition, &local.value, &self.frame.locals[place].value.clone())?;

@@ -3,6 +3,7 @@
 use trommel_ir::{Node, NodeId, Op};
 
 use super::Compiler;
+use super::spellings::ColumnId;
 use super::values::{Kind, Scalar, Val};
 use crate::diagnostic::Result;
 use crate::syntax::ast::Comparison;
@@ -17,7 +18,8 @@ impl Compiler<'_> {
             Comparison::AtLeast => (Op::Le, b, a),
             _ => (Op::Eq, a, b),
         };
-        if (a.kind, b.kind) == (Kind::Text, Kind::Text) {
+        let (a, b) = self.comparable(op, a, b);
+        if (a.kind, b.kind) == (Kind::Text, Kind::Text) && op == Op::Eq {
             self.check_spelling(a, b);
             self.check_spelling(b, a);
         }
@@ -27,7 +29,13 @@ impl Compiler<'_> {
                 self.graph.binary(op, a.node, b.node)
             }
             (Kind::Text, Kind::Text) => {
-                return Err(self.complaint("text can only be compared with `==`, `!=` and `in`"));
+                let complaint = self.complaint("text can only be compared with `==`, `!=` and `in`");
+                let columns = [a, b].map(|side| side.spelling.and_then(|spelling| spelling.column));
+                let has_dates = |it: &ColumnId| self.tables[it.table as usize].file.epoch(it.place as usize).is_some();
+                if columns.iter().flatten().any(has_dates) {
+                    return Err(complaint.help("a date can also be ordered against a constant such as \"2024-02-29\""));
+                }
+                return Err(complaint);
             }
             _ => self.compare_numbers(op, a, b)?,
         };
@@ -59,7 +67,8 @@ impl Compiler<'_> {
         let factored = self.factored(condition.node, yes.node, no.node);
         let node = factored.unwrap_or_else(|| self.graph.select(condition.node, yes.node, no.node));
         let fault = self.graph.select(condition.node, yes.fault, no.fault);
-        Ok(self.failing(Scalar { kind: yes.kind, node, fault }, condition.fault))
+        let spelling = self.choose_spelling(condition.node, yes, no);
+        Ok(self.failing(Scalar { kind: yes.kind, node, fault, spelling }, condition.fault))
     }
 
     /// `if c { x + a } else { x }` as `x + if c { a } else { 0 }`, and the like. The value is the same, but now the

@@ -178,7 +178,7 @@ impl<'a> Compiler<'a> {
 
         let exits = self.close(&carried);
         let exit = |node: NodeId| exits.get(&node).copied().unwrap_or(node);
-        let leave = |item: &Scalar| Scalar { kind: item.kind, node: exit(item.node), fault: exit(item.fault) };
+        let leave = |item: &Scalar| Scalar::new(item.kind, exit(item.node), exit(item.fault));
         // A device may end a loop early, and then it is still running.
         let cut_short = self.graph.select(exit(running), number, zero);
         let stuck =
@@ -195,7 +195,7 @@ impl<'a> Compiler<'a> {
             self.offer_result(shape.refilled(items.iter().map(leave).collect()))?;
             let certain = endless && !self.frame.in_loop && self.graph.is(first.node, true);
             let node = if certain { self.graph.bool(true) } else { exit(returned) };
-            let returned = Scalar { kind: Kind::Bool, node, fault: taint };
+            let returned = Scalar::new(Kind::Bool, node, taint);
             self.frame.returned = self.plainly(Op::Or, self.frame.returned, returned);
             self.frame.left = self.plainly(Op::Or, self.frame.left, returned);
         }
@@ -217,7 +217,7 @@ impl<'a> Compiler<'a> {
             }
             let mut items = self.scalars(&local.value)?;
             for item in &mut items {
-                item.node = self.carry(carried, item.node, None);
+                *item = item.with(item.kind, self.carry(carried, item.node, None));
                 if self.loops.faulty.contains(&span) {
                     item.fault = self.carry(carried, item.fault, None);
                 }
@@ -316,7 +316,9 @@ fn assigns(block: &Block<'_>, wanted: &str) -> bool {
         Statement::Assign { name, .. } => name.text == wanted,
         Statement::While { body, .. } | Statement::For { body, .. } => assigns(body, wanted),
         Statement::Expr(Expr { form, .. }) => match &**form {
-            Form::If { yes, no, .. } => assigns(yes, wanted) || no.as_ref().is_some_and(|no| assigns(no, wanted)),
+            Form::If { arms, otherwise } => {
+                arms.iter().map(|arm| &arm.body).chain(otherwise).any(|body| assigns(body, wanted))
+            }
             _ => false,
         },
         _ => false,

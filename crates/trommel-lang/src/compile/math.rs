@@ -9,9 +9,16 @@ use crate::diagnostic::Result;
 impl Compiler<'_> {
     /// The smaller or the larger of two numbers.
     pub(super) fn extreme(&mut self, op: Op, a: Scalar, b: Scalar) -> Result<Scalar> {
-        let (a, b) = (self.number(a)?, self.number(b)?);
-        let (a, b) = self.unified(a, b)?;
-        Ok(self.plainly(op, a, b))
+        let x = self.number(a)?;
+        let y = self.number(b)?;
+        let (x, y) = self.unified(x, y)?;
+        let mut result = self.plainly(op, x, y);
+        // The latest of some dates is a date.
+        if a.spelling.is_some() && b.spelling.is_some() {
+            let is_first = self.graph.binary(Op::Eq, result.node, x.node);
+            result.spelling = self.choose_spelling(is_first, a, b);
+        }
+        Ok(result)
     }
 
     pub(super) fn absolute(&mut self, a: Scalar) -> Result<Scalar> {

@@ -11,6 +11,7 @@ mod conversions;
 mod declarations;
 mod explaining;
 mod expressions;
+mod forecast;
 mod functions;
 mod indexings;
 mod keys;
@@ -20,13 +21,15 @@ mod math;
 mod motion;
 mod picks;
 mod ranges;
+mod spellings;
 mod tables;
 mod values;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trommel_ir::{Graph, Node, NodeId};
+use trommel_ir::{Graph, Node, NodeId, Table, Type};
 use trommel_space::{BUDGET_INPUT, Objective, Problem, Requirement, Space};
 
 use crate::diagnostic::{Complaint, Result, Source, Span};
@@ -94,10 +97,12 @@ struct Compiler<'a> {
     data: Vec<(String, trommel_table::Data)>,
     keys_read: usize,
     text_numbers: FxHashMap<String, u32>,
-    /// For the number of each text in a cell, the first table and column that hold it.
-    cell_texts: FxHashMap<usize, (usize, usize)>,
+    /// The numbers of the texts that some cell holds.
+    cell_texts: FxHashSet<usize>,
+    /// For each text so far, its rank as a date or a time.
+    moment_ranks: Arc<Table>,
     /// The columns that have been compared with a text, each with its number.
-    spellings_checked: FxHashSet<((usize, usize), usize)>,
+    spellings_checked: FxHashSet<(spellings::ColumnId, usize)>,
     tables: Vec<tables::Loaded<'a>>,
     globals: FxHashMap<&'a str, Global<'a>>,
     frame: Frame<'a>,
@@ -137,7 +142,8 @@ pub(crate) fn compile<'a>(
         data: Vec::new(),
         keys_read: 0,
         text_numbers: FxHashMap::default(),
-        cell_texts: FxHashMap::default(),
+        cell_texts: FxHashSet::default(),
+        moment_ranks: Table::new(Type::I64, Vec::new()),
         spellings_checked: FxHashSet::default(),
         tables: Vec::new(),
         globals: FxHashMap::default(),
@@ -151,7 +157,11 @@ pub(crate) fn compile<'a>(
         warnings: Vec::new(),
         warned: FxHashSet::default(),
     };
-    declarations.iter().try_for_each(|declaration| compiler.declare(declaration))?;
+    for declaration in declarations {
+        let least_work = compiler.forecast(declaration)?;
+        compiler.declare(declaration)?;
+        debug_assert!(least_work <= compiler.work, "a forecast is a lower bound");
+    }
     if compiler.layout.picks.is_empty() {
         return Err(
             Complaint::general(format!("{} picks nothing", source.name)).help("add a line such as `pick x from 0..10`")
@@ -210,11 +220,12 @@ impl Compiler<'_> {
     /// Counts work against the limit on unrolling.
     fn spend(&mut self, work: u128) -> Result<()> {
         self.work += work;
-        if self.work.max(self.graph.size() as u128) <= limits::UNROLLING {
-            return Ok(());
-        }
+        if self.work.max(self.graph.size() as u128) > limits::UNROLLING { Err(self.too_much_work()) } else { Ok(()) }
+    }
+
+    fn too_much_work(&self) -> Complaint {
         let message = format!("the model unrolls to more than the limit of {} operations", limits::UNROLLING);
-        Err(self.complaint(message).help("arrays and calls are unrolled; a `for` or `while` loop in a function is not"))
+        self.complaint(message).help("arrays and calls are unrolled; a `for` or `while` loop in a function is not")
     }
 
     /// Whether `roots` depend on an input other than the loop budget and `allowed`.

@@ -64,7 +64,7 @@ impl<'a> Compiler<'a> {
                 let now = self.graph.input(number, ty, Bounds::of_type(ty));
                 self.motion.variables.push_mut(Variable { now, start, next: now, is_reported: false }).now
             });
-            now.push(Scalar { kind: item.kind, node, fault });
+            now.push(Scalar::new(item.kind, node, fault));
         }
         self.stuck = self.graph.binary(Op::Max, self.stuck, self.flow.stuck);
         let (start, now) = (value.refilled(start), value.refilled(now));

@@ -4,7 +4,7 @@ use trommel_space::{Pick, TooLarge, slot_input};
 
 use super::Compiler;
 use super::conversions::named_kind;
-use super::values::{Array, Kind, Val};
+use super::values::{Array, Kind, Stored, Val};
 use crate::diagnostic::{Complaint, Result};
 use crate::naming::Items;
 use crate::syntax::ast::{self, Expr};
@@ -33,7 +33,7 @@ impl<'a> Compiler<'a> {
                 *range = self.retyped(*range, kind.filter(|kind| kind.is_integer()).map_or(own, Ok)?)?;
                 kind
             }
-            (Array::Stored(Kind::Whole, table), None) => {
+            (Array::Stored(Stored { kind: Kind::Whole, values: table, .. }), None) => {
                 let values = table.values().iter().map(|value| value.as_int());
                 Some(self.default_kind((values.clone().min().unwrap_or(0), values.max().unwrap_or(0)))?)
             }
@@ -41,7 +41,9 @@ impl<'a> Compiler<'a> {
         };
         let items = match &source {
             Array::Progression(range) => Items::Evenly { first: range.first, step: range.step },
-            Array::Stored(_, table) => Items::Listed(table.clone()),
+            Array::Stored(Stored { values, spellings, .. }) => {
+                Items::Listed { values: values.clone(), texts: spellings.as_ref().map(|it| it.texts.clone()) }
+            }
             _ => unreachable!("the source is stored"),
         };
         self.layout.sources.push((source.kind(), items));
@@ -49,7 +51,7 @@ impl<'a> Compiler<'a> {
         for slot in slots {
             let position = slot_input(&mut self.graph, &self.space, slot);
             let item = self.item_at(&source, position);
-            picked.push(kind.map_or(Ok(item), |kind| self.coerce(item, kind))?);
+            picked.push(kind.map_or(Ok(item), |kind| self.declared_as(item, kind))?);
         }
         Ok(if take.is_some() { Val::items(picked) } else { Val::Scalar(picked[0]) })
     }

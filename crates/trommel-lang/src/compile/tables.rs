@@ -1,7 +1,6 @@
 //! Tables and matrices in a model: reading them, their columns, and `where`.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use trommel_ir::{Bounds, Interpreter, Table, Type, Value};
@@ -9,7 +8,8 @@ use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
 use trommel_table::{Column, Data, Numbers};
 
 use super::Compiler;
-use super::values::{Array, Kind, Matrix, Progression, Scalar, Val};
+use super::spellings::{ColumnId, Spellings};
+use super::values::{Array, Kind, Matrix, Progression, Scalar, Stored, Val};
 use crate::diagnostic::Result;
 use crate::overrides::Supply;
 use crate::syntax::ast::{Expr, Name};
@@ -24,19 +24,18 @@ pub(super) struct Loaded<'a> {
 
 #[derive(Clone)]
 pub(super) struct Typed {
-    kind: Kind,
-    pub values: Arc<Table>,
+    cells: Stored,
     /// The first row that is not a number.
     pub first_word: Option<usize>,
 }
 
-fn stored(numbers: Numbers) -> (Kind, Arc<Table>) {
+fn stored(numbers: Numbers) -> Stored {
     let (kind, values) = match numbers {
         Numbers::Ints(ints) => (Kind::Int, ints.into_iter().map(|int| Value::int(int.into())).collect()),
         Numbers::Decimals { digits, scale } => (Kind::Decimal(scale), digits.into_iter().map(Value::int).collect()),
         Numbers::Reals(reals) => (Kind::Real, reals.into_iter().map(Value::float).collect()),
     };
-    (kind, Table::new(kind.ty(), values))
+    Stored::new(kind, values)
 }
 
 impl<'a> Compiler<'a> {
@@ -72,6 +71,9 @@ impl<'a> Compiler<'a> {
         if file.ends_with_totals() {
             self.caution(format!("the last row of `{}` looks like a total, and is read as one more item", name.text));
         }
+        for caution in file.cautions() {
+            self.caution(format!("in the file of `{}`, {caution}", name.text));
+        }
         self.tables.push(Loaded { name: name.text, file, columns: FxHashMap::default() });
         Ok(Val::Array(Array::Progression(rows)))
     }
@@ -80,7 +82,7 @@ impl<'a> Compiler<'a> {
         let trommel_table::Matrix { rows, columns, numbers, blanks, remarks } =
             self.read(name, path, trommel_table::Matrix::read)?;
         self.remark_on(&format!("`{}`", name.text), columns, &blanks, &remarks);
-        let (kind, cells) = stored(numbers);
+        let Stored { kind, values: cells, .. } = stored(numbers);
         let mirrored = |at: usize| cells.values()[at] == cells.values()[at % columns * columns + at / columns];
         let symmetric = rows == columns && (0..rows * columns).all(mirrored);
         Ok(Val::Matrix(Rc::new(Matrix { kind, cells, rows, columns, symmetric })))
@@ -100,32 +102,44 @@ impl<'a> Compiler<'a> {
             return Ok(typed.clone());
         }
         let what = format!("the column `{name}` of `{table_name}`");
-        let typed = match file.column(place).map_err(|cause| self.complaint(format!("cannot read {what}: {cause}")))? {
+        let column = file.column(place).map_err(|cause| self.complaint(format!("cannot read {what}: {cause}")))?;
+        let typed = match column {
             Column::Numbers { numbers, blanks, remarks } => {
                 self.remark_on(&what, 1, &blanks, &remarks);
-                let (kind, values) = stored(numbers);
-                Typed { kind, values, first_word: None }
+                self.check_epoch(&what, file.epoch(place));
+                // Nothing shows that a column without any cell is not text.
+                let has_spellings = file.shows_as_text(place) || blanks.len() == file.rows();
+                let spellings = has_spellings.then(|| self.spell_column(table, place));
+                Typed { cells: Stored { spellings, ..stored(numbers) }, first_word: None }
             }
-            Column::Bools(truths) => {
-                let values = Table::new(Type::Bool, truths.into_iter().map(Value::bool).collect());
-                Typed { kind: Kind::Bool, values, first_word: None }
-            }
+            Column::Bools(truths) => Typed {
+                cells: Stored::new(Kind::Bool, truths.into_iter().map(Value::bool).collect()),
+                first_word: None,
+            },
             Column::Text { first_word, is_stray } => {
                 if is_stray {
-                    let (row, cell) = (first_word + 1, file.cell(place, first_word));
+                    let row = first_word + 1;
+                    let cell = file.cell(place, first_word);
                     self.caution(format!(
                         "{what} is mostly numbers, but is read as text because its row {row} holds {cell:?}"
                     ));
                 }
-                let numbers: Vec<_> = file.cells(place).map(|cell| self.text_number(cell)).collect();
-                numbers
-                    .iter()
-                    .for_each(|number| _ = self.cell_texts.entry(number.as_int() as usize).or_insert((table, place)));
-                Typed { kind: Kind::Text, values: Table::new(Type::U32, numbers), first_word: Some(first_word) }
+                let spellings = self.spell_column(table, place);
+                let cells = Stored { kind: Kind::Text, values: spellings.texts.clone(), spellings: Some(spellings) };
+                Typed { cells, first_word: Some(first_word).filter(|&row| row < file.rows()) }
             }
         };
         self.tables[table].columns.insert(place, typed.clone());
         Ok(typed)
+    }
+
+    /// Adds the texts of a column's cells to the model's.
+    fn spell_column(&mut self, table: usize, place: usize) -> Spellings {
+        let file = self.tables[table].file.clone();
+        let numbers: Vec<_> = file.cells(place).map(|cell| self.text_number(cell)).collect();
+        self.cell_texts.extend(numbers.iter().map(|number| number.as_int() as usize));
+        let column = ColumnId { table: table as u32, place: place as u32 };
+        Spellings { texts: Table::new(Type::U32, numbers), column: Some(column) }
     }
 
     /// `rows.name`, for one row or an array of them.
@@ -139,18 +153,14 @@ impl<'a> Compiler<'a> {
             return Err(self.complaint(format!("only rows have columns, and this is {rows}")));
         };
         self.at = name.span;
-        let Typed { kind, values, .. } = self.typed_column(table, name.text)?;
-        match rows {
-            Val::Array(Array::Progression(_)) => Ok(Val::Array(Array::Stored(kind, values))),
-            Val::Array(Array::Stored(_, rows)) => {
-                let cells = rows.values().iter().map(|row| values.values()[row.as_int() as usize]).collect();
-                Ok(Val::Array(Array::Stored(kind, Table::new(kind.ty(), cells))))
-            }
-            _ => self.map(rows, |this, row| {
-                let cell = this.item_at(&Array::Stored(kind, values.clone()), row.node);
-                Ok(row.with(kind, cell.node))
-            }),
+        let Typed { cells, .. } = self.typed_column(table, name.text)?;
+        if let Val::Array(Array::Progression(_)) = rows {
+            return Ok(Val::Array(Array::Stored(cells)));
         }
+        if let Val::Array(Array::Stored(rows)) = rows {
+            return Ok(Val::Array(Array::Stored(cells.at(rows.values.values()))));
+        }
+        self.map(rows, |this, row| Ok(Scalar { fault: row.fault, ..this.stored_item(&cells, row.node) }))
     }
 
     /// The columns that are bare names here.
@@ -214,6 +224,6 @@ impl<'a> Compiler<'a> {
             self.at = span;
             self.warn(self.complaint("no row meets this condition"));
         }
-        Ok(Val::Array(Array::Stored(rows.kind(), Table::new(Type::U32, kept))))
+        Ok(Val::Array(Array::Stored(Stored::new(rows.kind(), kept))))
     }
 }

@@ -9,6 +9,7 @@ use trommel_table::Number;
 
 use super::Compiler;
 use super::keys::Keys;
+use super::spellings::{Spelling, Spellings};
 use crate::diagnostic::Result;
 
 /// The type of a scalar in the language.
@@ -71,12 +72,17 @@ pub(crate) struct Scalar {
     pub node: NodeId,
     /// Where this is true, the node's value means nothing.
     pub fault: NodeId,
+    pub spelling: Option<Spelling>,
 }
 
 impl Scalar {
+    pub fn new(kind: Kind, node: NodeId, fault: NodeId) -> Scalar {
+        Scalar { kind, node, fault, spelling: None }
+    }
+
     /// Another value, made from this one alone.
     pub fn with(self, kind: Kind, node: NodeId) -> Scalar {
-        Scalar { kind, node, fault: self.fault }
+        Scalar::new(kind, node, self.fault)
     }
 }
 
@@ -94,9 +100,32 @@ pub(super) enum Array {
     /// Scalars of one kind.
     Items(Rc<[Scalar]>),
     Progression(Progression),
-    Stored(Kind, Arc<Table>),
+    Stored(Stored),
     /// The row of a matrix at a `U32` index.
     MatrixRow(Rc<Matrix>, Scalar),
+}
+
+/// Any constants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Stored {
+    pub kind: Kind,
+    pub values: Arc<Table>,
+    pub spellings: Option<Spellings>,
+}
+
+impl Stored {
+    pub fn new(kind: Kind, values: Vec<Value>) -> Stored {
+        Stored { kind, values: Table::new(kind.ty(), values), spellings: None }
+    }
+
+    /// The items at some places.
+    pub fn at(&self, places: &[Value]) -> Stored {
+        let entries = |table: &Table| {
+            Table::new(table.ty(), places.iter().map(|place| table.values()[place.as_int() as usize]).collect())
+        };
+        let spellings = self.spellings.as_ref().map(|all| Spellings { texts: entries(&all.texts), column: all.column });
+        Stored { kind: self.kind, values: entries(&self.values), spellings }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -152,7 +181,7 @@ impl fmt::Display for Val {
 impl Compiler<'_> {
     /// A scalar that is never a fault.
     pub(super) fn sound(&self, kind: Kind, node: NodeId) -> Scalar {
-        Scalar { kind, node, fault: self.never }
+        Scalar::new(kind, node, self.never)
     }
 
     pub(super) fn constant(&mut self, kind: Kind, value: Value) -> Scalar {
@@ -175,6 +204,11 @@ impl Compiler<'_> {
         }
     }
 
+    pub(super) fn text(&mut self, text: &str) -> Scalar {
+        let number = self.text_number(text);
+        self.constant(Kind::Text, number)
+    }
+
     pub(super) fn text_number(&mut self, text: &str) -> Value {
         let number = *self.text_numbers.entry(text.to_owned()).or_insert_with(|| {
             self.layout.texts.push(text.to_owned());
@@ -190,7 +224,7 @@ impl Compiler<'_> {
 
     /// A value made from `a` and `b`, and so a fault if either is.
     pub(super) fn made_of(&mut self, kind: Kind, node: NodeId, a: Scalar, b: Scalar) -> Scalar {
-        Scalar { kind, node, fault: self.graph.or(a.fault, b.fault) }
+        Scalar::new(kind, node, self.graph.or(a.fault, b.fault))
     }
 
     /// The same value, also a fault where `fault` holds.

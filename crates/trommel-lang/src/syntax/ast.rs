@@ -95,14 +95,22 @@ pub(crate) enum Form<'a> {
         inclusive: bool,
     },
     Where(Expr<'a>, Expr<'a>),
+    /// An `if`, each `else if` after it, and any last `else`.
     If {
-        condition: Expr<'a>,
-        yes: Block<'a>,
-        no: Option<Block<'a>>,
+        arms: Vec<Arm<'a>>,
+        otherwise: Option<Block<'a>>,
     },
     Call(Name<'a>, Vec<Expr<'a>>),
     Index(Expr<'a>, Expr<'a>),
     Column(Expr<'a>, Name<'a>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Arm<'a> {
+    /// The place of its `if`.
+    pub keyword: Span,
+    pub condition: Expr<'a>,
+    pub body: Block<'a>,
 }
 
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 
 use trommel_table::Number;
 
-use super::ast::{Clause, Comparison, Expr, Form, Operator, Prefix, Statement};
+use super::ast::{Arm, Clause, Comparison, Expr, Form, Operator, Prefix};
 use super::cursor::Cursor;
 use super::tokens::{Class, Token};
 use crate::diagnostic::{Complaint, Result};
@@ -205,15 +205,18 @@ impl<'a> Cursor<'a> {
         Ok(clauses)
     }
 
-    pub fn conditional(&mut self) -> Result<Expr<'a>> {
-        let start = self.take().span;
-        let (condition, yes) = (self.expression()?, self.block()?);
-        let no = match self.accept_past_breaks("else") {
-            true if self.peek().text == "if" => Some(vec![Statement::Expr(self.nested(Self::conditional)?)]),
-            true => Some(self.block()?),
-            false => None,
+    fn conditional(&mut self) -> Result<Expr<'a>> {
+        let mut arms = Vec::new();
+        let otherwise = loop {
+            arms.push(Arm { keyword: self.take().span, condition: self.expression()?, body: self.block()? });
+            if !self.accept_past_breaks("else") {
+                break None;
+            }
+            if self.peek().text != "if" {
+                break Some(self.block()?);
+            }
         };
-        self.finish(start, Form::If { condition, yes, no })
+        self.finish(arms[0].keyword, Form::If { arms, otherwise })
     }
 }
 

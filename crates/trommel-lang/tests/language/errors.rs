@@ -88,6 +88,22 @@ fn limits_are_refused_by_name() {
 }
 
 #[test]
+fn a_rule_far_past_the_limit_is_refused_before_it_is_built() {
+    // Building any of these would meet the name that is not declared first.
+    let rules = [
+        "sum(lost * i for i in 0..n * n)",
+        "sum(lost + j for i in range(2 * n), j in 0..i if i != j)",
+        "sum(row(lost + i) for i in 0..len(all))",
+    ];
+    for rule in rules {
+        let prelude = "param n = 1000\nlet all = 0..n\nfn row(a) { let b = all * a; sum(b * b) }\npick x from 0..9";
+        assert!(error(&format!("{prelude}\nmaximize {rule}")).contains("limit of 2000000"), "{rule}");
+    }
+    // What a constant condition leaves out is not counted.
+    compile("pick x from 0..9\nshow if 1 > 2 { sum(0..2 ** 40) } else { sum(sum(0..2 ** 40) for i in 0..3 if i > 5) }");
+}
+
+#[test]
 fn damaged_models_never_panic() {
     let text = "param n = 3\nfn f(a: u32) -> real {\n var t = [0.5, 2]\n for i in 0..a { if i > n { break }; t[i % 2] *= 2 }\n \
                 return t[0] // t[1]\n}\npick x[2] from range(9, 0, -2) ordered\nrequire all(v in 1..=n ** 2 for v in x)\nminimize f(u32(x[0] << 1)), \"é\"";

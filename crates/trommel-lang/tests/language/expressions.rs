@@ -139,3 +139,9 @@ fn only_an_int_that_can_wrap_is_warned_of() {
     assert_eq!(warnings("x * 1000 > 5"), 0);
     assert_eq!(warnings("u64(x) * u64(x) > 5"), 0);
 }
+
+#[test]
+fn a_comprehension_is_joined_to_the_array_around_it() {
+    let cases = [("[0, [x * i for i in 1..3], 9]", "0,2,4,9"), ("[[i for i in 0..2], [x for i in 0..2]]", "0,1,2,2")];
+    check("", "[2]", &cases);
+}

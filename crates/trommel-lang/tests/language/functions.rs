@@ -116,3 +116,20 @@ fn a_loop_is_stuck_only_where_it_is_reached() {
     assert_eq!(outcomes, [(1, true), (0, false), (0, true)]);
     assert!(problem.overruns[0].contains("model:3:2") && problem.overruns[0].contains("while n != 1"));
 }
+
+#[test]
+fn a_long_chain_of_else_if_is_not_nested() {
+    let chain = |arm: &str| {
+        let arms: String = (0..5000).map(|n| format!("if a == {n} {{ {arm} {} }} else ", 2 * n)).collect();
+        format!("{arms}{{ {arm} -1 }}")
+    };
+    let bodies =
+        [format!("return {}", chain("")), chain(""), chain("return"), format!("var b = 0\n{}\nb", chain("b ="))];
+    for body in bodies {
+        check(
+            &format!("fn f(a) {{ {body} }}"),
+            "[0, 199, 4999, 5000]",
+            &[("f(x)", "0 398 9998 -1"), ("f(4000)", "8000 8000 8000 8000")],
+        );
+    }
+}

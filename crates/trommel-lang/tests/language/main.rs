@@ -1,8 +1,10 @@
 //! What models mean, and what is said about those that are wrong.
 
+mod diagnostics;
 mod errors;
 mod expressions;
 mod functions;
+mod spellings;
 mod tables;
 
 use trommel_lang::{Datum, Model, Overrides};

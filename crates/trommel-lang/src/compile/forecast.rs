@@ -1,0 +1,281 @@
+//! A lower bound on the work of unrolling a declaration, so that one far past the limit is refused before it is built.
+//!
+//! This is an abstract interpretation that builds no nodes. It knows only constant integers and the lengths of arrays,
+//! and counts only what [`Compiler::spend`] is sure to count: it enters no branch and no loop statement. So leaving a
+//! form out is always safe, and only makes a refusal slower.
+
+use super::values::{Array, Kind, Progression, Val};
+use super::{Compiler, Meaning};
+use crate::diagnostic::Result;
+use crate::limits;
+use crate::syntax::ast::{Block, Clause, Comparison, Declaration, Declared, Expr, Form, Name, Operator, Statement};
+
+/// What is certain of a value.
+#[derive(Clone, Copy)]
+enum Known {
+    Nothing,
+    Int(i64),
+    Bool(bool),
+    /// So many integers that count up from the first.
+    Range {
+        first: i64,
+        length: u128,
+    },
+    Array {
+        length: u128,
+    },
+}
+
+impl Known {
+    fn range(start: Known, end: Known, inclusive: bool) -> Known {
+        let (Known::Int(first), Known::Int(end)) = (start, end) else { return Known::Nothing };
+        let length = i128::from(end) - i128::from(first) + i128::from(inclusive);
+        Known::Range { first, length: length.max(0) as u128 }
+    }
+
+    fn length(self) -> Option<u128> {
+        if let Known::Range { length, .. } | Known::Array { length } = self { Some(length) } else { None }
+    }
+
+    /// An array of as many other items, if this is one.
+    fn mapped(self) -> Known {
+        self.length().map_or(Known::Nothing, |length| Known::Array { length })
+    }
+
+    fn declared(self, declared: Declared<'_>) -> Known {
+        if declared.ty.is_none_or(|ty| ty.text == "int") { self } else { self.mapped() }
+    }
+}
+
+/// The count has passed the limit.
+struct PastLimit;
+
+type Counted<T> = std::result::Result<T, PastLimit>;
+
+struct Forecast<'c, 'a> {
+    compiler: &'c Compiler<'a>,
+    work: u128,
+    /// As in a [`Frame`](super::Frame).
+    locals: Vec<(&'a str, Known)>,
+    horizon: usize,
+}
+
+impl<'a> Compiler<'a> {
+    /// The least that the count of work will be after a declaration. It complains if that is past the limit.
+    pub(super) fn forecast(&mut self, declaration: &Declaration<'a>) -> Result<u128> {
+        let exprs = match declaration {
+            Declaration::Param(_, expr)
+            | Declaration::Let(_, expr)
+            | Declaration::Require(expr)
+            | Declaration::Objective { score: expr, .. }
+            | Declaration::Distinct(expr)
+            | Declaration::State(_, expr)
+            | Declaration::Until(expr) => vec![expr],
+            Declaration::Pick(pick) => vec![&pick.source],
+            Declaration::Show(shown) => shown.iter().map(|(_, expr)| expr).collect(),
+            Declaration::Table(..)
+            | Declaration::Matrix(..)
+            | Declaration::Keys(..)
+            | Declaration::Function(_)
+            | Declaration::Step(..) => Vec::new(),
+        };
+        let mut forecast = Forecast { compiler: self, work: self.work, locals: Vec::new(), horizon: usize::MAX };
+        for expr in exprs {
+            if forecast.expr(expr).is_err() {
+                self.at = expr.span;
+                return Err(self.too_much_work());
+            }
+        }
+        Ok(forecast.work)
+    }
+}
+
+impl<'a> Forecast<'_, 'a> {
+    fn spend(&mut self, work: u128) -> Counted<()> {
+        self.work += work;
+        if self.work > limits::UNROLLING { Err(PastLimit) } else { Ok(()) }
+    }
+
+    /// Counts a visit to each item of an array.
+    fn visit(&mut self, value: Known) -> Counted<Known> {
+        self.spend(value.length().unwrap_or(0))?;
+        Ok(value.mapped())
+    }
+
+    fn expr(&mut self, expr: &Expr<'a>) -> Counted<Known> {
+        // Directly inside `sum`, a comprehension is not an expression of its own.
+        self.spend((!matches!(*expr.form, Form::Comprehension(..))).into())?;
+        limits::with_stack(|| self.form(&expr.form))
+    }
+
+    fn form(&mut self, form: &Form<'a>) -> Counted<Known> {
+        match form {
+            Form::Whole(value) => return Ok(i64::try_from(*value).map_or(Known::Nothing, Known::Int)),
+            Form::Name(name) => return Ok(self.look_up(name)),
+            Form::Binary(operator, a, b) => return self.binary(*operator, a, b),
+            Form::Compare(first, chain) => return self.comparisons(first, chain),
+            Form::Range { start, end, inclusive } => {
+                return Ok(Known::range(self.expr(start)?, self.expr(end)?, *inclusive));
+            }
+            Form::Call(name, arguments) => return self.call(*name, arguments),
+            Form::Column(rows, _) => return Ok(self.expr(rows)?.mapped()),
+            Form::Comprehension(item, clauses) => self.unroll(item, clauses)?,
+            Form::Array(parts) => {
+                for part in parts {
+                    self.expr(part)?;
+                }
+            }
+            Form::And(a, b) | Form::Or(a, b) | Form::Index(a, b) => {
+                self.expr(a)?;
+                self.expr(b)?;
+            }
+            Form::Prefix(_, first) | Form::Where(first, _) => {
+                self.expr(first)?;
+            }
+            Form::If { arms, .. } => {
+                self.expr(&arms[0].condition)?;
+            }
+            Form::Decimal(_) | Form::Bool(_) | Form::Text(_) => {}
+        }
+        Ok(Known::Nothing)
+    }
+
+    fn meaning(&self, name: &str) -> Option<&Meaning<'a>> {
+        let global = self.compiler.globals.get(name).filter(|global| global.span.start < self.horizon)?;
+        Some(&global.meaning)
+    }
+
+    fn look_up(&self, name: &str) -> Known {
+        if let Some(&(_, known)) = self.locals.iter().rfind(|(local, _)| *local == name) {
+            return known;
+        }
+        let Some(Meaning::Value(value, _)) = self.meaning(name) else { return Known::Nothing };
+        if let Val::Scalar(scalar) = value
+            && let (Kind::Whole | Kind::Int, Some(constant)) = (scalar.kind, self.compiler.known(*scalar))
+        {
+            return i64::try_from(constant.as_int()).map_or(Known::Nothing, Known::Int);
+        }
+        let Val::Array(array) = value else { return Known::Nothing };
+        if let Array::Progression(Progression { kind: Kind::Whole | Kind::Int, first, step: 1, length }) = *array
+            && let Ok(first) = i64::try_from(first)
+        {
+            return Known::Range { first, length };
+        }
+        Known::Array { length: array.length() }
+    }
+
+    fn binary(&mut self, operator: Operator, a: &Expr<'a>, b: &Expr<'a>) -> Counted<Known> {
+        let a = self.expr(a)?;
+        let b = self.expr(b)?;
+        let (Known::Int(a), Known::Int(b)) = (a, b) else {
+            let (a, b) = (self.visit(a)?, self.visit(b)?);
+            return Ok(if a.length().is_some() { a } else { b });
+        };
+        let value = match operator {
+            Operator::Add => a.checked_add(b),
+            Operator::Subtract => a.checked_sub(b),
+            Operator::Multiply => a.checked_mul(b),
+            Operator::Power => u32::try_from(b).ok().and_then(|exponent| a.checked_pow(exponent)),
+            Operator::FloorDivide => (b > 0).then(|| a.div_euclid(b)),
+            Operator::Modulo => (b > 0).then(|| a.rem_euclid(b)),
+            Operator::Divide
+            | Operator::BitAnd
+            | Operator::BitOr
+            | Operator::BitXor
+            | Operator::ShiftLeft
+            | Operator::ShiftRight => None,
+        };
+        Ok(value.map_or(Known::Nothing, Known::Int))
+    }
+
+    fn comparisons(&mut self, first: &Expr<'a>, chain: &[(Comparison, Expr<'a>)]) -> Counted<Known> {
+        let first = self.expr(first)?;
+        let mut last = Known::Nothing;
+        for (_, side) in chain {
+            last = self.expr(side)?;
+        }
+        let (Known::Int(a), [(comparison, _)], Known::Int(b)) = (first, chain, last) else { return Ok(Known::Nothing) };
+        Ok(match comparison {
+            Comparison::Equal => Known::Bool(a == b),
+            Comparison::NotEqual => Known::Bool(a != b),
+            Comparison::Less => Known::Bool(a < b),
+            Comparison::AtMost => Known::Bool(a <= b),
+            Comparison::Greater => Known::Bool(a > b),
+            Comparison::AtLeast => Known::Bool(a >= b),
+            Comparison::In | Comparison::NotIn => Known::Nothing,
+        })
+    }
+
+    fn unroll(&mut self, item: &Expr<'a>, clauses: &[Clause<'a>]) -> Counted<()> {
+        match clauses.split_first() {
+            None => {
+                let value = self.expr(item)?;
+                self.visit(value)?;
+            }
+            Some((Clause::If(condition), rest)) => {
+                if let Known::Bool(true) = self.expr(condition)? {
+                    limits::with_stack(|| self.unroll(item, rest))?;
+                }
+            }
+            Some((Clause::For(name, source), rest)) => {
+                let source = self.expr(source)?;
+                self.visit(source)?;
+                for place in 0..source.length().unwrap_or(0) as i64 {
+                    let term = if let Known::Range { first, .. } = source { first.checked_add(place) } else { None };
+                    self.locals.push((name.text, term.map_or(Known::Nothing, Known::Int)));
+                    limits::with_stack(|| self.unroll(item, rest))?;
+                    self.locals.pop();
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, name: Name<'_>, arguments: &[Expr<'a>]) -> Counted<Known> {
+        let values = arguments.iter().map(|argument| self.expr(argument)).collect::<Counted<Vec<_>>>()?;
+        if let Some(&Meaning::Function(function)) = self.meaning(name.text) {
+            let bound = function.parameters.iter().zip(values);
+            let locals = bound.map(|(&parameter, value)| (parameter.name.text, value.declared(parameter))).collect();
+            let outer_locals = std::mem::replace(&mut self.locals, locals);
+            let outer_horizon = std::mem::replace(&mut self.horizon, function.name.span.start);
+            self.opening(&function.body)?;
+            self.locals = outer_locals;
+            self.horizon = outer_horizon;
+            return Ok(Known::Nothing);
+        }
+        Ok(match (name.text, &values[..]) {
+            ("len", [array]) => array.length().and_then(|it| it.try_into().ok()).map_or(Known::Nothing, Known::Int),
+            ("range", &[end]) => Known::range(Known::Int(0), end, false),
+            ("range", &[start, end]) => Known::range(start, end, false),
+            ("sum" | "product" | "count" | "all" | "any" | "min" | "max", &[array]) => {
+                self.visit(array)?;
+                Known::Nothing
+            }
+            _ => Known::Nothing,
+        })
+    }
+
+    /// Counts the statements of a function up to the first that may leave it.
+    fn opening(&mut self, body: &Block<'a>) -> Counted<()> {
+        for statement in body {
+            match statement {
+                Statement::Let { declared, mutable, value } => {
+                    let value = self.expr(value)?.declared(*declared);
+                    self.locals.push((declared.name.text, if *mutable { value.mapped() } else { value }));
+                }
+                Statement::Assign { value, .. } => {
+                    self.expr(value)?;
+                }
+                Statement::Return(value) | Statement::Expr(value) => {
+                    // An `if` that stands as a statement is not counted as an expression.
+                    if !matches!(*value.form, Form::If { .. }) {
+                        self.expr(value)?;
+                    }
+                    break;
+                }
+                Statement::While { .. } | Statement::For { .. } | Statement::Break(_) | Statement::Continue(_) => break,
+            }
+        }
+        Ok(())
+    }
+}
