@@ -157,7 +157,9 @@ pub(crate) fn read(text: &str, format: Format, list: Option<&str>, has_header: b
         last = Some(value?);
         count += 1;
     }
-    let Some(document) = last.filter(|_| count == 1 && format == Format::Json) else { return listed(text, count) };
+    // In JSON Lines a lone value is a row, unless it is a list where a row would be an object.
+    let is_document = |only: &&RawValue| format == Format::Json || has_header && only.get().starts_with('[');
+    let Some(document) = last.filter(|only| count == 1 && is_document(only)) else { return listed(text, count) };
     if let Some(rows) = document.get().strip_prefix('[') {
         return listed(rows, sequence(rows).count());
     }

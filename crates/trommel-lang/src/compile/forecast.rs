@@ -1,14 +1,18 @@
-//! A lower bound on the work of unrolling a declaration, so that one far past the limit is refused before it is built.
+//! A lower bound on the work of unrolling declarations, so that a model far past the limit is refused before it is built.
 //!
 //! This is an abstract interpretation that builds no nodes. It knows only constant integers and the lengths of arrays,
 //! and counts only what [`Compiler::spend`] is sure to count: it enters no branch and no loop statement. So leaving a
 //! form out is always safe, and only makes a refusal slower.
 
+use rustc_hash::FxHashMap;
+
 use super::values::{Array, Kind, Progression, Val};
 use super::{Compiler, Meaning};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Result, Span};
 use crate::limits;
-use crate::syntax::ast::{Block, Clause, Comparison, Declaration, Declared, Expr, Form, Name, Operator, Statement};
+use crate::syntax::ast::{
+    Block, Clause, Comparison, Declaration, Declared, Expr, Form, Function, Name, Operator, Statement,
+};
 
 /// What is certain of a value.
 #[derive(Clone, Copy)]
@@ -47,6 +51,12 @@ impl Known {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Definition<'a> {
+    Value(Known),
+    Function(&'a Function<'a>),
+}
+
 /// The count has passed the limit.
 struct PastLimit;
 
@@ -55,34 +65,26 @@ type Counted<T> = std::result::Result<T, PastLimit>;
 struct Forecast<'c, 'a> {
     compiler: &'c Compiler<'a>,
     work: u128,
+    /// What the declarations that are not compiled yet will define, each with its place in the text.
+    ahead: FxHashMap<&'a str, (usize, Definition<'a>)>,
     /// As in a [`Frame`](super::Frame).
     locals: Vec<(&'a str, Known)>,
     horizon: usize,
 }
 
 impl<'a> Compiler<'a> {
-    /// The least that the count of work will be after a declaration. It complains if that is past the limit.
-    pub(super) fn forecast(&mut self, declaration: &Declaration<'a>) -> Result<u128> {
-        let exprs = match declaration {
-            Declaration::Param(_, expr)
-            | Declaration::Let(_, expr)
-            | Declaration::Require(expr)
-            | Declaration::Objective { score: expr, .. }
-            | Declaration::Distinct(expr)
-            | Declaration::State(_, expr)
-            | Declaration::Until(expr) => vec![expr],
-            Declaration::Pick(pick) => vec![&pick.source],
-            Declaration::Show(shown) => shown.iter().map(|(_, expr)| expr).collect(),
-            Declaration::Table(..)
-            | Declaration::Matrix(..)
-            | Declaration::Keys(..)
-            | Declaration::Function(_)
-            | Declaration::Step(..) => Vec::new(),
+    /// The least that the count of work will be after the next declarations. It complains if that is past the limit.
+    pub(super) fn forecast(&mut self, declarations: &'a [Declaration<'a>]) -> Result<u128> {
+        let mut forecast = Forecast {
+            compiler: self,
+            work: self.work,
+            ahead: FxHashMap::default(),
+            locals: Vec::new(),
+            horizon: usize::MAX,
         };
-        let mut forecast = Forecast { compiler: self, work: self.work, locals: Vec::new(), horizon: usize::MAX };
-        for expr in exprs {
-            if forecast.expr(expr).is_err() {
-                self.at = expr.span;
+        for declaration in declarations {
+            if let Err(span) = forecast.declaration(declaration) {
+                self.at = span;
                 return Err(self.too_much_work());
             }
         }
@@ -91,6 +93,28 @@ impl<'a> Compiler<'a> {
 }
 
 impl<'a> Forecast<'_, 'a> {
+    /// Counts a declaration, or gives the place of the expression that passes the limit.
+    fn declaration(&mut self, declaration: &'a Declaration<'a>) -> std::result::Result<(), Span> {
+        let mut count = |expr: &Expr<'a>| self.expr(expr).map_err(|PastLimit| expr.span);
+        let (name, definition) = match declaration {
+            Declaration::Let(declared, value) => (declared.name, Definition::Value(count(value)?.declared(*declared))),
+            Declaration::Function(function) => (function.name, Definition::Function(function)),
+            Declaration::Param(_, expr)
+            | Declaration::Require(expr)
+            | Declaration::Objective { score: expr, .. }
+            | Declaration::Distinct(expr)
+            | Declaration::State(_, expr)
+            | Declaration::Until(expr) => return count(expr).map(drop),
+            Declaration::Pick(pick) => return count(&pick.source).map(drop),
+            Declaration::Show(shown) => return shown.iter().try_for_each(|(_, expr)| count(expr).map(drop)),
+            Declaration::Table(..) | Declaration::Matrix(..) | Declaration::Keys(..) | Declaration::Step(..) => {
+                return Ok(());
+            }
+        };
+        self.ahead.insert(name.text, (name.span.start, definition));
+        Ok(())
+    }
+
     fn spend(&mut self, work: u128) -> Counted<()> {
         self.work += work;
         if self.work > limits::UNROLLING { Err(PastLimit) } else { Ok(()) }
@@ -140,16 +164,28 @@ impl<'a> Forecast<'_, 'a> {
         Ok(Known::Nothing)
     }
 
-    fn meaning(&self, name: &str) -> Option<&Meaning<'a>> {
-        let global = self.compiler.globals.get(name).filter(|global| global.span.start < self.horizon)?;
-        Some(&global.meaning)
+    /// What a name at the top of the model stands for, if the code being counted can see it.
+    fn definition(&self, name: &str) -> Option<Definition<'a>> {
+        let compiled = self.compiler.globals.get(name).map(|global| {
+            let definition = match &global.meaning {
+                Meaning::Value(value, _) => Definition::Value(self.known_of(value)),
+                Meaning::Function(function) => Definition::Function(function),
+                Meaning::State(_) => Definition::Value(Known::Nothing),
+            };
+            (global.span.start, definition)
+        });
+        let (start, definition) = compiled.or_else(|| self.ahead.get(name).copied())?;
+        (start < self.horizon).then_some(definition)
     }
 
     fn look_up(&self, name: &str) -> Known {
         if let Some(&(_, known)) = self.locals.iter().rfind(|(local, _)| *local == name) {
             return known;
         }
-        let Some(Meaning::Value(value, _)) = self.meaning(name) else { return Known::Nothing };
+        if let Some(Definition::Value(known)) = self.definition(name) { known } else { Known::Nothing }
+    }
+
+    fn known_of(&self, value: &Val) -> Known {
         if let Val::Scalar(scalar) = value
             && let (Kind::Whole | Kind::Int, Some(constant)) = (scalar.kind, self.compiler.known(*scalar))
         {
@@ -233,7 +269,7 @@ impl<'a> Forecast<'_, 'a> {
 
     fn call(&mut self, name: Name<'_>, arguments: &[Expr<'a>]) -> Counted<Known> {
         let values = arguments.iter().map(|argument| self.expr(argument)).collect::<Counted<Vec<_>>>()?;
-        if let Some(&Meaning::Function(function)) = self.meaning(name.text) {
+        if let Some(Definition::Function(function)) = self.definition(name.text) {
             let bound = function.parameters.iter().zip(values);
             let locals = bound.map(|(&parameter, value)| (parameter.name.text, value.declared(parameter))).collect();
             let outer_locals = std::mem::replace(&mut self.locals, locals);

@@ -40,6 +40,10 @@ use functions::Frame;
 use values::Val;
 pub(crate) use values::{Kind, Scalar};
 
+/// The work at which the rest of a model is first forecast. Up to a hundredth of the limit, building takes no time to
+/// speak of, and each declaration that is compiled tells the forecast more.
+const FIRST_LOOK_AHEAD: u128 = limits::UNROLLING / 100;
+
 /// What a name at the top of a model stands for.
 #[derive(Clone)]
 enum Meaning<'a> {
@@ -157,8 +161,14 @@ pub(crate) fn compile<'a>(
         warnings: Vec::new(),
         warned: FxHashSet::default(),
     };
-    for declaration in declarations {
-        let least_work = compiler.forecast(declaration)?;
+    let mut next_look_ahead = FIRST_LOOK_AHEAD;
+    for (place, declaration) in declarations.iter().enumerate() {
+        let least_work = compiler.forecast(&declarations[place..=place])?;
+        // Looking to the end only when the work has doubled keeps a model of many declarations from taking quadratic time.
+        if least_work >= next_look_ahead {
+            compiler.forecast(&declarations[place..])?;
+            next_look_ahead = 2 * least_work;
+        }
         compiler.declare(declaration)?;
         debug_assert!(least_work <= compiler.work, "a forecast is a lower bound");
     }

@@ -99,6 +99,8 @@ fn a_rule_far_past_the_limit_is_refused_before_it_is_built() {
         let prelude = "param n = 1000\nlet all = 0..n\nfn row(a) { let b = all * a; sum(b * b) }\npick x from 0..9";
         assert!(error(&format!("{prelude}\nmaximize {rule}")).contains("limit of 2000000"), "{rule}");
     }
+    let in_parts = "pick x from 0..9\nlet a = (0..500000) * lost\nlet b = a * a\nmaximize sum(b + a)";
+    assert!(error(in_parts).contains("limit of 2000000"));
     // What a constant condition leaves out is not counted.
     compile("pick x from 0..9\nshow if 1 > 2 { sum(0..2 ** 40) } else { sum(sum(0..2 ** 40) for i in 0..3 if i > 5) }");
 }

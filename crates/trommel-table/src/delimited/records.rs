@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use memchr::{memchr, memchr_iter, memchr3};
+use memchr::{memchr, memchr_iter, memchr3, memrchr};
 
 use crate::Error;
 
@@ -22,34 +22,48 @@ pub(super) enum StrayQuotes {
     EndWithLine,
 }
 
+/// A part of a row.
+enum Piece<'a> {
+    /// Cells without quotes. They are cut only when asked for, so that rows can be counted quickly.
+    Run(&'a str),
+    Cell(Cow<'a, str>),
+}
+
 /// A row that is not blank.
 pub(super) struct Record<'a> {
     /// The line on which it starts, from 1.
     pub line: usize,
     delimiter: u8,
-    /// A line without quotes, which is cut only when its cells are asked for.
-    uncut: Option<&'a str>,
-    /// The cells of any other row.
-    cut: Vec<Cow<'a, str>>,
+    /// Most rows are one run, and keeping the last piece apart saves them an allocation.
+    leading: Vec<Piece<'a>>,
+    last: Piece<'a>,
 }
 
 impl Record<'_> {
     pub fn width(&self) -> usize {
-        self.uncut.map_or(self.cut.len(), |line| count(self.delimiter, line) + 1)
+        let width = |piece: &Piece<'_>| match piece {
+            Piece::Run(run) => count(self.delimiter, run) + 1,
+            Piece::Cell(_) => 1,
+        };
+        self.leading.iter().chain([&self.last]).map(width).sum()
     }
 
     /// The cells, without the spaces around them.
     pub fn cells(&self) -> impl Iterator<Item = &str> {
-        let delimiter = char::from(self.delimiter);
-        let plain = self.uncut.into_iter().flat_map(move |line| line.split([delimiter]));
-        plain.chain(self.cut.iter().map(|cell| &**cell)).map(str::trim)
+        let delimiter = [char::from(self.delimiter)];
+        let cells = self.leading.iter().chain([&self.last]).flat_map(move |piece| match piece {
+            Piece::Run(run) => run.splitn(usize::MAX, delimiter),
+            Piece::Cell(cell) => cell.splitn(1, delimiter),
+        });
+        cells.map(str::trim)
     }
 
     fn is_blank(&self) -> bool {
-        match self.uncut {
-            Some(line) => line.chars().all(|letter| letter == char::from(self.delimiter) || letter.is_whitespace()),
-            None => self.cells().all(str::is_empty),
-        }
+        let is_blank = |piece: &Piece<'_>| match piece {
+            Piece::Run(run) => run.chars().all(|letter| letter == char::from(self.delimiter) || letter.is_whitespace()),
+            Piece::Cell(cell) => cell.trim().is_empty(),
+        };
+        self.leading.iter().all(is_blank) && is_blank(&self.last)
     }
 }
 
@@ -85,22 +99,29 @@ impl<'a> Records<'a> {
     }
 
     fn record(&mut self) -> Result<Record<'a>, Error> {
-        let mut record = Record { line: self.line, delimiter: self.delimiter, uncut: None, cut: Vec::new() };
-        let rest = self.rest();
-        let stop = memchr3(b'\n', b'\r', b'"', rest.as_bytes()).unwrap_or(rest.len());
-        if rest[stop..].starts_with('"') {
-            record.cut.push(self.cell()?);
-            while self.rest().as_bytes().first() == Some(&self.delimiter) {
-                self.at += 1;
-                record.cut.push(self.cell()?);
+        let line = self.line;
+        let mut leading = Vec::new();
+        let last = loop {
+            let rest = self.rest();
+            let stop = memchr3(b'\n', b'\r', b'"', rest.as_bytes()).unwrap_or(rest.len());
+            if !rest[stop..].starts_with('"') {
+                self.at += stop;
+                break Piece::Run(&rest[..stop]);
             }
-        } else {
-            record.uncut = Some(&rest[..stop]);
-            self.at += stop;
-        }
+            if let Some(before) = memrchr(self.delimiter, &rest.as_bytes()[..stop]) {
+                leading.push(Piece::Run(&rest[..before]));
+                self.at += before + 1;
+            }
+            let cell = Piece::Cell(self.cell()?);
+            if self.rest().as_bytes().first() != Some(&self.delimiter) {
+                break cell;
+            }
+            leading.push(cell);
+            self.at += 1;
+        };
         self.at += if self.rest().starts_with("\r\n") { 2 } else { self.rest().len().min(1) };
         self.line += 1;
-        Ok(record)
+        Ok(Record { line, delimiter: self.delimiter, leading, last })
     }
 
     /// Reads up to the delimiter or the line break that ends a cell.

@@ -46,6 +46,7 @@ fn every_format_gives_the_same_table() {
         (Format::Json, r#"{"version": 2, "shop": {"items": [{"name": "Axe, old", "cost": 0.1}, {"name": "Bow"}]}}"#),
         (Format::Tsv, "name\tcost\nAxe, old\t0.1\nBow\t\n"),
         (Format::Json, r#"[{"name": "Axe, old", "cost": 1e-1}, {"cost": null, "name": "Bow"}]"#),
+        (Format::JsonLines, r#"[{"name": "Axe, old", "cost": 0.1}, {"name": "Bow"}]"#),
         (Format::JsonLines, "{\"name\": \"Axe, old\", \"cost\": 0.1}\n{\"name\": \"Bow\"}\n"),
     ];
     for (format, text) in files {
