@@ -5,7 +5,13 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-/// A stretch of the model's text, in bytes.
+/// The most names that a suggestion lists, which is about a line of them.
+const MOST_LISTED: usize = 12;
+/// A name is near a wrong one if it takes no more than one edit for so many letters. With fewer, any
+/// short name would be.
+const LETTERS_PER_EDIT: usize = 3;
+
+/// A range of the model's text, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Span {
     pub start: usize,
@@ -18,7 +24,7 @@ impl Span {
     }
 }
 
-/// A complaint that has not been laid out yet.
+/// An error or a warning that has not been laid out as a [`Diagnostic`] yet.
 #[derive(Clone, Debug)]
 pub(crate) struct Complaint {
     pub message: String,
@@ -54,12 +60,13 @@ impl Complaint {
         let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &wrong.to_lowercase());
         let nearest = names.iter().map(|name| (distance(name), name)).min();
         match nearest {
-            Some((distance, name)) if distance <= wrong.len().div_ceil(3) => {
+            Some((distance, name)) if distance <= wrong.len().div_ceil(LETTERS_PER_EDIT) => {
                 self.help(format!("did you mean `{name}`?"))
             }
             Some(_) => {
-                let listed: Vec<_> = names.iter().take(12).map(|name| format!("`{name}`")).collect();
-                self.help(format!("there are {}{}", listed.join(", "), if names.len() > 12 { ", ..." } else { "" }))
+                let listed: Vec<_> = names.iter().take(MOST_LISTED).map(|name| format!("`{name}`")).collect();
+                let more = if names.len() > MOST_LISTED { ", ..." } else { "" };
+                self.help(format!("there are {}{more}", listed.join(", ")))
             }
             None => self,
         }
@@ -86,7 +93,9 @@ impl Source<'_> {
 
     pub fn line_and_column(&self, span: Span) -> (usize, usize) {
         let before = &self.text[..span.start];
-        (before.matches('\n').count() + 1, before.chars().rev().take_while(|&it| it != '\n').count() + 1)
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|&it| it != '\n').count() + 1;
+        (line, column)
     }
 
     pub fn error(&self, complaint: Complaint) -> Diagnostic {
@@ -102,9 +111,9 @@ impl Source<'_> {
         if let Some(span) = complaint.span {
             let labels =
                 complaint.labels.iter().map(|(at, label)| AnnotationKind::Context.span(at.start..at.end).label(*label));
-            let snippet = Snippet::source(self.text).path(self.name);
-            group = group
-                .element(snippet.annotation(AnnotationKind::Primary.span(span.start..span.end)).annotations(labels));
+            let pointer = AnnotationKind::Primary.span(span.start..span.end);
+            let snippet = Snippet::source(self.text).path(self.name).annotation(pointer).annotations(labels);
+            group = group.element(snippet);
         }
         if let Some(help) = &complaint.help {
             // A message is taken as ready for the terminal, and this one may quote a table.

@@ -45,12 +45,9 @@ impl Model {
 
     /// The columns and the rows of a model that can be drawn: one with two picks of one item each, rows first.
     pub fn grid(&self) -> Option<[u128; 2]> {
-        match self.problem.space.picks() {
-            [(rows, first), (columns, second)] if [first.len(), second.len()] == [1; 2] => {
-                Some([columns.size(), rows.size()]).filter(|_| self.problem.space.size() > 0)
-            }
-            _ => None,
-        }
+        let [(rows, first), (columns, second)] = self.problem.space.picks() else { return None };
+        let is_drawable = first.len() == 1 && second.len() == 1 && self.problem.space.size() > 0;
+        is_drawable.then(|| [columns.size(), rows.size()])
     }
 
     /// The variables of a candidate after so many steps, as reals, whether or not it is done by then.
@@ -58,14 +55,17 @@ impl Model {
         let Problem { graph, space, dynamics, .. } = &self.problem;
         let variables = dynamics.as_ref().map_or(&[][..], |dynamics| &dynamics.variables);
         let (starts, nexts): (Vec<_>, Vec<_>) = variables.iter().map(|it| (it.start, it.next)).unzip();
-        let (mut inputs, first) = (Vec::new(), FIRST_VARIABLE_INPUT as usize);
+        let mut inputs = Vec::new();
+        let first = FIRST_VARIABLE_INPUT as usize;
         load_inputs(&mut inputs, LOOP_BUDGET, &space.positions(number));
         inputs.resize(first + variables.len(), Value::default());
         for (outputs, times) in [(starts, 1), (nexts, steps)] {
             let mut interpreter = Interpreter::new(graph, &outputs);
             for _ in 0..times {
                 interpreter.run(&inputs);
-                inputs[first..].iter_mut().enumerate().for_each(|(place, input)| *input = interpreter.output(place));
+                for (place, input) in inputs[first..].iter_mut().enumerate() {
+                    *input = interpreter.output(place);
+                }
             }
         }
         inputs[first..].iter().zip(variables).map(|(value, it)| value.to_f64(graph.ty(it.now))).collect()
@@ -143,21 +143,23 @@ impl Model {
 
     /// The model's IR, as text.
     pub fn listing(&self) -> String {
-        let requirements = self.problem.requirements.iter().map(|it| (it.description.clone(), it.holds));
-        let objective =
-            self.problem.objective.map(|it| (if it.maximize { "maximize" } else { "minimize" }.into(), it.score));
-        let shown = self.shows().iter().flat_map(|field| {
-            field.of(&self.layout.items).iter().map(|item| (format!("show {}", field.name()), item.node))
-        });
-        let moves = self.problem.dynamics.iter().flat_map(|dynamics| {
-            let variables = (FIRST_VARIABLE_INPUT..).zip(&dynamics.variables);
-            let ends = variables
-                .flat_map(|(input, it)| [(format!("start {input}"), it.start), (format!("next {input}"), it.next)]);
-            ends.chain([("until".to_owned(), dynamics.is_done)])
-        });
-        trommel_ir::listing(
-            &self.problem.graph,
-            &requirements.chain(objective).chain(moves).chain(shown).collect::<Vec<_>>(),
-        )
+        let mut roots: Vec<_> = self.problem.requirements.iter().map(|it| (it.description.clone(), it.holds)).collect();
+        if let Some(objective) = self.problem.objective {
+            let keyword = if objective.maximize { "maximize" } else { "minimize" };
+            roots.push((keyword.to_owned(), objective.score));
+        }
+        if let Some(dynamics) = &self.problem.dynamics {
+            for (input, variable) in (FIRST_VARIABLE_INPUT..).zip(&dynamics.variables) {
+                roots.push((format!("start {input}"), variable.start));
+                roots.push((format!("next {input}"), variable.next));
+            }
+            roots.push(("until".to_owned(), dynamics.is_done));
+        }
+        for field in self.shows() {
+            for item in field.of(&self.layout.items) {
+                roots.push((format!("show {}", field.name()), item.node));
+            }
+        }
+        trommel_ir::listing(&self.problem.graph, &roots)
     }
 }

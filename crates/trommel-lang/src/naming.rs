@@ -40,41 +40,47 @@ impl Model {
             );
         }
         let mut positions = Vec::new();
-        for ((name, (pick, slots)), (kind, items)) in names().zip(self.problem.space.picks()).zip(&self.layout.sources)
-        {
-            let text = picks.iter().rfind(|pick| pick.0 == name).map(|pick| pick.1.as_str());
-            let words: Vec<_> =
-                text.into_iter().flat_map(|text| text.split(|letter| letter == ',' && slots.len() > 1)).collect();
-            if words.len() != slots.len() {
-                return Err(Complaint::general(format!(
-                    "`{name}` needs {} of its items named, not {}",
-                    slots.len(),
-                    words.len()
-                )));
-            }
-            for word in words.into_iter().map(str::trim) {
-                let is_free = |position: &u64| {
-                    pick.arrangement() == Arrangement::Repeating || !positions[slots.start..].contains(position)
-                };
-                let mut places = self.places_spelled(items, word);
-                if places.is_empty() {
-                    places.extend(
-                        self.values_of(*kind, word).into_iter().flat_map(|value| places_of(items, pick.items(), value)),
-                    );
-                }
-                match places.into_iter().filter(is_free).collect::<Vec<_>>()[..] {
-                    [_, _, ..] if matches!(kind, Kind::Row(_)) => {
-                        let complaint =
-                            Complaint::general(format!("several rows that `{name}` can pick are called {word:?}"));
-                        return Err(complaint.help("give the row's number, as in `#12`"));
-                    }
-                    [position, ..] => positions.push(position),
-                    [] => return Err(Complaint::general(format!("`{name}` cannot pick {word:?}"))),
+        for (place, name) in names().enumerate() {
+            let text = picks.iter().rfind(|(own, _)| own == name).map(|(_, text)| text.as_str());
+            positions.extend(self.positions_in_pick(place, text)?);
+        }
+        Ok(positions)
+    }
+
+    /// The positions of the items that a text names, for the pick at a place.
+    fn positions_in_pick(&self, place: usize, text: Option<&str>) -> Result<Vec<u64>> {
+        let name = self.picks()[place].name();
+        let (pick, slots) = &self.problem.space.picks()[place];
+        let (kind, items) = &self.layout.sources[place];
+        // The name of a single item may hold a comma.
+        let separates = |letter| letter == ',' && slots.len() > 1;
+        let words: Vec<_> = text.map_or(Vec::new(), |text| text.split(separates).map(str::trim).collect());
+        if words.len() != slots.len() {
+            let message = format!("`{name}` needs {} of its items named, not {}", slots.len(), words.len());
+            return Err(Complaint::general(message));
+        }
+        let mut positions = Vec::new();
+        for word in words {
+            let mut places = self.places_spelled(items, word);
+            if places.is_empty() {
+                for value in self.values_of(*kind, word) {
+                    places.extend(places_of(items, pick.items(), value));
                 }
             }
-            if pick.arrangement() == Arrangement::Combination {
-                positions[slots.clone()].sort_unstable();
+            if pick.arrangement() != Arrangement::Repeating {
+                places.retain(|place| !positions.contains(place));
             }
+            match places[..] {
+                [_, _, ..] if matches!(kind, Kind::Row(_)) => {
+                    let message = format!("several rows that `{name}` can pick are called {word:?}");
+                    return Err(Complaint::general(message).help("give the row's number, as in `#12`"));
+                }
+                [position, ..] => positions.push(position),
+                [] => return Err(Complaint::general(format!("`{name}` cannot pick {word:?}"))),
+            }
+        }
+        if pick.arrangement() == Arrangement::Combination {
+            positions.sort_unstable();
         }
         Ok(positions)
     }
@@ -102,7 +108,9 @@ impl Model {
             Kind::Bool => word.parse().ok().map(Value::bool),
             Kind::Real => word.parse().ok().map(Value::float),
             Kind::Decimal(scale) => Number::parse(word).and_then(|number| number.digits_at(scale)).map(Value::int),
-            _ => Number::parse(word).and_then(|number| number.digits_at(0)).map(Value::int),
+            Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 => {
+                Number::parse(word).and_then(|number| number.digits_at(0)).map(Value::int)
+            }
         };
         value.into_iter().collect()
     }
@@ -114,16 +122,9 @@ fn places_of(items: &Items, count: u128, value: Value) -> Vec<u64> {
             (0..).zip(table.values()).filter(|(_, item)| **item == value).map(|(place, _)| place).collect()
         }
         Items::Evenly { first, step } => {
-            let place = value
-                .as_int()
-                .checked_sub(*first)
-                .filter(|distance| distance % step == 0)
-                .map(|distance| distance / step);
-            place
-                .and_then(|place| u64::try_from(place).ok())
-                .filter(|&place| u128::from(place) < count)
-                .into_iter()
-                .collect()
+            let distance = value.as_int().checked_sub(*first).filter(|distance| distance % step == 0);
+            let place = distance.and_then(|distance| u64::try_from(distance / step).ok());
+            Vec::from_iter(place.filter(|&place| u128::from(place) < count))
         }
     }
 }

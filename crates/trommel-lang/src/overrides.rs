@@ -69,14 +69,14 @@ impl Overrides {
 
     /// Complains of one that names nothing in the model.
     pub(crate) fn check(&self, inputs: &[Input<'_>]) -> Result<()> {
-        let params = self.params.iter().map(|(name, _)| (name, "param", true));
-        let files = self.files.iter().map(|(name, _)| (name, "table, matrix or key set", false));
-        for (name, what, is_param) in params.chain(files) {
+        let params = self.params.iter().map(|(name, _)| (name, true));
+        let files = self.files.iter().map(|(name, _)| (name, false));
+        for (name, is_param) in params.chain(files) {
             let declared = || inputs.iter().filter(|it| (it.kind == InputKind::Param) == is_param).map(|it| it.name);
             if declared().all(|known| known != name) {
-                return Err(
-                    Complaint::general(format!("the model has no {what} named `{name}`")).suggest(name, declared())
-                );
+                let what = if is_param { "param" } else { "table, matrix or key set" };
+                let complaint = Complaint::general(format!("the model has no {what} named `{name}`"));
+                return Err(complaint.suggest(name, declared()));
             }
         }
         Ok(())

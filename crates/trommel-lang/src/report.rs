@@ -63,7 +63,7 @@ impl ItemType {
     }
 }
 
-/// The score, a pick, a shown value or a step: a named stretch of a report.
+/// The score, a pick, a shown value or a step: a named part of a report.
 #[derive(Clone, Debug)]
 pub struct Field {
     pub(crate) name: String,
@@ -127,10 +127,12 @@ pub struct Overrun(pub usize);
 pub struct Reporter<'a> {
     layout: &'a Layout,
     items: &'a [Scalar],
-    stuck: usize,
+    /// Its outputs are the value and the fault of each item, and then so many numbers of loops that may be stuck.
     interpreter: Interpreter,
-    /// Computes the start of each of so many variables.
-    starter: (Interpreter, usize),
+    stuck: usize,
+    /// Computes the start of each of the variables.
+    starter: Interpreter,
+    variables: usize,
     inputs: Vec<Value>,
 }
 
@@ -140,7 +142,8 @@ impl<'a> Reporter<'a> {
             items.iter().flat_map(|item| [item.node, item.fault]).chain(stuck.iter().copied()).collect();
         let starts: Vec<_> = problem.dynamics.iter().flat_map(|it| &it.variables).map(|it| it.start).collect();
         Reporter {
-            starter: (Interpreter::new(&problem.graph, &starts), starts.len()),
+            starter: Interpreter::new(&problem.graph, &starts),
+            variables: starts.len(),
             layout,
             items,
             stuck: stuck.len(),
@@ -151,12 +154,11 @@ impl<'a> Reporter<'a> {
 
     /// The items of every field of the candidate at these positions. If it has a state, that is at its start.
     pub fn report(&mut self, positions: &[u64]) -> Result<Vec<Datum<'a>>, Overrun> {
-        let (starter, variables) = &mut self.starter;
-        if *variables > 0 {
+        if self.variables > 0 {
             load_inputs(&mut self.inputs, LOOP_BUDGET, positions);
-            starter.run(&self.inputs);
+            self.starter.run(&self.inputs);
         }
-        let state: Vec<_> = (0..*variables).map(|place| starter.output(place)).collect();
+        let state: Vec<_> = (0..self.variables).map(|place| self.starter.output(place)).collect();
         self.report_in(positions, &state)
     }
 

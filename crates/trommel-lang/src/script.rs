@@ -59,7 +59,8 @@ pub struct Input<'a> {
 impl Script {
     /// Reads a model file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Script, Diagnostic> {
-        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        let path = path.as_ref();
+        let name = path.display().to_string();
         let text = trommel_table::read_text(path, limits::MODEL_BYTES).map_err(|cause| {
             Source { name: &name, text: "" }.error(Complaint::general(format!("cannot read the model {name}: {cause}")))
         })?;
@@ -91,7 +92,8 @@ impl Script {
 
     /// Reads its tables and compiles it.
     pub fn compile(&self, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        let (source, declarations) = (self.source(), self.parse()?);
+        let source = self.source();
+        let declarations = self.parse()?;
         overrides
             .check(&inputs(&self.text, &declarations))
             .and_then(|()| compile::compile(source, &declarations, &self.folder, overrides))
@@ -106,7 +108,16 @@ fn inputs<'a>(text: &'a str, declarations: &[Declaration<'a>]) -> Vec<Input<'a>>
             Declaration::Table(name, path) => (*name, InputKind::Table, path.span),
             Declaration::Matrix(name, path) => (*name, InputKind::Matrix, path.span),
             Declaration::Keys(name, path) => (*name, InputKind::Keys, path.span),
-            _ => return None,
+            Declaration::Pick(_)
+            | Declaration::Let(..)
+            | Declaration::Function(_)
+            | Declaration::Require(_)
+            | Declaration::Objective { .. }
+            | Declaration::Distinct(_)
+            | Declaration::Show(_)
+            | Declaration::State(..)
+            | Declaration::Step(..)
+            | Declaration::Until(_) => return None,
         };
         let comment = text[span.end..].trim_start_matches([' ', '\t']).strip_prefix('#');
         let remark = comment.and_then(|comment| comment.lines().next()).unwrap_or_default().trim();

@@ -41,7 +41,8 @@ pub enum Error {
     Shape(String),
     /// A number could be read in two ways.
     #[error(
-        "row {row} holds {cell:?}, whose comma may mark decimals or thousands; save the file without separators of thousands, and with decimal points"
+        "row {row} holds {cell:?}, whose comma may mark decimals or thousands; \
+         save the file without separators of thousands, and with decimal points"
     )]
     Ambiguous {
         /// The row, among those of data.

@@ -6,8 +6,8 @@ use crate::cells::{Cells, Value};
 use crate::notation::{Mark, evidence};
 use crate::{CellType, Error, Format, delimited, json};
 
-/// The most cells of a table or a matrix, blank ones included.
-// As many as the largest file holds with a digit and a delimiter for each.
+/// The most cells of a table or a matrix, blank ones included: as many as the largest file holds, with a digit
+/// and a delimiter for each.
 pub const MOST_CELLS: usize = 1 << 27;
 
 pub(crate) fn check_size(rows: usize, columns: usize) -> Result<(), Error> {

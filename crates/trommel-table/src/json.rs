@@ -130,7 +130,8 @@ impl Builder {
     }
 }
 
-/// The grid of `height` rows, each with its key if it has one. Knowing the height, it refuses too many columns on sight.
+/// The grid of `height` rows, each with its key if it has one. Knowing the height, it refuses too many columns on
+/// sight.
 fn grid<'a>(
     rows: impl Iterator<Item = (Option<&'a str>, &'a RawValue)>,
     height: usize,

@@ -6,11 +6,11 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Compiler;
 use super::spellings::ColumnId;
-use super::tables::Loaded;
+use super::tables::LoadedTable;
 use super::values::{Kind, Scalar};
 use crate::diagnostic::Complaint;
 
-/// The rows in which a near spelling is looked for.
+/// The rows in which a near miss is looked for. More would slow each comparison with a huge table, for a hint.
 const MOST_COMPARED: usize = 100_000;
 
 /// A text without what a slip in typing may add.
@@ -50,25 +50,26 @@ impl Compiler<'_> {
     /// Warns if a column's dates count their days from another year than those of one read before.
     pub(super) fn check_epoch(&mut self, what: &str, epoch: Option<u16>) {
         let Some(epoch) = epoch else { return };
-        let differs = |table: &&Loaded<'_>| {
+        let differs = |table: &&LoadedTable<'_>| {
             table.columns.keys().any(|&place| table.file.epoch(place).is_some_and(|other| other != epoch))
         };
         if let Some(other) = self.tables.iter().find(differs) {
             self.caution(format!(
-                "{what} counts days from {epoch}, unlike the dates of `{}`; the same date is 1462 less from 1904 than from 1900",
+                "{what} counts days from {epoch}, unlike the dates of `{}`; \
+                 the same date is 1462 less from 1904 than from 1900",
                 other.name
             ));
         }
     }
 
     /// Warns if cells are compared with a text that no cell holds, or that some cell only nearly does.
-    pub(super) fn check_spelling(&mut self, cells: Scalar, text: Scalar) {
+    pub(super) fn check_for_typo(&mut self, cells: Scalar, text: Scalar) {
         let Some(column) = cells.spelling.and_then(|spelling| spelling.column) else { return };
         let Some(number) = self.graph.value(text.node).map(|number| number.as_int() as usize) else { return };
         let table = &self.tables[column.table as usize];
         // A table without rows has had its warning, and its cells stand for no text.
         let Some(wanted) = self.layout.texts.get(number).filter(|_| table.file.rows() > 0) else { return };
-        if !self.spellings_checked.insert((column, number)) {
+        if !self.typos_checked.insert((column, number)) {
             return;
         }
         let heading = &table.file.names()[column.place as usize];

@@ -46,7 +46,9 @@ impl Compiler<'_> {
         match value {
             Val::Scalar(scalar) => Ok(vec![*scalar]),
             Val::Array(array) => self.items(array),
-            _ => Err(self.complaint(format!("expected a value or an array, found {value}"))),
+            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) => {
+                Err(self.complaint(format!("expected a value or an array, found {value}")))
+            }
         }
     }
 
@@ -79,7 +81,8 @@ impl Compiler<'_> {
             (_, &Val::Scalar(b)) => self.map(a, |this, a| each(this, a, b)),
             (&Val::Scalar(a), _) => self.map(b, |this, b| each(this, a, b)),
             _ => {
-                let (left, right) = (self.scalars(a)?, self.scalars(b)?);
+                let left = self.scalars(a)?;
+                let right = self.scalars(b)?;
                 if left.len() != right.len() {
                     return Err(self.complaint(format!("these arrays have {} and {} items", left.len(), right.len())));
                 }
@@ -130,7 +133,7 @@ impl Compiler<'_> {
             text: if stored.kind == Kind::Text { node } else { self.entry(&spellings.texts, place) },
             column: spellings.column,
         });
-        Scalar { spelling, ..self.sound(stored.kind, node) }
+        Scalar { spelling, ..self.faultless(stored.kind, node) }
     }
 
     fn entry(&mut self, table: &Arc<Table>, place: NodeId) -> NodeId {
@@ -147,8 +150,8 @@ impl Compiler<'_> {
         if half == 0 {
             return items[0];
         }
-        let (low, high) =
-            (self.select_among(&items[..half], first, place), self.select_among(&items[half..], first + half, place));
+        let low = self.select_among(&items[..half], first, place);
+        let high = self.select_among(&items[half..], first + half, place);
         let is_low = self.graph.with_int(Op::Lt, place, (first + half) as i128);
         Scalar {
             kind: low.kind,
@@ -167,9 +170,11 @@ impl Compiler<'_> {
 
     /// An index as an unsigned place, which is a fault unless it is below `length`.
     pub(super) fn place(&mut self, index: Scalar, length: u128) -> Result<Scalar> {
-        let (index, length_scalar) = (self.integer(index)?, self.whole(length as i128));
-        let outside = [self.is_negative(index.node), self.compare(Comparison::AtLeast, index, length_scalar)?.node];
-        let outside = self.graph.any(&outside);
+        let index = self.integer(index)?;
+        let length_scalar = self.whole(length as i128);
+        let is_before = self.is_negative(index.node);
+        let is_past = self.compare(Comparison::AtLeast, index, length_scalar)?.node;
+        let outside = self.graph.any(&[is_before, is_past]);
         if self.graph.is(outside, true) && self.graph.is(self.flow.path, true) {
             self.warn(self.complaint(format!("this index is always outside 0..{length}, which is a fault")));
         }
@@ -187,6 +192,7 @@ impl Compiler<'_> {
         let array = self.array(value)?;
         self.map(index, |this, index| {
             let place = this.place(index, array.length())?;
+            // A varying index into varying items is a select for each of them.
             if matches!(array, Array::Items(_)) && this.graph.value(place.node).is_none() {
                 this.spend(array.length())?;
             }

@@ -75,15 +75,24 @@ impl Builtin {
             Builtin::Range => (1, 3),
             Builtin::Clamp => (3, 3),
             Builtin::Angle | Builtin::Rotate(_) => (2, 2),
-            _ => (1, 1),
+            Builtin::Reduce(_)
+            | Builtin::Length
+            | Builtin::Absolute
+            | Builtin::Round(_)
+            | Builtin::RealFunction(_)
+            | Builtin::BitCount(_)
+            | Builtin::Truncate(_)
+            | Builtin::Real => (1, 1),
         }
     }
 }
 
 /// Complains unless a call has from `fewest` to `most` arguments.
 pub(super) fn check_arity(name: Name<'_>, (fewest, most): (usize, usize), given: usize) -> Result<()> {
+    if (fewest..=most).contains(&given) {
+        return Ok(());
+    }
     let wanted = match most {
-        _ if (fewest..=most).contains(&given) => return Ok(()),
         usize::MAX => "at least one argument".to_owned(),
         1 => "one argument".to_owned(),
         _ if fewest == most => format!("{most} arguments"),
@@ -96,9 +105,8 @@ impl<'a> Compiler<'a> {
     pub(super) fn call_builtin(&mut self, name: Name<'_>, arguments: &[Expr<'a>], span: Span) -> Result<Val> {
         let Some(&(_, builtin)) = BUILTINS.iter().find(|entry| entry.0 == name.text) else {
             let names = BUILTINS.iter().map(|entry| entry.0).chain(self.function_names());
-            return Err(
-                Complaint::at(name.span, format!("there is no function `{}`", name.text)).suggest(name.text, names)
-            );
+            let complaint = Complaint::at(name.span, format!("there is no function `{}`", name.text));
+            return Err(complaint.suggest(name.text, names));
         };
         check_arity(name, builtin.arity(), arguments.len())?;
         if let Builtin::Reduce(reduction) = builtin {
@@ -113,13 +121,14 @@ impl<'a> Compiler<'a> {
                 let length = match first {
                     Val::Matrix(matrix) => matrix.rows as u128,
                     Val::Keys(keys) => keys.length as u128,
-                    _ => self.array(first.clone())?.length(),
+                    Val::Scalar(_) | Val::Array(_) | Val::DynamicRange(_) => self.array(first.clone())?.length(),
                 };
                 Ok(Val::Scalar(self.whole(length as i128)))
             }
             Builtin::Extreme(op) => self.extreme_of(op, &values),
             Builtin::Range => {
-                let (zero, one) = (self.whole(0), self.whole(1));
+                let zero = self.whole(0);
+                let one = self.whole(1);
                 match values.iter().map(|value| self.scalar(value)).collect::<Result<Vec<_>>>()?[..] {
                     [start, end, step] => self.range(start, end, step, false),
                     [start, end] => self.range(start, end, one, false),
@@ -155,7 +164,12 @@ impl<'a> Compiler<'a> {
             values
         };
         let first = values.first().ok_or_else(|| self.complaint("an empty array has no least or greatest item"))?;
-        values.iter().try_fold(first.clone(), |best, value| self.zip(&best, value, |this, a, b| this.extreme(op, a, b)))
+        // The first meets itself too, which checks that a lone item is a number.
+        let mut best = first.clone();
+        for value in values {
+            best = self.zip(&best, value, |this, a, b| this.extreme(op, a, b))?;
+        }
+        Ok(best)
     }
 
     fn reduce(&mut self, reduction: Reduction, argument: &Expr<'a>) -> Result<Scalar> {
@@ -164,36 +178,40 @@ impl<'a> Compiler<'a> {
             Reduction::Product => self.whole(1),
             Reduction::All | Reduction::Any => self.truth(reduction == Reduction::All),
         };
-        let (items, lazy) = match &*argument.form {
-            Form::Comprehension(item, clauses) => (self.comprehend(item, clauses, true)?, true),
-            _ => {
-                let array = self.evaluate_array(argument)?;
-                (self.items(&array)?.into_iter().map(|item| Guarded { item, guard: None }).collect(), false)
-            }
+        let is_lazy = matches!(*argument.form, Form::Comprehension(..));
+        let items = if let Form::Comprehension(item, clauses) = &*argument.form {
+            self.comprehend(item, clauses, true)?
+        } else {
+            let array = self.evaluate_array(argument)?;
+            self.items(&array)?.into_iter().map(|item| Guarded { item, guard: None }).collect()
         };
         self.at = argument.span;
         let mut total = None;
         for Guarded { item, guard } in items {
-            let mut item = if matches!(reduction, Reduction::Sum | Reduction::Product) {
-                self.number(item)?
-            } else {
-                self.condition(item)?
+            let mut item = match reduction {
+                Reduction::Sum | Reduction::Product => self.number(item)?,
+                Reduction::Count | Reduction::All | Reduction::Any => self.condition(item)?,
             };
             if let Some(guard) = guard {
                 item = self.choose(guard, item, neutral)?;
             }
-            total = Some(match (reduction, total) {
-                (Reduction::Count, None) => self.number(item)?,
-                (_, None) => item,
-                (Reduction::Sum | Reduction::Count, Some(total)) => self.operate(Operator::Add, total, item)?,
-                (Reduction::Product, Some(total)) => self.operate(Operator::Multiply, total, item)?,
-                // Like Python's, these stop at the item of a comprehension that decides them.
-                (_, Some(total)) if lazy => self.connect(reduction == Reduction::Any, total, item)?,
-                (_, Some(total)) => {
-                    self.plainly(if reduction == Reduction::Any { Op::Or } else { Op::And }, total, item)
-                }
+            total = Some(match total {
+                Some(total) => self.accumulate(reduction, is_lazy, total, item)?,
+                None if reduction == Reduction::Count => self.number(item)?,
+                None => item,
             });
         }
         Ok(total.unwrap_or(neutral))
+    }
+
+    fn accumulate(&mut self, reduction: Reduction, is_lazy: bool, total: Scalar, item: Scalar) -> Result<Scalar> {
+        match reduction {
+            Reduction::Sum | Reduction::Count => self.operate(Operator::Add, total, item),
+            Reduction::Product => self.operate(Operator::Multiply, total, item),
+            // Like Python's, these stop at the item of a comprehension that decides them.
+            Reduction::All | Reduction::Any if is_lazy => self.connect(reduction == Reduction::Any, total, item),
+            Reduction::All => Ok(self.apply(Op::And, total, item)),
+            Reduction::Any => Ok(self.apply(Op::Or, total, item)),
+        }
     }
 }

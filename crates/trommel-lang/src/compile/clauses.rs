@@ -97,7 +97,7 @@ impl<'a> Compiler<'a> {
         let bound = self.number(bound).ok()?;
         let real_value = self.real(value).ok()?;
         let real_bound = self.real(bound).ok()?;
-        let excess = self.plainly(Op::Sub, real_value, real_bound);
+        let excess = self.apply(Op::Sub, real_value, real_bound);
         let miss = match direction {
             Direction::Below => excess.node,
             Direction::Above => self.graph.unary(Op::Neg, excess.node),

@@ -23,14 +23,14 @@ pub(super) fn named_kind(name: Name<'_>) -> Result<Kind> {
     found.ok_or_else(|| unknown().suggest(name.text, TYPES.map(|entry| entry.0)))
 }
 
-/// The kind that both become where they meet.
+/// The kind that both become where they meet: their join in the order of widening. An unsigned kind widens to none.
 fn join(a: Kind, b: Kind) -> Option<Kind> {
     let yields = |weak: Kind, strong: Kind| match weak {
         Kind::Bool => strong.is_number(),
         Kind::Whole => strong.is_number() && strong != Kind::Bool,
         Kind::Int => matches!(strong, Kind::Decimal(_) | Kind::Real),
         Kind::Decimal(scale) => strong == Kind::Real || matches!(strong, Kind::Decimal(finer) if finer > scale),
-        _ => false,
+        Kind::U32 | Kind::U64 | Kind::Real | Kind::Text | Kind::Row(_) => false,
     };
     if a == b || yields(a, b) { Some(b) } else { yields(b, a).then_some(a) }
 }
@@ -55,8 +55,8 @@ impl Compiler<'_> {
     pub(super) fn number(&mut self, scalar: Scalar) -> Result<Scalar> {
         match scalar.kind {
             Kind::Bool => Ok(self.recast(scalar, Kind::Whole)),
-            kind if kind.is_number() => Ok(scalar.unspelled()),
-            _ => Err(self.not_a_number(scalar)),
+            Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 | Kind::Decimal(_) | Kind::Real => Ok(scalar.unspelled()),
+            Kind::Text | Kind::Row(_) => Err(self.not_a_number(scalar)),
         }
     }
 
@@ -73,9 +73,8 @@ impl Compiler<'_> {
         if scalar.kind == Kind::Bool {
             return Ok(scalar);
         }
-        Err(self
-            .complaint(format!("expected a condition, found {}", scalar.kind))
-            .help("compare it with something, as in `x != 0`"))
+        let complaint = self.complaint(format!("expected a condition, found {}", scalar.kind));
+        Err(complaint.help("compare it with something, as in `x != 0`"))
     }
 
     /// The nearest real to any number.
@@ -109,7 +108,9 @@ impl Compiler<'_> {
         let kind = match items.first().map(|item| item.kind) {
             Some(Kind::Decimal(_)) => Kind::Real,
             Some(Kind::Whole) => self.default_kind(self.extremes(&items))?,
-            _ => return Ok(items),
+            Some(Kind::Bool | Kind::Int | Kind::U32 | Kind::U64 | Kind::Real | Kind::Text | Kind::Row(_)) | None => {
+                return Ok(items);
+            }
         };
         items.into_iter().map(|item| self.coerce(item, kind)).collect()
     }
@@ -120,9 +121,8 @@ impl Compiler<'_> {
 
     /// The same number with `scale` digits after the point, unless it might not fit.
     fn rescaled(&mut self, scalar: Scalar, scale: u32) -> Option<Scalar> {
-        let own = if let Kind::Decimal(own) = scalar.kind { own } else { 0 };
         let digits = self.graph.cast(scalar.node, Type::I128);
-        let factor = self.graph.int(Type::I128, 10_i128.checked_pow(scale - own)?);
+        let factor = self.graph.int(Type::I128, 10_i128.checked_pow(scale - scalar.kind.scale())?);
         self.exact_ends(Op::Mul, digits, factor)?;
         Some(Scalar { kind: Kind::Decimal(scale), node: self.graph.binary(Op::Mul, digits, factor), ..scalar })
     }
@@ -148,9 +148,8 @@ impl Compiler<'_> {
         }
         if !kind.ty().holds(self.ends(scalar.node)) {
             let name = kind.ty().to_string().replace("i64", "int");
-            return Err(self
-                .complaint(format!("this does not fit {kind}"))
-                .help(format!("`{name}(...)` keeps its low bits")));
+            let complaint = self.complaint(format!("this does not fit {kind}"));
+            return Err(complaint.help(format!("`{name}(...)` keeps its low bits")));
         }
         Ok(Scalar { spelling: scalar.spelling, ..self.recast(scalar, kind) })
     }
@@ -181,15 +180,22 @@ impl Compiler<'_> {
             let first = kinds.next().unwrap_or(Kind::Whole);
             kinds.try_fold(first, |all, kind| join(all, kind).ok_or([all, kind]))
         };
-        meet(&|item| item.kind).or_else(|_| meet(&|item| self.loose_kind(item))).map_err(|kinds| match kinds {
-            [Kind::Row(_), Kind::Row(_)] => {
-                self.complaint("these rows come from different tables").help("take a column of each first")
-            }
-            _ => match items.iter().find(|item| item.kind == Kind::Text) {
-                Some(&text) if kinds.iter().any(|kind| kind.is_number()) => self.not_a_number(text),
-                _ => self.mismatch(format!("cannot mix {} and {}", kinds[0], kinds[1]), kinds),
-            },
-        })
+        // Constant ints give way only if they must, so that two of them stay ints.
+        let met = meet(&|item| item.kind).or_else(|_| meet(&|item| self.loose_kind(item)));
+        met.map_err(|kinds| self.clash(items, kinds))
+    }
+
+    /// Says why two kinds among some items cannot meet.
+    fn clash(&self, items: &[Scalar], kinds: [Kind; 2]) -> Complaint {
+        if let [Kind::Row(_), Kind::Row(_)] = kinds {
+            return self.complaint("these rows come from different tables").help("take a column of each first");
+        }
+        if let Some(&text) = items.iter().find(|item| item.kind == Kind::Text)
+            && kinds.iter().any(|kind| kind.is_number())
+        {
+            return self.not_a_number(text);
+        }
+        self.mismatch(format!("cannot mix {} and {}", kinds[0], kinds[1]), kinds)
     }
 
     /// Gives all of `items` one kind. Decimals that might not fit at one scale become reals.

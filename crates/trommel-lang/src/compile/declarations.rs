@@ -5,14 +5,14 @@ use trommel_space::{Clause, Objective, Requirement};
 
 use super::values::{Kind, Scalar, Val};
 use super::{Compiler, Flow, Global, Meaning};
-use crate::diagnostic::{Complaint, Result, Source, Span};
-use crate::syntax::ast::{Declaration, Declared, Expr, Form, Name};
-use crate::{Field, syntax};
+use crate::Field;
+use crate::diagnostic::{Complaint, Result, Span};
+use crate::syntax::ast::{Declaration, Expr, Form, Name};
 
 impl<'a> Compiler<'a> {
     pub(super) fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
         self.flow = Flow::start(&mut self.graph);
-        self.motion.enter(declaration);
+        self.iteration.enter(declaration);
         let (name, value) = match declaration {
             Declaration::Param(declared, default) => (declared.name, self.param(*declared, default)?),
             Declaration::Table(name, path) => (*name, self.table(*name, path)?),
@@ -31,27 +31,18 @@ impl<'a> Compiler<'a> {
                 (declared.name, value)
             }
             Declaration::Function(function) => return self.define(function.name, Meaning::Function(function)),
-            Declaration::Require(expr) => {
-                let (condition, what) =
-                    (self.evaluate_condition(expr)?, format!("require {}", self.source.quote(expr.span)));
-                if !self.variables_behind(&[condition.node, condition.fault, self.flow.stuck]).is_empty() {
-                    let complaint =
-                        self.complaint("a `require` is tested at the start, but this changes with the steps");
-                    return Err(complaint.help("a `let` after the `step` follows the state; move it before"));
+            Declaration::Require(condition) => return self.require(condition),
+            Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
+            Declaration::Distinct(key) => return self.distinct_by(key),
+            Declaration::Show(shown) => {
+                for (name, value) in shown {
+                    self.show(*name, value)?;
                 }
-                let requirement = self.requirement(condition, &what);
-                self.explain(what, &Val::Scalar(condition));
-                let clauses = self.clauses(expr, requirement.clauses[0].clone());
-                self.requirements.push(Requirement { clauses, ..requirement });
                 return Ok(());
             }
-            Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
-            Declaration::Distinct(key) => return self.tell_apart_by(key),
-            Declaration::Show(shown) => return shown.iter().try_for_each(|(name, value)| self.show(*name, value)),
             Declaration::State(declared, value) => {
-                return self
-                    .state(*declared, value)
-                    .and_then(|state| self.define(declared.name, Meaning::State(state)));
+                let state = self.state(*declared, value)?;
+                return self.define(declared.name, Meaning::State(state));
             }
             Declaration::Step(span, body) => return self.step(*span, body),
             Declaration::Until(condition) => return self.until(condition),
@@ -66,64 +57,26 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn param(&mut self, declared: Declared<'a>, default: &Expr<'a>) -> Result<Val> {
-        let (name, value) = (declared.name.text, self.evaluate(default)?);
-        let value = self.annotated(value, declared.ty)?;
-        let constant = if let Val::Array(array) = &value {
-            self.stored(array).is_some()
-        } else {
-            self.known(self.scalar(&value)?).is_some()
-        };
-        if !constant {
-            return Err(self.complaint("a `param` must be constant").help("name a value that varies with `let`"));
+    fn require(&mut self, expr: &Expr<'a>) -> Result<()> {
+        let condition = self.evaluate_condition(expr)?;
+        let what = format!("require {}", self.source.quote(expr.span));
+        if !self.variables_behind(&[condition.node, condition.fault, self.flow.stuck]).is_empty() {
+            let complaint = self.complaint("a `require` is tested at the start, but this changes with the steps");
+            return Err(complaint.help("a `let` after the `step` follows the state; move it before"));
         }
-        let Some((_, text)) = self.overrides.params.iter().rfind(|(param, _)| param == name) else { return Ok(value) };
-        let replaced = self.replacement(&value, text).and_then(|value| self.annotated(value, declared.ty));
-        replaced
-            .map_err(|cause| Complaint::at(default.span, format!("cannot set `{name}` to {text:?}: {}", cause.message)))
-    }
-
-    /// Reads the text that replaces a param's default.
-    fn replacement(&mut self, default: &Val, text: &'a str) -> Result<Val> {
-        let kind_of = |value: &Val| match value {
-            Val::Scalar(scalar) => Some((scalar.kind, false)),
-            Val::Array(array) => Some((array.kind(), true)),
-            _ => None,
-        };
-        let parsed = syntax::parse_expression(text);
-        if kind_of(default) == Some((Kind::Text, false))
-            && !parsed.as_ref().is_ok_and(|it| matches!(*it.form, Form::Text(_)))
-        {
-            return Ok(Val::Scalar(self.text(text)));
-        }
-        // It sees none of the model's names, and its places lie in its own text.
-        let outer = (self.at, self.source, self.frame.horizon);
-        (self.source, self.frame.horizon) = (Source { name: "--set", text }, 0);
-        let value = parsed.and_then(|parsed| self.evaluate(&parsed));
-        (self.at, self.source, self.frame.horizon) = outer;
-        let value = value?;
-        let ((wanted, is_array), (given, gives_array)) =
-            kind_of(default).zip(kind_of(&value)).ok_or_else(|| self.complaint("it is not constant"))?;
-        let family = |kind: Kind| (kind.is_number(), kind == Kind::Bool);
-        let empty = |value: &Val| matches!(value, Val::Array(array) if array.length() == 0);
-        if is_array != gives_array || family(wanted) != family(given) && !empty(default) && !empty(&value) {
-            return Err(self.complaint(format!(
-                "expected {}",
-                if is_array { format!("an array, each item {wanted}") } else { wanted.to_string() }
-            )));
-        }
-        self.map(&value, |this, item| match wanted {
-            _ if this.known(item).is_none() => Err(this.complaint("it is a fault")),
-            Kind::Decimal(_) if item.kind.is_integer() => Ok(this.recast(item, Kind::Decimal(0))),
-            Kind::U32 | Kind::U64 | Kind::Real => this.coerce(item, wanted),
-            _ => Ok(item),
-        })
+        let requirement = self.requirement(condition, &what);
+        self.explain(what, &Val::Scalar(condition));
+        let clauses = self.clauses(expr, requirement.clauses[0].clone());
+        self.requirements.push(Requirement { clauses, ..requirement });
+        Ok(())
     }
 
     /// The requirement of the statement just compiled.
     fn requirement(&mut self, condition: Scalar, what: &str) -> Requirement {
+        // A candidate whose loop is stuck passes, so that it reaches the judge and stops the search with an error.
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
-        let (met, unknown) = (self.graph.and_not(condition.node, condition.fault), self.graph.not(finished));
+        let met = self.graph.and_not(condition.node, condition.fault);
+        let unknown = self.graph.not(finished);
         let description = self.source.cite(what, self.at);
         self.stuck = self.graph.binary(Op::Max, self.stuck, self.flow.stuck);
         let holds = self.graph.or(met, unknown);
@@ -143,6 +96,7 @@ impl<'a> Compiler<'a> {
         }
         let score = self.evaluate_scalar(expr)?;
         let score = self.number(score)?;
+        // A score that is a fault or a NaN rejects the candidate, as a requirement would.
         let is_number = self.graph.binary(Op::Eq, score.node, score.node);
         let what = format!("{} {}", if maximize { "maximize" } else { "minimize" }, self.source.quote(expr.span));
         let requirement = self.requirement(score.with(Kind::Bool, is_number), &what);
@@ -152,13 +106,15 @@ impl<'a> Compiler<'a> {
         Ok(())
     }
 
-    fn tell_apart_by(&mut self, expr: &Expr<'a>) -> Result<()> {
+    fn distinct_by(&mut self, expr: &Expr<'a>) -> Result<()> {
         if let Some((_, earlier)) = self.distinct {
             return Err(twice(expr.span, "`distinct` is given", earlier).help("combine the two into one key"));
         }
         let key = self.evaluate_scalar(expr)?;
         let key = if key.kind.is_number() { self.integer(key).and_then(|key| self.typed(key))? } else { key };
-        let (always, what) = (self.graph.bool(true), format!("distinct {}", self.source.quote(expr.span)));
+        // A key that is a fault rejects the candidate.
+        let always = self.graph.bool(true);
+        let what = format!("distinct {}", self.source.quote(expr.span));
         let requirement = self.requirement(key.with(Kind::Bool, always), &what);
         self.requirements.push(requirement);
         self.distinct = Some((self.graph.cast(key.node, Type::U64), expr.span));
@@ -183,7 +139,8 @@ impl<'a> Compiler<'a> {
 
     /// Adds a value to the report.
     fn field(&mut self, name: &str, value: &Val) -> Result<Field> {
-        let (start, items) = (self.layout.items.len(), self.reported(value)?);
+        let start = self.layout.items.len();
+        let items = self.reported(value)?;
         self.layout.items.extend(items);
         Ok(Field {
             name: name.to_owned(),

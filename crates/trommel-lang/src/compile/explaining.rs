@@ -6,7 +6,7 @@ use super::Compiler;
 use super::values::Val;
 use crate::Field;
 
-/// A longer array is data, and explains nothing.
+/// A longer array is data, and explains nothing. This is the most items that a model can pick.
 const LONGEST_EXPLAINED: u128 = 256;
 
 impl Compiler<'_> {
@@ -17,7 +17,8 @@ impl Compiler<'_> {
         }
         let Ok(items) = self.reported(value) else { return };
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
-        let (unfinished, start) = (self.graph.not(finished), self.layout.step_items.len());
+        let unfinished = self.graph.not(finished);
+        let start = self.layout.step_items.len();
         for item in items {
             let item = self.failing(item, unfinished);
             self.layout.step_items.push(item);

@@ -58,7 +58,8 @@ impl<'a> Compiler<'a> {
                 self.map(&value, |this, item| this.prefixed(*prefix, item))
             }
             Form::Binary(operator, a, b) => {
-                let (a, b) = (self.evaluate(a)?, self.evaluate(b)?);
+                let a = self.evaluate(a)?;
+                let b = self.evaluate(b)?;
                 self.at = span;
                 self.zip(&a, &b, |this, a, b| this.operate(*operator, a, b))
             }
@@ -71,15 +72,17 @@ impl<'a> Compiler<'a> {
                 self.short_circuit(matches!(form, Form::Or(..)), &a, |this| this.evaluate(b))
             }
             Form::Range { start, end, inclusive } => {
-                let (start, end) = (self.evaluate_scalar(start)?, self.evaluate_scalar(end)?);
+                let start = self.evaluate_scalar(start)?;
+                let end = self.evaluate_scalar(end)?;
                 self.at = span;
-                self.span_of(start, end, *inclusive)
+                self.range_between(start, end, *inclusive)
             }
             Form::Where(rows, condition) => self.filter(rows, condition),
             Form::If { arms, otherwise } => self.conditional(arms, otherwise.as_ref(), span),
             Form::Call(name, arguments) => self.call(*name, arguments, span),
             Form::Index(value, index) => {
-                let (value, index) = (self.evaluate(value)?, self.evaluate(index)?);
+                let value = self.evaluate(value)?;
+                let index = self.evaluate(index)?;
                 self.at = span;
                 self.index(value, &index)
             }
@@ -92,7 +95,7 @@ impl<'a> Compiler<'a> {
 
     /// The declaration of a name at the top of the model, if it comes before the code being compiled.
     pub(super) fn global(&self, name: &str) -> Option<&Global<'a>> {
-        self.globals.get(name).filter(|global| global.span.start < self.frame.horizon)
+        self.globals.get(name).filter(|global| global.span.start < self.frame.visible_before)
     }
 
     fn look_up(&mut self, name: &str) -> Result<Val> {
@@ -104,26 +107,29 @@ impl<'a> Compiler<'a> {
         }
         match self.global(name).map(|global| global.meaning.clone()) {
             Some(Meaning::Value(value, statement)) => {
+                // A loop that was stuck in the declaration matters only where its value is used.
                 let none = self.graph.word(0);
                 let stuck = self.graph.select(self.flow.path, statement.stuck, none);
                 self.flow.stuck = self.graph.binary(Op::Max, self.flow.stuck, stuck);
                 self.inherit_bad_index(statement);
                 Ok(value)
             }
-            Some(Meaning::State(state)) => Ok(self.motion.seen(state)),
+            Some(Meaning::State(state)) => Ok(self.iteration.seen(state)),
             Some(Meaning::Function(_)) => {
                 Err(self.complaint(format!("`{name}` is a function")).help(format!("call it: `{name}(...)`")))
             }
-            None => {
-                let locals = self.frame.locals.iter().map(|local| local.name);
-                let mut globals: Vec<_> =
-                    self.globals.keys().copied().filter(|name| self.global(name).is_some()).collect();
-                globals.sort_unstable();
-                let names = self.columns_in_scope().iter().map(String::as_str).chain(locals).chain(globals);
-                let complaint = self.complaint(format!("`{name}` is not declared before this point"));
-                Err(complaint.suggest(name, names.chain(["true", "false"])))
-            }
+            None => Err(self.undeclared(name)),
         }
+    }
+
+    fn undeclared(&self, name: &str) -> Complaint {
+        let columns = self.columns_in_scope().iter().map(String::as_str);
+        let locals = self.frame.locals.iter().map(|local| local.name);
+        let mut globals: Vec<_> = self.globals.keys().copied().filter(|name| self.global(name).is_some()).collect();
+        // A hash map's order would make the message differ from build to build.
+        globals.sort_unstable();
+        let names = columns.chain(locals).chain(globals).chain(["true", "false"]);
+        self.complaint(format!("`{name}` is not declared before this point")).suggest(name, names)
     }
 
     fn array_literal(&mut self, parts: &[Expr<'a>], span: Span) -> Result<Val> {
@@ -142,15 +148,14 @@ impl<'a> Compiler<'a> {
 
     /// `a or b` if `decisive` is true, else `a and b`.
     fn short_circuit(&mut self, decisive: bool, a: &Val, b: impl FnOnce(&mut Self) -> Result<Val>) -> Result<Val> {
-        let b = match a {
-            &Val::Scalar(a) => self.assuming(self.condition(a)?, !decisive, b)?,
-            _ => b(self)?,
-        };
+        // Each item of an array decides for itself, so nothing can be assumed of the right side as a whole.
+        let b = if let &Val::Scalar(a) = a { self.assuming(self.condition(a)?, !decisive, b)? } else { b(self)? };
         self.zip(a, &b, |this, a, b| this.connect(decisive, a, b))
     }
 
     fn comparisons(&mut self, left: &Val, chain: &[(Comparison, Expr<'a>)], span: Span) -> Result<Val> {
-        let (comparison, right) = (chain[0].0, self.evaluate(&chain[0].1)?);
+        let comparison = chain[0].0;
+        let right = self.evaluate(&chain[0].1)?;
         self.at = span;
         let first = match comparison {
             Comparison::In => self.map(left, |this, item| this.contains(&right, item))?,
@@ -158,7 +163,12 @@ impl<'a> Compiler<'a> {
                 let found = this.contains(&right, item)?;
                 this.prefixed(Prefix::Not, found)
             })?,
-            _ => self.zip(left, &right, |this, a, b| this.compare(comparison, a, b))?,
+            Comparison::Equal
+            | Comparison::NotEqual
+            | Comparison::Less
+            | Comparison::AtMost
+            | Comparison::Greater
+            | Comparison::AtLeast => self.zip(left, &right, |this, a, b| this.compare(comparison, a, b))?,
         };
         if chain.len() == 1 {
             return Ok(first);
@@ -190,13 +200,17 @@ impl<'a> Compiler<'a> {
 
     fn block_value(&mut self, block: &Block<'a>, span: Span) -> Result<Val> {
         let is_let = |statement: &Statement<'_>| matches!(statement, Statement::Let { mutable: false, .. });
-        match block.split_last() {
-            Some((Statement::Expr(value), lets)) if lets.iter().all(is_let) => self.scoped(|this| {
-                lets.iter().try_for_each(|statement| this.execute(statement, false))?;
+        if let Some((Statement::Expr(value), lets)) = block.split_last()
+            && lets.iter().all(is_let)
+        {
+            return self.scoped(|this| {
+                for statement in lets {
+                    this.execute(statement, false)?;
+                }
                 this.evaluate(value)
-            }),
-            _ => Err(Complaint::at(span, "each branch of this `if` must end with a value, after nothing but `let`s")),
+            });
         }
+        Err(Complaint::at(span, "each branch of this `if` must end with a value, after nothing but `let`s"))
     }
 
     /// The items of a comprehension. Its conditions must be constant, unless `masked` lets them become guards.
@@ -227,12 +241,13 @@ impl<'a> Compiler<'a> {
             }
             Some(Clause::For(name, source)) => {
                 let array = self.evaluate_array(source)?;
-                self.items(&array)?.into_iter().try_for_each(|member| {
+                for member in self.items(&array)? {
                     self.scoped(|this| {
                         this.frame.bind(name.text, Val::Scalar(member), false);
                         rest(this, guard)
-                    })
-                })
+                    })?;
+                }
+                Ok(())
             }
             Some(Clause::If(condition)) => {
                 let condition = self.evaluate_condition(condition)?;

@@ -1,4 +1,4 @@
-//! A lower bound on the work of unrolling declarations, so that a model far past the limit is refused before it is built.
+//! A lower bound on the work of unrolling declarations, so that a model past the limit is refused before it is built.
 //!
 //! This is an abstract interpretation that builds no nodes. It knows only constant integers and the lengths of arrays,
 //! and counts only what [`Compiler::spend`] is sure to count: it enters no branch and no loop statement. So leaving a
@@ -69,7 +69,7 @@ struct Forecast<'c, 'a> {
     ahead: FxHashMap<&'a str, (usize, Definition<'a>)>,
     /// As in a [`Frame`](super::Frame).
     locals: Vec<(&'a str, Known)>,
-    horizon: usize,
+    visible_before: usize,
 }
 
 impl<'a> Compiler<'a> {
@@ -80,7 +80,7 @@ impl<'a> Compiler<'a> {
             work: self.work,
             ahead: FxHashMap::default(),
             locals: Vec::new(),
-            horizon: usize::MAX,
+            visible_before: usize::MAX,
         };
         for declaration in declarations {
             if let Err(span) = forecast.declaration(declaration) {
@@ -106,7 +106,12 @@ impl<'a> Forecast<'_, 'a> {
             | Declaration::State(_, expr)
             | Declaration::Until(expr) => return count(expr).map(drop),
             Declaration::Pick(pick) => return count(&pick.source).map(drop),
-            Declaration::Show(shown) => return shown.iter().try_for_each(|(_, expr)| count(expr).map(drop)),
+            Declaration::Show(shown) => {
+                for (_, expr) in shown {
+                    count(expr)?;
+                }
+                return Ok(());
+            }
             Declaration::Table(..) | Declaration::Matrix(..) | Declaration::Keys(..) | Declaration::Step(..) => {
                 return Ok(());
             }
@@ -175,7 +180,7 @@ impl<'a> Forecast<'_, 'a> {
             (global.span.start, definition)
         });
         let (start, definition) = compiled.or_else(|| self.ahead.get(name).copied())?;
-        (start < self.horizon).then_some(definition)
+        (start < self.visible_before).then_some(definition)
     }
 
     fn look_up(&self, name: &str) -> Known {
@@ -204,7 +209,8 @@ impl<'a> Forecast<'_, 'a> {
         let a = self.expr(a)?;
         let b = self.expr(b)?;
         let (Known::Int(a), Known::Int(b)) = (a, b) else {
-            let (a, b) = (self.visit(a)?, self.visit(b)?);
+            let a = self.visit(a)?;
+            let b = self.visit(b)?;
             return Ok(if a.length().is_some() { a } else { b });
         };
         let value = match operator {
@@ -273,10 +279,10 @@ impl<'a> Forecast<'_, 'a> {
             let bound = function.parameters.iter().zip(values);
             let locals = bound.map(|(&parameter, value)| (parameter.name.text, value.declared(parameter))).collect();
             let outer_locals = std::mem::replace(&mut self.locals, locals);
-            let outer_horizon = std::mem::replace(&mut self.horizon, function.name.span.start);
+            let outer_horizon = std::mem::replace(&mut self.visible_before, function.name.span.start);
             self.opening(&function.body)?;
             self.locals = outer_locals;
-            self.horizon = outer_horizon;
+            self.visible_before = outer_horizon;
             return Ok(Known::Nothing);
         }
         Ok(match (name.text, &values[..]) {

@@ -23,7 +23,7 @@ pub(super) struct Local<'a> {
 pub(super) struct Frame<'a> {
     pub locals: Vec<Local<'a>>,
     /// Only what is declared before this place in the text is visible.
-    pub horizon: usize,
+    pub visible_before: usize,
     /// The row whose columns are bare names, inside a `where`.
     pub row: Option<Scalar>,
     pub in_loop: bool,
@@ -34,16 +34,16 @@ pub(super) struct Frame<'a> {
     /// What was returned, where `returned` holds.
     pub result: Option<Val>,
     pub returns: Option<Name<'a>>,
+    /// The calls around the code being compiled. A `step` has none.
     pub depth: usize,
 }
 
 impl<'a> Frame<'a> {
     pub fn new(never: NodeId) -> Self {
         let no = Scalar::new(Kind::Bool, never, never);
-        let (locals, horizon) = (Vec::new(), usize::MAX);
         Frame {
-            locals,
-            horizon,
+            locals: Vec::new(),
+            visible_before: usize::MAX,
             row: None,
             in_loop: false,
             left: no,
@@ -81,18 +81,18 @@ impl<'a> Compiler<'a> {
         let Some(&Meaning::Function(function)) = self.globals.get(name.text).map(|global| &global.meaning) else {
             return self.call_builtin(name, arguments, span);
         };
-        if function.name.span.start >= self.frame.horizon {
+        if function.name.span.start >= self.frame.visible_before {
             let complaint = Complaint::at(name.span, format!("`{}` is not declared before this function", name.text));
             return Err(complaint.help("recursion is not allowed; use a loop"));
         }
         check_arity(name, (function.parameters.len(), function.parameters.len()), arguments.len())?;
         if self.frame.depth == limits::CALL_DEPTH {
-            return Err(
-                self.complaint(format!("calls are nested more deeply than the limit of {}", limits::CALL_DEPTH))
-            );
+            let message = format!("calls are nested more deeply than the limit of {}", limits::CALL_DEPTH);
+            return Err(self.complaint(message));
         }
-        let (horizon, depth) = (function.name.span.start, self.frame.depth + 1);
-        let mut frame = Frame { horizon, depth, returns: function.returns, ..Frame::new(self.never) };
+        let visible_before = function.name.span.start;
+        let depth = self.frame.depth + 1;
+        let mut frame = Frame { visible_before, depth, returns: function.returns, ..Frame::new(self.never) };
         for (parameter, argument) in function.parameters.iter().zip(arguments) {
             let value = self.evaluate(argument)?;
             frame.bind(parameter.name.text, self.annotated(value, parameter.ty)?, false);
@@ -101,6 +101,7 @@ impl<'a> Compiler<'a> {
         let caller = std::mem::replace(&mut self.frame, frame);
         let result = self.function_body(function);
         self.frame = caller;
+        // Only the outermost call is pointed at, since the others lie in functions.
         result.map_err(|complaint| if depth == 1 { complaint.label(span, "in this call") } else { complaint })
     }
 
@@ -166,16 +167,19 @@ impl<'a> Compiler<'a> {
             Statement::Return(value) if self.frame.depth == 0 => {
                 Err(Complaint::at(value.span, "a `step` returns nothing").help("assign the value to a `state`"))
             }
-            Statement::Return(value) => self.give_back(value),
-            Statement::Expr(expr) => match &*expr.form {
-                Form::If { arms, otherwise } => self.branch(arms, otherwise.as_ref(), ends_function),
-                _ if ends_function => self.give_back(expr),
-                _ if self.frame.depth == 0 => {
-                    Err(Complaint::at(expr.span, "this value is not used").help("assign it to a `state`"))
+            Statement::Return(value) => self.return_value(value),
+            Statement::Expr(expr) => {
+                if let Form::If { arms, otherwise } = &*expr.form {
+                    return self.branch(arms, otherwise.as_ref(), ends_function);
                 }
-                _ => Err(Complaint::at(expr.span, "this value is not used")
-                    .help("to give it back, write `return` before it")),
-            },
+                if ends_function {
+                    return self.return_value(expr);
+                }
+                let is_in_step = self.frame.depth == 0;
+                let help =
+                    if is_in_step { "assign it to a `state`" } else { "to give it back, write `return` before it" };
+                Err(Complaint::at(expr.span, "this value is not used").help(help))
+            }
         }
     }
 
@@ -185,12 +189,13 @@ impl<'a> Compiler<'a> {
         self.choose(self.frame.left, flag, yes)
     }
 
-    fn give_back(&mut self, value: &Expr<'a>) -> Result<()> {
+    fn return_value(&mut self, value: &Expr<'a>) -> Result<()> {
         let value = self.evaluate(value)?;
         let value = self.annotated(value, self.frame.returns)?;
         self.offer_result(value)?;
         self.frame.returned = self.raised(self.frame.returned)?;
         self.frame.left.node = self.graph.bool(true);
+        // Outside a loop only a `return` can have left, so either an earlier one has or this one does.
         if !self.frame.in_loop {
             self.frame.returned.node = self.frame.left.node;
         }
@@ -271,15 +276,20 @@ impl<'a> Compiler<'a> {
         self.assuming(condition, true, first)?;
         let taken = std::mem::replace(&mut self.frame, before);
         self.assuming(condition, false, rest)?;
+        // Where the branches join, a select stands for the phi node of SSA form.
         self.at = arm.condition.span;
         for (place, local) in taken.locals.iter().enumerate() {
-            self.frame.locals[place].value =
-                self.merged(condition, &local.value, &self.frame.locals[place].value.clone())?;
+            let not_taken = self.frame.locals[place].value.clone();
+            self.frame.locals[place].value = self.merged(condition, &local.value, &not_taken)?;
         }
         let Frame { left, broke, returned, .. } = self.frame;
         let mut flag = |yes: Scalar, no: Scalar| if yes == no { Ok(yes) } else { self.choose(condition, yes, no) };
-        let flags = (flag(taken.left, left)?, flag(taken.broke, broke)?, flag(taken.returned, returned)?);
-        (self.frame.left, self.frame.broke, self.frame.returned) = flags;
+        let left = flag(taken.left, left)?;
+        let broke = flag(taken.broke, broke)?;
+        let returned = flag(taken.returned, returned)?;
+        self.frame.left = left;
+        self.frame.broke = broke;
+        self.frame.returned = returned;
         self.frame.result = match (taken.result, self.frame.result.take()) {
             (Some(yes), Some(no)) if yes != no => Some(self.choose_values(condition, &yes, &no)?),
             (yes, no) => yes.or(no),

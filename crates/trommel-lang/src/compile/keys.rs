@@ -30,7 +30,8 @@ struct Part {
 
 impl Part {
     fn new(set: &KeySet, signedness: Type) -> Option<Part> {
-        let (frozen, values) = (set.freeze()?, set.iter().map(|key| signedness.wrap(key.into())));
+        let frozen = set.freeze()?;
+        let values = set.iter().map(|key| signedness.wrap(key.into()));
         let ends = values.clone().min().zip(values.max())?;
         // Keys less than 2^32 apart differ in their low words.
         let stored = if ends.1 - ends.0 < 1 << 32 { Type::U32 } else { Type::U64 };
@@ -73,33 +74,41 @@ impl<'a> Compiler<'a> {
         Ok(item.with(Kind::Bool, self.graph.any(&found)))
     }
 
+    /// Whether a part holds an item, by perfect hashing with pilots, as in PTHash: half of the hash chooses a pilot,
+    /// which steers the other half to the one place where the item could be. It must agree with how [`Frozen`] places
+    /// keys.
     fn probe(&mut self, part: &Part, item: NodeId) -> NodeId {
-        let ((least, greatest), own) = (part.ends, self.ends(item));
+        let (least, greatest) = part.ends;
+        let own = self.ends(item);
         if own.1 < least || greatest < own.0 {
             return self.never;
         }
+        // Only the low bits of a key may be stored, so an item outside the ends could pass for one.
         let graph = &mut self.graph;
-        let (least, greatest) = (graph.int(graph.ty(item), least.max(own.0)), greatest.min(own.1));
-        let (from_least, to_greatest) = (graph.binary(Op::Le, least, item), graph.with_int(Op::Le, item, greatest));
+        let least = graph.int(graph.ty(item), least.max(own.0));
+        let greatest = greatest.min(own.1);
+        let from_least = graph.binary(Op::Le, least, item);
+        let to_greatest = graph.with_int(Op::Le, item, greatest);
 
         let key = graph.cast(item, Type::U64);
-        let seeded = graph.with_int(Op::Xor, key, part.seed.into());
-        let hash = MULTIPLIERS.into_iter().fold(seeded, |mixed, factor| {
-            let high = graph.with_int(Op::Shr, mixed, 32);
-            let folded = graph.binary(Op::Xor, mixed, high);
-            graph.with_int(Op::Mul, folded, factor.into())
-        });
+        let mut hash = graph.with_int(Op::Xor, key, part.seed.into());
+        for factor in MULTIPLIERS {
+            let high = graph.with_int(Op::Shr, hash, 32);
+            let folded = graph.binary(Op::Xor, hash, high);
+            hash = graph.with_int(Op::Mul, folded, factor.into());
+        }
         let words = graph.to_words(hash);
 
         let pilot = self.scaled_lookup(&part.pilots, words[1]);
         let steered = self.graph.binary(Op::Xor, words[0], pilot);
         let spread = self.graph.with_int(Op::Mul, steered, Frozen::SPREAD.into());
-        let (held, wanted) = (self.scaled_lookup(&part.places, spread), self.graph.cast(key, part.places.ty()));
+        let held = self.scaled_lookup(&part.places, spread);
+        let wanted = self.graph.cast(key, part.places.ty());
         let is_held = self.graph.binary(Op::Eq, held, wanted);
         self.graph.all(&[from_least, to_greatest, is_held])
     }
 
-    /// The entry that lies as far through a table as `word` does through the 32-bit words.
+    /// The entry that lies as far through a table as `word` does through the 32-bit words: Lemire's range reduction.
     fn scaled_lookup(&mut self, table: &Arc<Table>, word: NodeId) -> NodeId {
         let wide = self.graph.cast(word, Type::U64);
         let product = self.graph.with_int(Op::Mul, wide, table.values().len() as i128);

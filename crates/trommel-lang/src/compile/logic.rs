@@ -16,12 +16,13 @@ impl Compiler<'_> {
             Comparison::AtMost => (Op::Le, a, b),
             Comparison::Greater => (Op::Lt, b, a),
             Comparison::AtLeast => (Op::Le, b, a),
-            _ => (Op::Eq, a, b),
+            Comparison::Equal | Comparison::NotEqual => (Op::Eq, a, b),
+            Comparison::In | Comparison::NotIn => unreachable!("membership is tested by `contains`"),
         };
         let (a, b) = self.comparable(op, a, b);
         if (a.kind, b.kind) == (Kind::Text, Kind::Text) && op == Op::Eq {
-            self.check_spelling(a, b);
-            self.check_spelling(b, a);
+            self.check_for_typo(a, b);
+            self.check_for_typo(b, a);
         }
         let node = match (a.kind, b.kind) {
             (Kind::Row(table), Kind::Row(other)) if op == Op::Eq && table != other => self.never,
@@ -44,20 +45,25 @@ impl Compiler<'_> {
     }
 
     fn compare_numbers(&mut self, op: Op, a: Scalar, b: Scalar) -> Result<NodeId> {
-        let (a, b) = (self.number(a)?, self.number(b)?);
+        let a = self.number(a)?;
+        let b = self.number(b)?;
         let kind = self.common_kind(&[a, b])?;
+        // A constant that the other side's type cannot hold, as in `u32(x) > -1`, is still compared by its value.
         let too_wide = kind.is_integer() && [a, b].iter().any(|side| !kind.ty().holds(self.ends(side.node)));
         let (a, b) =
             if too_wide { (self.recast(a, Kind::Whole), self.recast(b, Kind::Whole)) } else { self.unified(a, b)? };
+        if a.kind != Kind::Real || self.iteration.compares_exactly {
+            return Ok(self.graph.binary(op, a.node, b.node));
+        }
         Ok(match op {
-            _ if a.kind != Kind::Real || self.motion.is_plain => self.graph.binary(op, a.node, b.node),
             Op::Lt => self.graph.binary(Op::LtNear, a.node, b.node),
             Op::Le => self.graph.binary(Op::LeNear, a.node, b.node),
-            _ => {
-                let both =
-                    [self.graph.binary(Op::LeNear, a.node, b.node), self.graph.binary(Op::LeNear, b.node, a.node)];
-                self.graph.all(&both)
+            Op::Eq => {
+                let at_most = self.graph.binary(Op::LeNear, a.node, b.node);
+                let at_least = self.graph.binary(Op::LeNear, b.node, a.node);
+                self.graph.all(&[at_most, at_least])
             }
+            other => unreachable!("{other:?} does not compare"),
         })
     }
 
@@ -78,25 +84,37 @@ impl Compiler<'_> {
         if yes == no || self.graph.value(condition).is_some() {
             return None;
         }
+        // Only -0.0 leaves every float as it is when added, -0.0 included.
         for (op, neutral) in [(Op::Add, -0.0), (Op::Sub, 0.0), (Op::Mul, 1.0)] {
-            let ways = |side: NodeId| match self.graph[side] {
-                Node::Apply(own, [a, b, _]) if own == op => {
-                    [(side, None), (a, Some(b)), (b, Some(a))][..if op == Op::Sub { 2 } else { 3 }].to_vec()
-                }
-                _ => vec![(side, None)],
-            };
-            let mut pairs =
-                ways(yes).into_iter().flat_map(|first| ways(no).into_iter().map(move |second| (first, second)));
-            if let Some(((common, first), (_, second))) =
-                pairs.find(|(first, second)| first.0 == second.0 && self.graph.value(first.0).is_none())
-            {
-                let neutral =
-                    if ty.is_float() { self.graph.float(ty, neutral) } else { self.graph.int(ty, neutral as i128) };
-                let chosen = self.graph.select(condition, first.unwrap_or(neutral), second.unwrap_or(neutral));
-                return Some(self.graph.binary(op, common, chosen));
-            }
+            let Some((common, yes_rest, no_rest)) = self.common_operand(op, yes, no) else { continue };
+            let neutral =
+                if ty.is_float() { self.graph.float(ty, neutral) } else { self.graph.int(ty, neutral as i128) };
+            let chosen = self.graph.select(condition, yes_rest.unwrap_or(neutral), no_rest.unwrap_or(neutral));
+            return Some(self.graph.binary(op, common, chosen));
         }
         None
+    }
+
+    /// A value that is not constant and that `op` makes both nodes from, with the other operand of each. A node that
+    /// is that value itself has none.
+    fn common_operand(&self, op: Op, yes: NodeId, no: NodeId) -> Option<(NodeId, Option<NodeId>, Option<NodeId>)> {
+        let splits = |node: NodeId| {
+            let mut splits = vec![(node, None)];
+            if let Node::Apply(own, [a, b, _]) = self.graph[node]
+                && own == op
+            {
+                splits.push((a, Some(b)));
+                if op != Op::Sub {
+                    splits.push((b, Some(a)));
+                }
+            }
+            splits
+        };
+        let no_splits = splits(no);
+        splits(yes).into_iter().find_map(|(common, yes_rest)| {
+            let &(_, no_rest) = no_splits.iter().find(|(other, _)| *other == common)?;
+            self.graph.value(common).is_none().then_some((common, yes_rest, no_rest))
+        })
     }
 
     pub(super) fn choose_values(&mut self, condition: Scalar, yes: &Val, no: &Val) -> Result<Val> {
@@ -108,7 +126,9 @@ impl Compiler<'_> {
 
     /// `a or b` if `decisive` is true, else `a and b`.
     pub(super) fn connect(&mut self, decisive: bool, a: Scalar, b: Scalar) -> Result<Scalar> {
-        let (a, b, decided) = (self.condition(a)?, self.condition(b)?, self.truth(decisive));
+        let a = self.condition(a)?;
+        let b = self.condition(b)?;
+        let decided = self.truth(decisive);
         if decisive { self.choose(a, decided, b) } else { self.choose(a, b, decided) }
     }
 
@@ -125,8 +145,8 @@ impl Compiler<'_> {
 
     /// `item in collection`
     pub(super) fn contains(&mut self, collection: &Val, item: Scalar) -> Result<Scalar> {
-        if let Some(stretch) = self.as_stretch(collection) {
-            return self.stretch_contains(stretch, item);
+        if let Some(range) = self.as_dynamic_range(collection) {
+            return self.range_contains(range, item);
         }
         if let Val::Keys(keys) = collection {
             return self.keys_contain(keys, item);
@@ -135,7 +155,7 @@ impl Compiler<'_> {
         let mut found = item.with(Kind::Bool, self.never);
         for member in self.items(&array)? {
             let equal = self.compare(Comparison::Equal, item, member)?;
-            found = self.plainly(Op::Or, found, equal);
+            found = self.apply(Op::Or, found, equal);
         }
         Ok(found)
     }

@@ -1,17 +1,23 @@
 //! `for` and `while`. A short constant `for` is unrolled; any other loop counts its turns against the budget.
+//!
+//! Such a loop is built in SSA form: each value that changes is a loop-carried variable, with a first and a next value.
+//! The condition is tested once before the loop and again after each turn (loop inversion), so that a turn is one body
+//! whose first variable says whether another follows.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Bounds, Interpreter, NodeId, Op, Value};
 use trommel_space::{LOOP_BUDGET, TURNS_VARIABLE, budget_input};
 
 use super::functions::Frame;
-use super::values::{Array, Kind, Scalar, Stretch, Val};
+use super::ranges::ENDLESS;
+use super::values::{Array, DynamicRange, Kind, Scalar, Val};
 use super::{Compiler, Flow};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
 use crate::syntax::ast::{Block, Expr, Form, Statement};
 
-/// The most copies that unrolling makes of a statement, over all the loops around it.
+/// The most copies that unrolling makes of a statement, over all the loops around it. Copies fold their constants
+/// and can be bounded for pruning, but each lengthens the kernel.
 const MOST_COPIES: u128 = 64;
 
 /// What the compiler knows of loops.
@@ -23,6 +29,7 @@ pub(super) struct Loops {
     unrolled: Vec<u128>,
     /// The loops in which a variable can become a fault.
     faulty: FxHashSet<Span>,
+    /// The number of each loop, by its place and those of the loops around it.
     numbers: FxHashMap<Vec<Span>, u32>,
     /// As [`trommel_space::Problem::overruns`].
     pub overruns: Vec<String>,
@@ -30,12 +37,12 @@ pub(super) struct Loops {
 
 enum Header<'h, 'a> {
     While(&'h Expr<'a>),
-    For { name: &'a str, length: Scalar, items: Items },
+    For { name: &'a str, length: Scalar, items: Iterable },
 }
 
-enum Items {
+enum Iterable {
     Array(Array),
-    Stretch(Stretch),
+    DynamicRange(DynamicRange),
 }
 
 /// The variables of a loop being built.
@@ -49,52 +56,60 @@ struct Carried {
 
 impl<'a> Compiler<'a> {
     pub(super) fn while_loop(&mut self, span: Span, condition: &Expr<'a>, body: &Block<'a>) -> Result<()> {
-        self.real_loop(span, &Header::While(condition), body)
+        self.rolled_loop(span, &Header::While(condition), body)
     }
 
     pub(super) fn for_loop(&mut self, span: Span, name: &'a str, source: &Expr<'a>, body: &Block<'a>) -> Result<()> {
         let (length, items) = match self.evaluate(source)? {
-            Val::Stretch(stretch) => (self.stretch_length(stretch)?, Items::Stretch(stretch)),
+            Val::DynamicRange(range) => (self.range_length(range)?, Iterable::DynamicRange(range)),
             other => {
                 let array = self.array(other)?;
-                if array.length().min(u64::MAX.into()) * self.loops.unrolled.iter().product::<u128>() <= MOST_COPIES {
+                let copies = array.length().saturating_mul(self.loops.unrolled.iter().product());
+                if copies <= MOST_COPIES {
                     return self.unrolled_loop(name, &array, body);
                 }
-                (self.constant(Kind::U32, Value::int(array.length().min(1 << 31) as i128)), Items::Array(array))
+                (
+                    self.constant(Kind::U32, Value::int(array.length().min(ENDLESS as u128) as i128)),
+                    Iterable::Array(array),
+                )
             }
         };
-        self.real_loop(span, &Header::For { name, length, items }, body)
+        self.rolled_loop(span, &Header::For { name, length, items }, body)
     }
 
     fn unrolled_loop(&mut self, name: &'a str, array: &Array, body: &Block<'a>) -> Result<()> {
         let Frame { left, broke, in_loop, .. } = self.frame;
-        (self.frame.broke, self.frame.in_loop) = (left, true);
+        // To have left before the loop is to have broken out of it before its first turn.
+        self.frame.broke = left;
+        self.frame.in_loop = true;
         self.loops.unrolled.push(array.length());
         for item in self.items(array)? {
             self.scoped(|this| {
                 this.frame.bind(name, Val::Scalar(item), false);
                 this.execute_block(body, false)
             })?;
-            self.frame.left = self.plainly(Op::Or, self.frame.returned, self.frame.broke);
+            // A `continue` holds only to the end of its turn.
+            self.frame.left = self.apply(Op::Or, self.frame.returned, self.frame.broke);
         }
         self.loops.unrolled.pop();
-        (self.frame.broke, self.frame.in_loop) = (broke, in_loop);
-        self.frame.left = if in_loop { self.plainly(Op::Or, left, self.frame.returned) } else { self.frame.returned };
+        self.frame.broke = broke;
+        self.frame.in_loop = in_loop;
+        self.frame.left = if in_loop { self.apply(Op::Or, left, self.frame.returned) } else { self.frame.returned };
         Ok(())
     }
 
-    fn real_loop(&mut self, span: Span, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<()> {
+    fn rolled_loop(&mut self, span: Span, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<()> {
         if self.loops.open.len() == limits::LOOP_DEPTH {
-            return Err(Complaint::at(
-                span,
-                format!("loops are nested more deeply than the limit of {}", limits::LOOP_DEPTH),
-            ));
+            let message = format!("loops are nested more deeply than the limit of {}", limits::LOOP_DEPTH);
+            return Err(Complaint::at(span, message));
         }
-        let before = (self.frame.clone(), self.flow);
+        let frame = self.frame.clone();
+        let flow = self.flow;
         // Most loops make no fault, so each is first built without variables to carry one.
         while !self.build_loop(span, header, body)? {
             self.loops.faulty.insert(span);
-            (self.frame, self.flow) = before.clone();
+            self.frame = frame.clone();
+            self.flow = flow;
         }
         Ok(())
     }
@@ -140,9 +155,12 @@ impl<'a> Compiler<'a> {
 
     /// Builds a loop, or returns false if it turns out to need variables for faults.
     fn build_loop(&mut self, span: Span, header: &Header<'_, 'a>, body: &Block<'a>) -> Result<bool> {
-        let (never, zero, no) = (self.never, self.graph.word(0), self.truth(false));
+        let never = self.never;
+        let zero = self.graph.word(0);
+        let no = self.truth(false);
         let first = self.goes_on(header, zero)?;
-        let (outer, outer_flow) = (self.frame.clone(), self.flow);
+        let outer = self.frame.clone();
+        let outer_flow = self.flow;
         let mut carried = Carried { depth: self.loops.open.len() as u32, ..Carried::default() };
         let starts = self.assuming(first, true, |this| this.flow.path);
         let running = self.carry(&mut carried, starts, None);
@@ -150,17 +168,19 @@ impl<'a> Compiler<'a> {
         debug_assert_eq!(carried.variables[TURNS_VARIABLE], turns);
         let changed = self.carry_variables(&mut carried, span, body)?;
 
+        // One turn, as if nothing were around it.
         self.loops.open.push(span);
         self.flow = Flow { path: self.graph.bool(true), turns, stuck: zero, bad_index: zero, ..outer_flow };
         self.frame = Frame { in_loop: true, left: no, broke: no, returned: no, result: None, ..self.frame.clone() };
         let taken = self.turn(&mut carried, header, body)?;
-        let ended = self.plainly(Op::Or, self.frame.returned, self.frame.broke);
+        let ended = self.apply(Op::Or, self.frame.returned, self.frame.broke);
         let more = self.assuming(ended, false, |this| this.goes_on(header, taken))?;
         let endless = self.graph.is(more.node, true) && self.frame.broke == no;
         let more = self.choose(ended, no, more)?;
         let (number, stuck) = self.count_turn(&mut carried, running, turns, more);
         self.loops.open.pop();
 
+        // What the turn hands to the next, and what the last turn hands out.
         let inner = std::mem::replace(&mut self.frame, outer);
         for (local, start) in &changed {
             for (start, end) in start.iter().zip(self.scalars(&inner.locals[*local].value)?) {
@@ -176,15 +196,17 @@ impl<'a> Compiler<'a> {
         let returned = self.carry_out(&mut carried, never, inner.returned.node);
         let result = inner.result.as_ref().map(|result| self.carry_result(&mut carried, result)).transpose()?;
 
+        // After the loop, each variable is its last value.
         let exits = self.close(&carried);
         let exit = |node: NodeId| exits.get(&node).copied().unwrap_or(node);
         let leave = |item: &Scalar| Scalar::new(item.kind, exit(item.node), exit(item.fault));
         // A device may end a loop early, and then it is still running.
         let cut_short = self.graph.select(exit(running), number, zero);
-        let stuck =
-            [exit(stuck), cut_short].into_iter().fold(outer_flow.stuck, |all, it| self.graph.binary(Op::Max, all, it));
+        let stuck = self.graph.binary(Op::Max, outer_flow.stuck, exit(stuck));
+        let stuck = self.graph.binary(Op::Max, stuck, cut_short);
         let bad_index = self.graph.binary(Op::Max, outer_flow.bad_index, exit(bad_index));
         self.flow = Flow { path: outer_flow.path, turns: exit(turns), stuck, bad_index, ..self.flow };
+        // If whether to go on was ever a fault, so is all that the loop changed.
         let first_fault = self.graph.and_not(first.fault, self.frame.left.node);
         let taint = self.graph.any(&[exit(taint), first_fault, self.frame.left.fault]);
         for (local, items) in changed {
@@ -193,11 +215,12 @@ impl<'a> Compiler<'a> {
         }
         if let (Some(shape), Some(items)) = (inner.result, result) {
             self.offer_result(shape.refilled(items.iter().map(leave).collect()))?;
+            // A `while true` without a `break` ends only by returning, so its function needs no `return` after it.
             let certain = endless && !self.frame.in_loop && self.graph.is(first.node, true);
             let node = if certain { self.graph.bool(true) } else { exit(returned) };
             let returned = Scalar::new(Kind::Bool, node, taint);
-            self.frame.returned = self.plainly(Op::Or, self.frame.returned, returned);
-            self.frame.left = self.plainly(Op::Or, self.frame.left, returned);
+            self.frame.returned = self.apply(Op::Or, self.frame.returned, returned);
+            self.frame.left = self.apply(Op::Or, self.frame.left, returned);
         }
         Ok(true)
     }
@@ -231,10 +254,11 @@ impl<'a> Compiler<'a> {
     fn carry_result(&mut self, carried: &mut Carried, result: &Val) -> Result<Vec<Scalar>> {
         let mut items = self.scalars(result)?;
         for item in &mut items {
+            // The first value is never used. If the result is a constant, taking that saves the variable.
             let unset = self.graph.value(item.node).unwrap_or_default();
             let unset = self.graph.constant(item.kind.ty(), unset);
-            (item.node, item.fault) =
-                (self.carry_out(carried, unset, item.node), self.carry_out(carried, self.never, item.fault));
+            item.node = self.carry_out(carried, unset, item.node);
+            item.fault = self.carry_out(carried, self.never, item.fault);
         }
         Ok(items)
     }
@@ -245,10 +269,11 @@ impl<'a> Compiler<'a> {
         let Header::For { name, length, items } = header else { return self.execute_block(body, false).map(|()| zero) };
         let most = self.ends(length.node).1;
         let counter = self.carry(carried, zero, Some(Bounds::int(0, most)));
+        // This changes no value within a turn. It shows the bounds that the place is a safe index.
         let place = self.graph.with_int(Op::Min, counter, (most - 1).max(0));
         let item = match items {
-            Items::Array(array) => self.item_at(array, place),
-            Items::Stretch(stretch) => self.stretch_item(*stretch, place),
+            Iterable::Array(array) => self.item_at(array, place),
+            Iterable::DynamicRange(range) => self.range_item(*range, place),
         };
         self.scoped(|this| {
             this.frame.bind(name, Val::Scalar(item), false);
@@ -261,9 +286,11 @@ impl<'a> Compiler<'a> {
 
     /// Decides whether the loop runs on. Returns its own number, and that of the loop that is stuck after this turn.
     fn count_turn(&mut self, carried: &mut Carried, running: NodeId, turns: NodeId, more: Scalar) -> (NodeId, NodeId) {
-        let (number, zero, budget) = (self.loop_number(), self.graph.word(0), budget_input(&mut self.graph));
-        let (spent, wanted) =
-            (self.graph.with_int(Op::Add, self.flow.turns, 1), self.graph.and_not(more.node, more.fault));
+        let number = self.loop_number();
+        let zero = self.graph.word(0);
+        let budget = budget_input(&mut self.graph);
+        let spent = self.graph.with_int(Op::Add, self.flow.turns, 1);
+        let wanted = self.graph.and_not(more.node, more.fault);
         let exhausted = self.graph.binary(Op::Le, budget, spent);
         let overrun = self.graph.and(wanted, exhausted);
         let own = self.graph.select(overrun, number, zero);
@@ -306,21 +333,22 @@ impl<'a> Compiler<'a> {
 impl Carried {
     /// Sets the next value of a variable, or returns false if there is no such variable.
     fn set(&mut self, variable: NodeId, next: NodeId) -> bool {
-        let place = self.variables.binary_search(&variable);
-        place.map(|place| self.next[place] = next).is_ok()
+        // The variables were made in order, so their ids rise.
+        let Ok(place) = self.variables.binary_search(&variable) else { return false };
+        self.next[place] = next;
+        true
     }
 }
 
+/// Whether a block may assign to a name.
 fn assigns(block: &Block<'_>, wanted: &str) -> bool {
     block.iter().any(|statement| match statement {
         Statement::Assign { name, .. } => name.text == wanted,
         Statement::While { body, .. } | Statement::For { body, .. } => assigns(body, wanted),
-        Statement::Expr(Expr { form, .. }) => match &**form {
-            Form::If { arms, otherwise } => {
-                arms.iter().map(|arm| &arm.body).chain(otherwise).any(|body| assigns(body, wanted))
-            }
-            _ => false,
-        },
-        _ => false,
+        Statement::Expr(expr) => {
+            let Form::If { arms, otherwise } = &*expr.form else { return false };
+            arms.iter().map(|arm| &arm.body).chain(otherwise).any(|body| assigns(body, wanted))
+        }
+        Statement::Let { .. } | Statement::Break(_) | Statement::Continue(_) | Statement::Return(_) => false,
     })
 }

@@ -3,8 +3,12 @@
 use trommel_ir::{Op, Type};
 
 use super::Compiler;
+use super::arithmetic::LAST_POSITIVE_BIT;
 use super::values::{Kind, Scalar};
 use crate::diagnostic::Result;
+
+/// The largest scale that is rounded on integers. That doubles a remainder, and twice 10^38 passes an `i128`.
+const LARGEST_ROUNDED_SCALE: u32 = 37;
 
 impl Compiler<'_> {
     /// The smaller or the larger of two numbers.
@@ -12,7 +16,7 @@ impl Compiler<'_> {
         let x = self.number(a)?;
         let y = self.number(b)?;
         let (x, y) = self.unified(x, y)?;
-        let mut result = self.plainly(op, x, y);
+        let mut result = self.apply(op, x, y);
         // The latest of some dates is a date.
         if a.spelling.is_some() && b.spelling.is_some() {
             let is_first = self.graph.binary(Op::Eq, result.node, x.node);
@@ -35,22 +39,26 @@ impl Compiler<'_> {
     pub(super) fn rounded(&mut self, op: Op, a: Scalar) -> Scalar {
         match a.kind {
             Kind::Real => self.rounded_real(op, a),
-            Kind::Decimal(scale) if scale <= 37 => self.rounded_decimal(op, a, 10_i128.pow(scale)),
+            Kind::Decimal(scale) if scale <= LARGEST_ROUNDED_SCALE => self.rounded_decimal(op, a, 10_i128.pow(scale)),
             Kind::Decimal(scale) => {
                 let real = self.graph.with_int(Op::Unscale, a.node, scale.into());
                 self.rounded_real(op, a.with(Kind::Real, real))
             }
-            _ => a,
+            Kind::Bool | Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 => a,
+            Kind::Text | Kind::Row(_) => unreachable!("only a number is rounded"),
         }
     }
 
     fn rounded_real(&mut self, op: Op, a: Scalar) -> Scalar {
-        let (whole, size) = (self.graph.unary(op, a.node), self.graph.unary(Op::Abs, a.node));
+        let whole = self.graph.unary(op, a.node);
+        let size = self.graph.unary(Op::Abs, a.node);
         let finite = self.graph.with_float(Op::Lt, size, f64::INFINITY);
         // A float past 2^126 has no low bits set.
-        let small = self.graph.with_float(Op::Lt, size, 2_f64.powi(126));
-        let (wide, zero) = (self.graph.cast(whole, Type::I128), self.graph.int(Type::I128, 0));
-        let (node, fault) = (self.graph.select(small, wide, zero), self.graph.not(finite));
+        let small = self.graph.with_float(Op::Lt, size, 2_f64.powi(LAST_POSITIVE_BIT as i32));
+        let wide = self.graph.cast(whole, Type::I128);
+        let zero = self.graph.int(Type::I128, 0);
+        let node = self.graph.select(small, wide, zero);
+        let fault = self.graph.not(finite);
         self.failing(a.with(Kind::Whole, node), fault)
     }
 
@@ -63,11 +71,13 @@ impl Compiler<'_> {
         let stays = match op {
             Op::Floor => self.graph.bool(true),
             Op::Ceil => self.graph.with_int(Op::Eq, rest, 0),
-            _ => {
+            Op::Round => {
+                // Half to even: adding the parity of the floor tips only a rest of exactly one half.
                 let odd = self.graph.with_int(Op::And, floor, 1);
                 let leaning = self.graph.scale_and_add(rest, 2, odd);
                 self.graph.binary(Op::Le, leaning, divisor)
             }
+            other => unreachable!("{other:?} does not round"),
         };
         let rises = self.graph.not(stays);
         let step = self.graph.cast(rises, Type::I128);
@@ -84,10 +94,13 @@ impl Compiler<'_> {
 
     /// Rotates in the direction of [`Op::Shl`] or [`Op::Shr`], by `amount` modulo the width.
     pub(super) fn rotated(&mut self, op: Op, a: Scalar, amount: Scalar) -> Result<Scalar> {
-        let (a, amount) = (self.integer(a)?, self.integer(amount)?);
+        let a = self.integer(a)?;
+        let amount = self.integer(amount)?;
         let a = self.typed(a)?;
         let bits = self.graph.cast(a.node, if a.kind == Kind::U32 { Type::U32 } else { Type::U64 });
-        let (forward, zero) = (self.graph.cast(amount.node, Type::U32), self.graph.word(0));
+        let forward = self.graph.cast(amount.node, Type::U32);
+        let zero = self.graph.word(0);
+        // The IR shifts modulo the width, so a shift by the negated amount is one by the rest of the width.
         let backward = self.graph.binary(Op::Sub, zero, forward);
         let moved = self.graph.binary(op, bits, forward);
         let wrapped = self.graph.binary(if op == Op::Shl { Op::Shr } else { Op::Shl }, bits, backward);

@@ -1,6 +1,7 @@
 //! The syntax tree to IR, by running the model on symbolic values.
 //!
-//! Both sides of a branch are built and joined by a select. Only a loop that cannot be unrolled stays a loop.
+//! This is symbolic execution with if-conversion: both sides of a branch are built and joined by a select. Only a loop
+//! that cannot be unrolled stays a loop.
 
 mod advice;
 mod arithmetic;
@@ -14,11 +15,12 @@ mod expressions;
 mod forecast;
 mod functions;
 mod indexings;
+mod iteration;
 mod keys;
 mod logic;
 mod loops;
 mod math;
-mod motion;
+mod params;
 mod picks;
 mod ranges;
 mod spellings;
@@ -106,18 +108,20 @@ struct Compiler<'a> {
     /// For each text so far, its rank as a date or a time.
     moment_ranks: Arc<Table>,
     /// The columns that have been compared with a text, each with its number.
-    spellings_checked: FxHashSet<(spellings::ColumnId, usize)>,
-    tables: Vec<tables::Loaded<'a>>,
+    typos_checked: FxHashSet<(spellings::ColumnId, usize)>,
+    tables: Vec<tables::LoadedTable<'a>>,
     globals: FxHashMap<&'a str, Global<'a>>,
     frame: Frame<'a>,
     flow: Flow,
     loops: loops::Loops,
     indexings: indexings::Indexings,
-    motion: motion::Motion<'a>,
+    iteration: iteration::Iteration<'a>,
     /// The place that a complaint about an operation points at.
     at: Span,
+    /// What counts against [`limits::UNROLLING`] so far.
     work: u128,
     warnings: Vec<Diagnostic>,
+    /// The places that have had a warning.
     warned: FxHashSet<Span>,
 }
 
@@ -128,43 +132,11 @@ pub(crate) fn compile<'a>(
     folder: &'a Path,
     overrides: &'a Overrides,
 ) -> Result<Model> {
-    let mut graph = Graph::default();
-    let (never, flow) = (graph.bool(false), Flow::start(&mut graph));
-    let mut compiler = Compiler {
-        source,
-        folder,
-        overrides,
-        graph,
-        never,
-        space: Space::default(),
-        requirements: Vec::new(),
-        objective: None,
-        distinct: None,
-        stuck: flow.stuck,
-        layout: Layout::default(),
-        files: Vec::new(),
-        data: Vec::new(),
-        keys_read: 0,
-        text_numbers: FxHashMap::default(),
-        cell_texts: FxHashSet::default(),
-        moment_ranks: Table::new(Type::I64, Vec::new()),
-        spellings_checked: FxHashSet::default(),
-        tables: Vec::new(),
-        globals: FxHashMap::default(),
-        frame: Frame::new(never),
-        flow,
-        loops: loops::Loops::default(),
-        indexings: indexings::Indexings::default(),
-        motion: motion::Motion::default(),
-        at: Span::default(),
-        work: 0,
-        warnings: Vec::new(),
-        warned: FxHashSet::default(),
-    };
+    let mut compiler = Compiler::new(source, folder, overrides);
     let mut next_look_ahead = FIRST_LOOK_AHEAD;
     for (place, declaration) in declarations.iter().enumerate() {
         let least_work = compiler.forecast(&declarations[place..=place])?;
-        // Looking to the end only when the work has doubled keeps a model of many declarations from taking quadratic time.
+        // Looking to the end only when the work has doubled keeps many declarations from taking quadratic time.
         if least_work >= next_look_ahead {
             compiler.forecast(&declarations[place..])?;
             next_look_ahead = 2 * least_work;
@@ -172,50 +144,74 @@ pub(crate) fn compile<'a>(
         compiler.declare(declaration)?;
         debug_assert!(least_work <= compiler.work, "a forecast is a lower bound");
     }
-    if compiler.layout.picks.is_empty() {
-        return Err(
-            Complaint::general(format!("{} picks nothing", source.name)).help("add a line such as `pick x from 0..10`")
-        );
-    }
-    let dynamics = compiler.dynamics()?;
-    let Compiler {
-        space,
-        graph,
-        requirements,
-        objective,
-        distinct,
-        stuck,
-        loops,
-        indexings,
-        layout,
-        warnings,
-        files,
-        data,
-        tables,
-        ..
-    } = compiler;
-    let (objective, distinct) = (objective.map(|(objective, _)| objective), distinct.map(|(key, _)| key));
-    Ok(Model {
-        problem: Problem {
-            space,
-            graph,
-            requirements,
-            objective,
-            distinct,
-            stuck,
-            overruns: loops.overruns,
-            indexings: indexings.all,
-            dynamics,
-        },
-        layout,
-        warnings,
-        files,
-        data,
-        tables: tables.into_iter().map(|table| (table.name.to_owned(), table.file)).collect(),
-    })
+    compiler.finish()
 }
 
-impl Compiler<'_> {
+impl<'a> Compiler<'a> {
+    fn new(source: Source<'a>, folder: &'a Path, overrides: &'a Overrides) -> Self {
+        let mut graph = Graph::default();
+        let never = graph.bool(false);
+        let flow = Flow::start(&mut graph);
+        Compiler {
+            source,
+            folder,
+            overrides,
+            graph,
+            never,
+            space: Space::default(),
+            requirements: Vec::new(),
+            objective: None,
+            distinct: None,
+            stuck: flow.stuck,
+            layout: Layout::default(),
+            files: Vec::new(),
+            data: Vec::new(),
+            keys_read: 0,
+            text_numbers: FxHashMap::default(),
+            cell_texts: FxHashSet::default(),
+            moment_ranks: Table::new(Type::I64, Vec::new()),
+            typos_checked: FxHashSet::default(),
+            tables: Vec::new(),
+            globals: FxHashMap::default(),
+            frame: Frame::new(never),
+            flow,
+            loops: loops::Loops::default(),
+            indexings: indexings::Indexings::default(),
+            iteration: iteration::Iteration::default(),
+            at: Span::default(),
+            work: 0,
+            warnings: Vec::new(),
+            warned: FxHashSet::default(),
+        }
+    }
+
+    fn finish(mut self) -> Result<Model> {
+        if self.layout.picks.is_empty() {
+            let complaint = Complaint::general(format!("{} picks nothing", self.source.name));
+            return Err(complaint.help("add a line such as `pick x from 0..10`"));
+        }
+        let dynamics = self.dynamics()?;
+        let problem = Problem {
+            space: self.space,
+            graph: self.graph,
+            requirements: self.requirements,
+            objective: self.objective.map(|(objective, _)| objective),
+            distinct: self.distinct.map(|(key, _)| key),
+            stuck: self.stuck,
+            overruns: self.loops.overruns,
+            indexings: self.indexings.all,
+            dynamics,
+        };
+        Ok(Model {
+            problem,
+            layout: self.layout,
+            warnings: self.warnings,
+            files: self.files,
+            data: self.data,
+            tables: self.tables.into_iter().map(|table| (table.name.to_owned(), table.file)).collect(),
+        })
+    }
+
     fn complaint(&self, message: impl Into<String>) -> Complaint {
         Complaint::at(self.at, message)
     }

@@ -71,11 +71,10 @@ impl Compiler<'_> {
     /// The items of a value as a report shows them.
     pub(super) fn reported(&mut self, value: &Val) -> Result<Vec<Scalar>> {
         let items = self.settled(value)?;
-        // A column of nothing but blanks may be text, but until it meets some it is shown as the zeros that it is read as.
+        // A column of nothing but blanks may be text, but until it meets some it is shown as its zeros.
         let is_blank = |text: &Scalar| {
-            self.graph
-                .value(text.node)
-                .is_some_and(|number| self.layout.texts.get(number.as_int() as usize).is_none_or(String::is_empty))
+            let Some(number) = self.graph.value(text.node) else { return false };
+            self.layout.texts.get(number.as_int() as usize).is_none_or(String::is_empty)
         };
         let texts: Option<Vec<_>> = items.iter().map(|item| item.as_text()).collect();
         Ok(texts.filter(|texts| !texts.iter().all(is_blank)).unwrap_or(items))

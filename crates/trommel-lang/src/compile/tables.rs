@@ -7,23 +7,23 @@ use trommel_ir::{Bounds, Interpreter, Table, Type, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
 use trommel_table::{Column, Data, Numbers};
 
-use super::Compiler;
 use super::spellings::{ColumnId, Spellings};
 use super::values::{Array, Kind, Matrix, Progression, Scalar, Stored, Val};
+use super::{Compiler, Flow};
 use crate::diagnostic::Result;
 use crate::overrides::Supply;
 use crate::syntax::ast::{Expr, Name};
 
 /// A table that a model has declared.
-pub(super) struct Loaded<'a> {
+pub(super) struct LoadedTable<'a> {
     pub name: &'a str,
     pub file: trommel_table::Table,
     /// The columns that the model reads, by their place.
-    pub columns: FxHashMap<usize, Typed>,
+    pub columns: FxHashMap<usize, TypedColumn>,
 }
 
 #[derive(Clone)]
-pub(super) struct Typed {
+pub(super) struct TypedColumn {
     cells: Stored,
     /// The first row that is not a number.
     pub first_word: Option<usize>,
@@ -50,7 +50,8 @@ impl<'a> Compiler<'a> {
         let written = self.known(written).filter(|_| written.kind == Kind::Text);
         let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
         let own = Supply::Path(self.folder.join(&self.layout.texts[written.as_int() as usize]));
-        let (called, data) = match self.overrides.files.iter().rfind(|it| it.0 == name.text).map_or(&own, |it| &it.1) {
+        let replacement = self.overrides.files.iter().rfind(|(replaced, _)| replaced == name.text);
+        let (called, data) = match replacement.map_or(&own, |(_, supply)| supply) {
             Supply::Path(path) => {
                 self.files.push(trommel_table::file_and_part(path).0.to_owned());
                 (path.display().to_string(), (self.overrides.reader.0)(path))
@@ -60,7 +61,9 @@ impl<'a> Compiler<'a> {
                 (data.contents().map_or_else(given, |file| file.name.clone()), Ok(data.clone()))
             }
         };
-        self.data.extend(data.as_ref().ok().map(|data| (name.text.to_owned(), data.clone())));
+        if let Ok(data) = &data {
+            self.data.push((name.text.to_owned(), data.clone()));
+        }
         data.and_then(|data| read(&data)).map_err(|cause| self.complaint(format!("cannot read {called}: {cause}")))
     }
 
@@ -74,7 +77,7 @@ impl<'a> Compiler<'a> {
         for caution in file.cautions() {
             self.caution(format!("in the file of `{}`, {caution}", name.text));
         }
-        self.tables.push(Loaded { name: name.text, file, columns: FxHashMap::default() });
+        self.tables.push(LoadedTable { name: name.text, file, columns: FxHashMap::default() });
         Ok(Val::Array(Array::Progression(rows)))
     }
 
@@ -88,8 +91,9 @@ impl<'a> Compiler<'a> {
         Ok(Val::Matrix(Rc::new(Matrix { kind, cells, rows, columns, symmetric })))
     }
 
-    fn typed_column(&mut self, table: usize, name: &str) -> Result<Typed> {
-        let (table_name, file) = (self.tables[table].name, self.tables[table].file.clone());
+    fn typed_column(&mut self, table: usize, name: &str) -> Result<TypedColumn> {
+        let table_name = self.tables[table].name;
+        let file = self.tables[table].file.clone();
         let mut places = file.find(name).into_iter();
         let Some(place) = places.next() else {
             let complaint = self.complaint(format!("`{table_name}` has no column `{name}`"));
@@ -110,9 +114,9 @@ impl<'a> Compiler<'a> {
                 // Nothing shows that a column without any cell is not text.
                 let has_spellings = file.shows_as_text(place) || blanks.len() == file.rows();
                 let spellings = has_spellings.then(|| self.spell_column(table, place));
-                Typed { cells: Stored { spellings, ..stored(numbers) }, first_word: None }
+                TypedColumn { cells: Stored { spellings, ..stored(numbers) }, first_word: None }
             }
-            Column::Bools(truths) => Typed {
+            Column::Bools(truths) => TypedColumn {
                 cells: Stored::new(Kind::Bool, truths.into_iter().map(Value::bool).collect()),
                 first_word: None,
             },
@@ -126,7 +130,7 @@ impl<'a> Compiler<'a> {
                 }
                 let spellings = self.spell_column(table, place);
                 let cells = Stored { kind: Kind::Text, values: spellings.texts.clone(), spellings: Some(spellings) };
-                Typed { cells, first_word: Some(first_word).filter(|&row| row < file.rows()) }
+                TypedColumn { cells, first_word: Some(first_word).filter(|&row| row < file.rows()) }
             }
         };
         self.tables[table].columns.insert(place, typed.clone());
@@ -144,16 +148,12 @@ impl<'a> Compiler<'a> {
 
     /// `rows.name`, for one row or an array of them.
     pub(super) fn column(&mut self, rows: &Val, name: Name<'_>) -> Result<Val> {
-        let kind = match rows {
-            Val::Scalar(row) => row.kind,
-            Val::Array(array) => array.kind(),
-            _ => Kind::Int,
-        };
-        let Kind::Row(table) = kind else {
+        let Some(Kind::Row(table)) = rows.kind() else {
             return Err(self.complaint(format!("only rows have columns, and this is {rows}")));
         };
         self.at = name.span;
-        let Typed { cells, .. } = self.typed_column(table, name.text)?;
+        let TypedColumn { cells, .. } = self.typed_column(table, name.text)?;
+        // Rows that are a progression are the whole table.
         if let Val::Array(Array::Progression(_)) = rows {
             return Ok(Val::Array(Array::Stored(cells)));
         }
@@ -172,13 +172,12 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The cell that a bare name stands for, inside a `where`. A declared name goes before a column that is spelt otherwise.
+    /// The cell that a bare name stands for, inside a `where`. A declared name goes before a column that is spelt
+    /// otherwise.
     pub(super) fn cell_in_scope(&mut self, name: &str) -> Result<Option<Val>> {
         let Some(row @ Scalar { kind: Kind::Row(table), .. }) = self.frame.row else { return Ok(None) };
-        let Some(own) = self.tables[table].file.find(name).first().map(|&place| self.columns_in_scope()[place].clone())
-        else {
-            return Ok(None);
-        };
+        let Some(&place) = self.tables[table].file.find(name).first() else { return Ok(None) };
+        let own = &self.columns_in_scope()[place];
         if own != name && (self.frame.local(name).is_some() || self.global(name).is_some()) {
             self.warn(self.complaint(format!("`{name}` here is the declared name, and not the column `{own}`")));
             return Ok(None);
@@ -197,28 +196,33 @@ impl<'a> Compiler<'a> {
         let number = FIRST_VARIABLE_INPUT as usize + MOST_VARIABLES + self.graph.size();
         let place = self.graph.input(number as u32, Type::U32, Bounds::int(0, rows.length().max(2) as i128 - 1));
         let row = self.item_at(&rows, place);
-        let outer =
-            (self.frame.row.replace(row), std::mem::replace(&mut self.flow, super::Flow::start(&mut self.graph)));
+        let outer_row = self.frame.row.replace(row);
+        let outer_flow = std::mem::replace(&mut self.flow, Flow::start(&mut self.graph));
         let span = condition.span;
         let condition = self.evaluate_condition(condition)?;
         let outputs = [self.graph.and_not(condition.node, condition.fault), row.node, self.flow.stuck];
-        (self.frame.row, self.flow) = outer;
+        self.frame.row = outer_row;
+        self.flow = outer_flow;
         if self.varies(&outputs, Some(place)) {
-            return Err(self
-                .complaint("a `where` cannot depend on a pick or a variable")
-                .help("state it with `require`"));
+            let complaint = self.complaint("a `where` cannot depend on a pick or a variable");
+            return Err(complaint.help("state it with `require`"));
         }
-        let (mut interpreter, mut kept) = (Interpreter::new(&self.graph, &outputs), Vec::new());
+        // The condition is compiled once, and interpreted for each row.
+        let mut interpreter = Interpreter::new(&self.graph, &outputs);
+        let mut kept = Vec::new();
         let mut inputs = vec![Value::int(LOOP_BUDGET.into()); number + 1];
         for at in 0..rows.length() {
             inputs[number] = Value::int(at as i128);
             interpreter.run(&inputs);
-            if interpreter.output(2).as_bool() {
+            let [holds, row, stuck] = [0, 1, 2].map(|place| interpreter.output(place));
+            if stuck.as_bool() {
                 return Err(
                     self.complaint(format!("a loop in this condition ran past the budget of {LOOP_BUDGET} turns"))
                 );
             }
-            kept.extend(interpreter.output(0).as_bool().then(|| interpreter.output(1)));
+            if holds.as_bool() {
+                kept.push(row);
+            }
         }
         if kept.is_empty() {
             self.at = span;

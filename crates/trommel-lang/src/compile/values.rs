@@ -42,12 +42,20 @@ impl Kind {
         }
     }
 
+    /// The digits after the point, of which any kind but a decimal has none.
+    pub fn scale(self) -> u32 {
+        if let Kind::Decimal(scale) = self { scale } else { 0 }
+    }
+
     pub fn is_integer(self) -> bool {
         matches!(self, Kind::Whole | Kind::Int | Kind::U32 | Kind::U64)
     }
 
     pub fn is_number(self) -> bool {
-        !matches!(self, Kind::Text | Kind::Row(_))
+        match self {
+            Kind::Bool | Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 | Kind::Decimal(_) | Kind::Real => true,
+            Kind::Text | Kind::Row(_) => false,
+        }
     }
 }
 
@@ -139,7 +147,7 @@ pub(super) struct Matrix {
 
 /// A range whose ends, of one integer kind, are not both constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Stretch {
+pub(super) struct DynamicRange {
     pub start: Scalar,
     pub end: Scalar,
     pub inclusive: bool,
@@ -152,12 +160,21 @@ pub(super) enum Val {
     Array(Array),
     Matrix(Rc<Matrix>),
     Keys(Rc<Keys>),
-    Stretch(Stretch),
+    DynamicRange(DynamicRange),
 }
 
 impl Val {
     pub fn items(items: Vec<Scalar>) -> Val {
         Val::Array(Array::Items(items.into()))
+    }
+
+    /// The kind of a scalar, or of the items of an array.
+    pub fn kind(&self) -> Option<Kind> {
+        match self {
+            Val::Scalar(scalar) => Some(scalar.kind),
+            Val::Array(array) => Some(array.kind()),
+            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) => None,
+        }
     }
 
     /// The same shape, with other scalars.
@@ -173,20 +190,20 @@ impl fmt::Display for Val {
             Val::Array(array) => write!(out, "an array of {}", array.length()),
             Val::Matrix(_) => out.write_str("a matrix"),
             Val::Keys(_) => out.write_str("a key set"),
-            Val::Stretch(_) => out.write_str("a range that is not constant"),
+            Val::DynamicRange(_) => out.write_str("a range that is not constant"),
         }
     }
 }
 
 impl Compiler<'_> {
     /// A scalar that is never a fault.
-    pub(super) fn sound(&self, kind: Kind, node: NodeId) -> Scalar {
+    pub(super) fn faultless(&self, kind: Kind, node: NodeId) -> Scalar {
         Scalar::new(kind, node, self.never)
     }
 
     pub(super) fn constant(&mut self, kind: Kind, value: Value) -> Scalar {
         let node = self.graph.constant(kind.ty(), value);
-        self.sound(kind, node)
+        self.faultless(kind, node)
     }
 
     pub(super) fn whole(&mut self, value: i128) -> Scalar {
@@ -233,18 +250,17 @@ impl Compiler<'_> {
     }
 
     pub(super) fn scalar(&self, value: &Val) -> Result<Scalar> {
-        match value {
-            Val::Scalar(scalar) => Ok(*scalar),
-            _ => Err(self
-                .complaint(format!("expected one value, found {value}"))
-                .help("take an item with [ ], or combine them with `sum`, `all` or `any`")),
+        if let Val::Scalar(scalar) = value {
+            return Ok(*scalar);
         }
+        let complaint = self.complaint(format!("expected one value, found {value}"));
+        Err(complaint.help("take an item with [ ], or combine them with `sum`, `all` or `any`"))
     }
 
     pub(super) fn array(&self, value: Val) -> Result<Array> {
-        match value {
-            Val::Array(array) => Ok(array),
-            _ => Err(self.complaint(format!("expected an array or a constant range, found {value}"))),
+        if let Val::Array(array) = value {
+            return Ok(array);
         }
+        Err(self.complaint(format!("expected an array or a constant range, found {value}")))
     }
 }

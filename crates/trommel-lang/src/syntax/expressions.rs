@@ -1,15 +1,16 @@
-//! The grammar of expressions, by precedence climbing.
+//! The grammar of expressions, by precedence climbing: an operand, and then, in a loop, each operator that binds more
+//! tightly than the one that the caller is parsing the right side of.
 
 use trommel_table::Number;
 
 use super::ast::{Arm, Clause, Comparison, Expr, Form, Operator, Prefix};
-use super::cursor::Cursor;
-use super::tokens::{Class, Token};
+use super::parser::Parser;
+use super::tokens::{Token, TokenKind};
 use crate::diagnostic::{Complaint, Result};
 
 /// How tightly operators bind, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Level {
+enum Precedence {
     Loosest,
     Where,
     Or,
@@ -26,19 +27,19 @@ enum Level {
     Power,
 }
 
-const OPERATORS: [(&str, Operator, Level); 12] = [
-    ("|", Operator::BitOr, Level::BitOr),
-    ("^", Operator::BitXor, Level::BitXor),
-    ("&", Operator::BitAnd, Level::BitAnd),
-    ("<<", Operator::ShiftLeft, Level::Shift),
-    (">>", Operator::ShiftRight, Level::Shift),
-    ("+", Operator::Add, Level::Sum),
-    ("-", Operator::Subtract, Level::Sum),
-    ("*", Operator::Multiply, Level::Product),
-    ("/", Operator::Divide, Level::Product),
-    ("//", Operator::FloorDivide, Level::Product),
-    ("%", Operator::Modulo, Level::Product),
-    ("**", Operator::Power, Level::Power),
+const OPERATORS: [(&str, Operator, Precedence); 12] = [
+    ("|", Operator::BitOr, Precedence::BitOr),
+    ("^", Operator::BitXor, Precedence::BitXor),
+    ("&", Operator::BitAnd, Precedence::BitAnd),
+    ("<<", Operator::ShiftLeft, Precedence::Shift),
+    (">>", Operator::ShiftRight, Precedence::Shift),
+    ("+", Operator::Add, Precedence::Sum),
+    ("-", Operator::Subtract, Precedence::Sum),
+    ("*", Operator::Multiply, Precedence::Product),
+    ("/", Operator::Divide, Precedence::Product),
+    ("//", Operator::FloorDivide, Precedence::Product),
+    ("%", Operator::Modulo, Precedence::Product),
+    ("**", Operator::Power, Precedence::Power),
 ];
 
 /// The operator of an assignment such as `+=`.
@@ -46,30 +47,30 @@ pub(super) fn assigning_operator(text: &str) -> Option<Operator> {
     OPERATORS.iter().find(|entry| Some(entry.0) == text.strip_suffix('=')).map(|entry| entry.1)
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Parser<'a> {
     pub fn expression(&mut self) -> Result<Expr<'a>> {
-        self.tighter_than(Level::Loosest)
+        self.tighter_than(Precedence::Loosest)
     }
 
-    fn tighter_than(&mut self, floor: Level) -> Result<Expr<'a>> {
-        self.nested(|cursor| {
-            let start = cursor.peek().span;
-            let mut left = cursor.operand()?;
-            while let Some(level) = cursor.next_level().filter(|&level| level > floor) {
-                let form = cursor.infix(left, level)?;
-                left = cursor.finish(start, form)?;
+    fn tighter_than(&mut self, floor: Precedence) -> Result<Expr<'a>> {
+        self.nested(|parser| {
+            let start = parser.peek().span;
+            let mut left = parser.operand()?;
+            while let Some(level) = parser.next_precedence().filter(|&level| level > floor) {
+                let form = parser.infix(left, level)?;
+                left = parser.finish(start, form)?;
             }
             Ok(left)
         })
     }
 
-    fn next_level(&self) -> Option<Level> {
+    fn next_precedence(&self) -> Option<Precedence> {
         match self.peek().text {
-            "where" => Some(Level::Where),
-            "or" => Some(Level::Or),
-            "and" => Some(Level::And),
-            ".." | "..=" => Some(Level::Range),
-            _ if self.next_comparison().is_some() => Some(Level::Compare),
+            "where" => Some(Precedence::Where),
+            "or" => Some(Precedence::Or),
+            "and" => Some(Precedence::And),
+            ".." | "..=" => Some(Precedence::Range),
+            _ if self.next_comparison().is_some() => Some(Precedence::Compare),
             text => OPERATORS.iter().find(|entry| entry.0 == text).map(|entry| entry.2),
         }
     }
@@ -88,10 +89,11 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    fn infix(&mut self, left: Expr<'a>, level: Level) -> Result<Form<'a>> {
-        if level == Level::Compare {
+    fn infix(&mut self, left: Expr<'a>, level: Precedence) -> Result<Form<'a>> {
+        if level == Precedence::Compare {
             let mut chain = Vec::new();
             while let Some(comparison) = self.next_comparison() {
+                // `not in` is two tokens.
                 self.accept("not");
                 self.take();
                 chain.push((comparison, self.tighter_than(level)?));
@@ -100,23 +102,26 @@ impl<'a> Cursor<'a> {
         }
         let symbol = self.take().text;
         // A power groups to the right.
-        let right = self.tighter_than(level.min(Level::Product))?;
-        Ok(match (OPERATORS.iter().find(|entry| entry.0 == symbol), level) {
-            (Some(entry), _) => Form::Binary(entry.1, left, right),
-            (_, Level::Where) => Form::Where(left, right),
-            (_, Level::Or) => Form::Or(left, right),
-            (_, Level::And) => Form::And(left, right),
-            _ => Form::Range { start: left, end: right, inclusive: symbol == "..=" },
+        let right = self.tighter_than(level.min(Precedence::Product))?;
+        if let Some(&(_, operator, _)) = OPERATORS.iter().find(|entry| entry.0 == symbol) {
+            return Ok(Form::Binary(operator, left, right));
+        }
+        Ok(match symbol {
+            "where" => Form::Where(left, right),
+            "or" => Form::Or(left, right),
+            "and" => Form::And(left, right),
+            ".." | "..=" => Form::Range { start: left, end: right, inclusive: symbol == "..=" },
+            _ => unreachable!("`{symbol}` has a precedence but no form"),
         })
     }
 
     fn operand(&mut self) -> Result<Expr<'a>> {
         let start = self.peek().span;
         let (prefix, level) = match self.peek().text {
-            "not" => (Prefix::Not, Level::Not),
-            "-" => (Prefix::Minus, Level::Product),
-            "+" => (Prefix::Plus, Level::Product),
-            "~" => (Prefix::Invert, Level::Product),
+            "not" => (Prefix::Not, Precedence::Not),
+            "-" => (Prefix::Minus, Precedence::Product),
+            "+" => (Prefix::Plus, Precedence::Product),
+            "~" => (Prefix::Invert, Precedence::Product),
             _ => return self.postfixed(),
         };
         self.take();
@@ -143,8 +148,8 @@ impl<'a> Cursor<'a> {
 
     fn atom(&mut self) -> Result<Expr<'a>> {
         let token = self.peek();
-        let form = match (token.class, token.text) {
-            (Class::Whole | Class::Decimal | Class::Text, _) => literal(self.take())?,
+        let form = match (token.kind, token.text) {
+            (TokenKind::Whole | TokenKind::Decimal | TokenKind::Text, _) => literal(self.take())?,
             (_, "true" | "false") => Form::Bool(self.take().text == "true"),
             (_, "if") => return self.conditional(),
             (_, "(") => {
@@ -154,7 +159,7 @@ impl<'a> Cursor<'a> {
                 return Ok(Expr { span: self.since(token.span), ..inside });
             }
             (_, "[") => self.items("]")?,
-            (Class::Word | Class::QuotedName, _) => self.name_or_call()?,
+            (TokenKind::Word | TokenKind::QuotedName, _) => self.name_or_call()?,
             _ => return Err(self.unexpected("a value")),
         };
         self.finish(token.span, form)
@@ -221,13 +226,13 @@ impl<'a> Cursor<'a> {
 }
 
 fn literal<'a>(token: Token<'_>) -> Result<Form<'a>> {
-    if token.class == Class::Text {
+    if token.kind == TokenKind::Text {
         return Ok(Form::Text(unescape(&token.text[1..token.text.len() - 1])));
     }
     let digits = token.text.replace('_', "").to_lowercase();
     let whole = |digits: &str, radix: u32| i128::from_str_radix(digits, radix).ok().map(Form::Whole);
     let form = match digits.split_at_checked(2) {
-        _ if token.class == Class::Decimal => Number::parse(&digits).map(Form::Decimal),
+        _ if token.kind == TokenKind::Decimal => Number::parse(&digits).map(Form::Decimal),
         Some(("0x", rest)) => whole(rest, 16),
         Some(("0o", rest)) => whole(rest, 8),
         Some(("0b", rest)) => whole(rest, 2),
@@ -238,9 +243,11 @@ fn literal<'a>(token: Token<'_>) -> Result<Form<'a>> {
 
 /// A backslash quotes a quote or another backslash. Any other is itself, as in a Windows path.
 fn unescape(text: &str) -> String {
-    let (mut plain, mut letters) = (String::new(), text.chars().peekable());
+    let mut plain = String::new();
+    let mut letters = text.chars().peekable();
     while let Some(letter) = letters.next() {
-        plain.push(letters.next_if(|next| letter == '\\' && matches!(next, '"' | '\'' | '\\')).unwrap_or(letter));
+        let escaped = letters.next_if(|next| letter == '\\' && matches!(next, '"' | '\'' | '\\'));
+        plain.push(escaped.unwrap_or(letter));
     }
     plain
 }

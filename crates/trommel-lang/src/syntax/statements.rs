@@ -3,9 +3,9 @@
 use trommel_space::Arrangement;
 
 use super::ast::{Block, Declaration, Declared, Expr, Form, Function, Name, Pick, Statement};
-use super::cursor::Cursor;
 use super::expressions::assigning_operator;
-use super::tokens::{Class, Token};
+use super::parser::Parser;
+use super::tokens::{Token, TokenKind};
 use crate::diagnostic::{Complaint, Result};
 
 const DECLARATIONS: [&str; 15] = [
@@ -13,7 +13,7 @@ const DECLARATIONS: [&str; 15] = [
     "state", "step", "until",
 ];
 
-impl<'a> Cursor<'a> {
+impl<'a> Parser<'a> {
     pub fn model(&mut self) -> Result<Vec<Declaration<'a>>> {
         self.lines("", Self::declaration)
     }
@@ -22,7 +22,7 @@ impl<'a> Cursor<'a> {
         if !self.accept_past_breaks("{") {
             return Err(self.unexpected("`{`"));
         }
-        self.nested(|cursor| cursor.lines("}", Self::statement))
+        self.nested(|parser| parser.lines("}", Self::statement))
     }
 
     /// One item a line, up to and with `closing`.
@@ -31,7 +31,7 @@ impl<'a> Cursor<'a> {
         while !self.accept_past_breaks(closing) {
             self.skip_breaks();
             lines.push(line(self)?);
-            if self.peek().class != Class::Break && self.peek().text != closing {
+            if self.peek().kind != TokenKind::Break && self.peek().text != closing {
                 return Err(self.unexpected("the end of the line"));
             }
         }
@@ -66,7 +66,7 @@ impl<'a> Cursor<'a> {
         match first.text {
             "var" | "for" | "while" | "if" | "return" => complaint.help("it belongs inside a function"),
             "//" => complaint.help("a comment starts with `#`"),
-            _ if first.class == Class::Symbol || matches!(first.text, "and" | "or") => {
+            _ if first.kind == TokenKind::Symbol || matches!(first.text, "and" | "or") => {
                 complaint.help("to continue a line, end it with the operator or wrap it in ( )")
             }
             name if self.peek().text == "=" => complaint.help(format!("to name a value, write `let {name} = ...`")),
@@ -88,7 +88,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn pick(&mut self) -> Result<Pick<'a>> {
-        let (mut declared, mut take) = (self.declared()?, None);
+        let mut declared = self.declared()?;
+        let mut take = None;
         if self.accept("[") {
             take = Some(self.expression()?);
             self.expect("]")?;
@@ -98,8 +99,8 @@ impl<'a> Cursor<'a> {
         let source = self.expression()?;
         let arrangement = match (self.accept("ordered"), self.accept("repeating")) {
             (_, true) => Arrangement::Repeating,
-            (true, _) => Arrangement::Permutation,
-            _ => Arrangement::Combination,
+            (true, false) => Arrangement::Permutation,
+            (false, false) => Arrangement::Combination,
         };
         Ok(Pick { declared, take, source, arrangement })
     }
@@ -157,10 +158,8 @@ impl<'a> Cursor<'a> {
             return Ok(Statement::Expr(target));
         }
         self.take();
-        let (variable, index) = match *target.form {
-            Form::Index(array, index) => (array, Some(index)),
-            _ => (target, None),
-        };
+        let (variable, index) =
+            if let Form::Index(array, index) = *target.form { (array, Some(index)) } else { (target, None) };
         let Form::Name(text) = *variable.form else {
             return Err(Complaint::at(variable.span, "only a `var`, or an item of one, can be assigned to"));
         };

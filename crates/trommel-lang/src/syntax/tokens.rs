@@ -7,7 +7,7 @@ use crate::diagnostic::{Complaint, Result, Span};
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\u{a0}]+")]
 #[logos(skip(r"#[^\n]*", allow_greedy = true))]
-pub(super) enum Class {
+pub(super) enum TokenKind {
     #[regex(r"[\p{XID_Start}_]\p{XID_Continue}*")]
     Word,
     #[regex(r"`[^`\n]*`")]
@@ -27,31 +27,40 @@ pub(super) enum Class {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Token<'a> {
-    pub class: Class,
+    pub kind: TokenKind,
     pub text: &'a str,
     pub span: Span,
 }
 
 impl Token<'_> {
+    /// Whether a statement cannot end with it, so that a line break after it is only space.
     fn awaits_more(&self) -> bool {
-        match self.class {
-            Class::Symbol => !matches!(self.text, ")" | "]" | "}"),
-            _ => matches!(self.text, "and" | "or" | "not" | "in"),
+        match self.kind {
+            TokenKind::Symbol => !matches!(self.text, ")" | "]" | "}"),
+            TokenKind::Word => matches!(self.text, "and" | "or" | "not" | "in"),
+            TokenKind::QuotedName
+            | TokenKind::Whole
+            | TokenKind::Decimal
+            | TokenKind::Text
+            | TokenKind::Break
+            | TokenKind::End => false,
         }
     }
 }
 
-/// The tokens of `text`, the last of which is [`Class::End`].
+/// The tokens of `text`, the last of which is [`TokenKind::End`].
 pub(super) fn tokenize(text: &str) -> Result<Vec<Token<'_>>> {
-    let (mut tokens, mut open) = (Vec::<Token<'_>>::new(), Vec::<Token<'_>>::new());
-    for (class, range) in Class::lexer(text).spanned() {
+    let mut tokens = Vec::<Token<'_>>::new();
+    let mut open = Vec::<Token<'_>>::new();
+    for (kind, range) in TokenKind::lexer(text).spanned() {
         let span = Span { start: range.start, end: range.end };
-        let class = class.map_err(|()| stray(text, range.start))?;
-        let token = Token { class, text: &text[range], span };
+        let kind = kind.map_err(|()| stray(text, range.start))?;
+        let token = Token { kind, text: &text[range], span };
         match token.text {
             "(" | "[" | "{" => open.push(token),
             ")" | "]" | "}" => close(open.pop(), token)?,
             "\n" if open.last().is_some_and(|bracket| bracket.text != "{") => continue,
+            // After a dot, a word such as `in` is the name of a column.
             "\n" if matches!(&tokens[..], [.., before, last] if last.awaits_more() && before.text != ".") => continue,
             _ => {}
         }
@@ -61,7 +70,7 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Token<'_>>> {
         return Err(Complaint::at(bracket.span, format!("this `{}` is never closed", bracket.text)));
     }
     let end = text.trim_end().len();
-    tokens.push(Token { class: Class::End, text: "", span: Span { start: end, end } });
+    tokens.push(Token { kind: TokenKind::End, text: "", span: Span { start: end, end } });
     Ok(tokens)
 }
 

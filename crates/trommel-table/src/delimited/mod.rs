@@ -55,7 +55,8 @@ pub(crate) fn read(text: &str, format: Format, has_header: bool) -> Result<Grid,
     if has_header {
         records.next();
     }
-    // Each cell takes a byte, so only a long file can have too many. Counting its rows is far quicker than storing them.
+    // Each cell takes a byte, so only a long file can have too many. Counting its rows is far quicker than storing
+    // them.
     if text.len() >= MOST_CELLS {
         check_size(records.clone().take(MOST_CELLS / width + 1).count(), width)?;
     }

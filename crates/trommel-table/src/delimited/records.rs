@@ -50,10 +50,12 @@ impl Record<'_> {
 
     /// The cells, without the spaces around them.
     pub fn cells(&self) -> impl Iterator<Item = &str> {
-        let delimiter = [char::from(self.delimiter)];
-        let cells = self.leading.iter().chain([&self.last]).flat_map(move |piece| match piece {
-            Piece::Run(run) => run.splitn(usize::MAX, delimiter),
-            Piece::Cell(cell) => cell.splitn(1, delimiter),
+        let cells = self.leading.iter().chain([&self.last]).flat_map(|piece| {
+            let (text, most_cells) = match piece {
+                Piece::Run(run) => (*run, usize::MAX),
+                Piece::Cell(cell) => (&**cell, 1),
+            };
+            text.splitn(most_cells, [char::from(self.delimiter)])
         });
         cells.map(str::trim)
     }

@@ -49,8 +49,8 @@ pub struct Inventory {
 }
 
 impl Inventory {
-    /// Reads a save file of the Fribbels optimizer, or an export of HSR-Scanner in its version 4. With `at_max_level`, each
-    /// relic gets the main stat that it would have at its top level. An error is a clause that says what is wrong.
+    /// Reads a save file of the Fribbels optimizer, or an export of HSR-Scanner in its version 4. With `at_max_level`,
+    /// each relic gets the main stat that it would have at its top level. An error is a clause that says what is wrong.
     pub fn import(text: &str, at_max_level: bool) -> Result<Inventory, String> {
         let (relics, is_scan) = formats::read(text)?;
         let labels = ["id", "part", "set", "grade", "level", "main"].into_iter();

@@ -1,7 +1,7 @@
 //! The parser's place in the tokens, and the steps that all of its rules share.
 
 use super::ast::{Expr, Form, Name};
-use super::tokens::{Class, Token, tokenize};
+use super::tokens::{Token, TokenKind, tokenize};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
 
@@ -11,7 +11,7 @@ const RESERVED: [&str; 17] = [
     "var", "while",
 ];
 
-pub(super) struct Cursor<'a> {
+pub(super) struct Parser<'a> {
     tokens: Vec<Token<'a>>,
     next: usize,
     nesting: usize,
@@ -19,13 +19,18 @@ pub(super) struct Cursor<'a> {
     heights: Vec<(usize, u32)>,
 }
 
-impl<'a> Cursor<'a> {
+impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Result<Self> {
-        Ok(Cursor { tokens: tokenize(text)?, next: 0, nesting: 0, heights: Vec::new() })
+        Ok(Parser { tokens: tokenize(text)?, next: 0, nesting: 0, heights: Vec::new() })
+    }
+
+    /// The token at a place. The end repeats for ever.
+    fn token(&self, place: usize) -> Token<'a> {
+        self.tokens[place.min(self.tokens.len() - 1)]
     }
 
     pub fn ahead(&self, steps: usize) -> Token<'a> {
-        self.tokens[(self.next + steps).min(self.tokens.len() - 1)]
+        self.token(self.next + steps)
     }
 
     pub fn peek(&self) -> Token<'a> {
@@ -33,17 +38,17 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn at_end(&self) -> bool {
-        self.peek().class == Class::End
+        self.peek().kind == TokenKind::End
     }
 
     pub fn take(&mut self) -> Token<'a> {
         self.next += 1;
-        self.tokens[(self.next - 1).min(self.tokens.len() - 1)]
+        self.token(self.next - 1)
     }
 
     /// From `first` to the last token taken.
     pub fn since(&self, first: Span) -> Span {
-        first.to(self.tokens[(self.next - 1).min(self.tokens.len() - 1)].span)
+        first.to(self.token(self.next - 1).span)
     }
 
     pub fn accept(&mut self, text: &str) -> bool {
@@ -52,14 +57,15 @@ impl<'a> Cursor<'a> {
         found
     }
 
-    /// Like [`Cursor::accept`], also at the start of a later line.
+    /// Like [`Parser::accept`], also at the start of a later line.
     pub fn accept_past_breaks(&mut self, text: &str) -> bool {
         let before = self.next;
         self.skip_breaks();
-        self.accept(text) || {
+        let found = self.accept(text);
+        if !found {
             self.next = before;
-            false
         }
+        found
     }
 
     pub fn expect(&mut self, text: &str) -> Result<()> {
@@ -67,19 +73,25 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn skip_breaks(&mut self) {
-        while self.peek().class == Class::Break {
+        while self.peek().kind == TokenKind::Break {
             self.next += 1;
         }
     }
 
     pub fn unexpected(&self, wanted: &str) -> Complaint {
         let token = self.peek();
-        let found = match token.class {
-            Class::End => "the end".to_owned(),
-            Class::Break => "the end of the line".to_owned(),
-            _ => format!("`{}`", token.text),
+        let found = match token.kind {
+            TokenKind::End => "the end".to_owned(),
+            TokenKind::Break => "the end of the line".to_owned(),
+            TokenKind::Word
+            | TokenKind::QuotedName
+            | TokenKind::Whole
+            | TokenKind::Decimal
+            | TokenKind::Text
+            | TokenKind::Symbol => format!("`{}`", token.text),
         };
-        let span = if token.class == Class::Break { Span { end: token.span.start, ..token.span } } else { token.span };
+        let span =
+            if token.kind == TokenKind::Break { Span { end: token.span.start, ..token.span } } else { token.span };
         let complaint = Complaint::at(span, format!("expected {wanted}, found {found}"));
         match token.text {
             "=" => complaint.help("to compare, write `==`"),
@@ -105,7 +117,7 @@ impl<'a> Cursor<'a> {
 
     /// A name, reserved or not.
     pub fn any_word(&mut self) -> Result<Name<'a>> {
-        if !matches!(self.peek().class, Class::Word | Class::QuotedName) {
+        if !matches!(self.peek().kind, TokenKind::Word | TokenKind::QuotedName) {
             return Err(self.unexpected("a name"));
         }
         let token = self.take();
@@ -126,6 +138,8 @@ impl<'a> Cursor<'a> {
 
     /// The expression that runs from `start` to here.
     pub fn finish(&mut self, start: Span, form: Form<'a>) -> Result<Expr<'a>> {
+        // A chain of operators is parsed by a loop, so its tree can be deep where the nesting is not. The children of
+        // this expression are those without a parent that start within it.
         let children = self.heights.partition_point(|&(at, _)| at < start.start);
         let height = self.heights.drain(children..).map(|(_, height)| height + 1).max().unwrap_or(0);
         if height > limits::EXPRESSION_HEIGHT {

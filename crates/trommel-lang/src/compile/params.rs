@@ -1,0 +1,74 @@
+//! `param`: its default, and the text that a user gives in its place.
+
+use super::Compiler;
+use super::values::{Kind, Scalar, Val};
+use crate::diagnostic::{Complaint, Result, Source};
+use crate::syntax;
+use crate::syntax::ast::{Declared, Expr, Form};
+
+impl<'a> Compiler<'a> {
+    pub(super) fn param(&mut self, declared: Declared<'a>, default: &Expr<'a>) -> Result<Val> {
+        let name = declared.name.text;
+        let value = self.evaluate(default)?;
+        let value = self.annotated(value, declared.ty)?;
+        let is_constant = if let Val::Array(array) = &value {
+            self.stored(array).is_some()
+        } else {
+            self.known(self.scalar(&value)?).is_some()
+        };
+        if !is_constant {
+            return Err(self.complaint("a `param` must be constant").help("name a value that varies with `let`"));
+        }
+        let Some((_, text)) = self.overrides.params.iter().rfind(|(param, _)| param == name) else { return Ok(value) };
+        let replaced = self.replacement(&value, text).and_then(|value| self.annotated(value, declared.ty));
+        replaced
+            .map_err(|cause| Complaint::at(default.span, format!("cannot set `{name}` to {text:?}: {}", cause.message)))
+    }
+
+    /// Reads the text that replaces a param's default.
+    fn replacement(&mut self, default: &Val, text: &'a str) -> Result<Val> {
+        let parsed = syntax::parse_expression(text);
+        let wants_text = matches!(default, Val::Scalar(Scalar { kind: Kind::Text, .. }));
+        let is_quoted = parsed.as_ref().is_ok_and(|it| matches!(*it.form, Form::Text(_)));
+        if wants_text && !is_quoted {
+            return Ok(Val::Scalar(self.text(text)));
+        }
+        let value = self.evaluate_apart(&parsed?, text)?;
+        let (wanted, given) = default.kind().zip(value.kind()).ok_or_else(|| self.complaint("it is not constant"))?;
+
+        let is_array = |value: &Val| matches!(value, Val::Array(_));
+        let is_empty = |value: &Val| matches!(value, Val::Array(array) if array.length() == 0);
+        // Any number may replace any other, but not a bool or text. An empty array has no kind to keep to.
+        let family = |kind: Kind| (kind.is_number(), kind == Kind::Bool);
+        let kinds_agree = family(wanted) == family(given) || is_empty(default) || is_empty(&value);
+        if is_array(default) != is_array(&value) || !kinds_agree {
+            let shape = if is_array(default) { "an array, each item " } else { "" };
+            return Err(self.complaint(format!("expected {shape}{wanted}")));
+        }
+        self.map(&value, |this, item| this.like_default(item, wanted))
+    }
+
+    /// Evaluates an expression that sees none of the model's names, and whose places lie in its own text.
+    fn evaluate_apart(&mut self, expr: &Expr<'a>, text: &'a str) -> Result<Val> {
+        let at = self.at;
+        let source = std::mem::replace(&mut self.source, Source { name: "--set", text });
+        let visible_before = std::mem::replace(&mut self.frame.visible_before, 0);
+        let value = self.evaluate(expr);
+        self.at = at;
+        self.source = source;
+        self.frame.visible_before = visible_before;
+        value
+    }
+
+    /// Gives an item the kind of the default, where the model's arithmetic depends on that.
+    fn like_default(&mut self, item: Scalar, wanted: Kind) -> Result<Scalar> {
+        if self.known(item).is_none() {
+            return Err(self.complaint("it is a fault"));
+        }
+        match wanted {
+            Kind::Decimal(_) if item.kind.is_integer() => Ok(self.recast(item, Kind::Decimal(0))),
+            Kind::U32 | Kind::U64 | Kind::Real => self.coerce(item, wanted),
+            Kind::Bool | Kind::Whole | Kind::Int | Kind::Decimal(_) | Kind::Text | Kind::Row(_) => Ok(item),
+        }
+    }
+}
