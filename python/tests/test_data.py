@@ -89,3 +89,50 @@ def test_keys_come_in_any_collection(form):
 def test_bad_data_is_named(kind, given, cause):
     with pytest.raises(trommel.ModelError, match=f"cannot read what is given for `d`: .*{cause}"):
         Model(f'{kind} d = "x"\npick x from 0..1', d=given)
+
+
+def test_nested_and_binary_columns_of_polars_come_with_the_results():
+    columns = {
+        "tags": [["a"], ["b", "c"]],
+        "stats": [{"hp": 1, "keys": [b"x"]}, {"hp": 2, "keys": []}],
+        "blob": [b"\xff", b"a"],
+        "pair": [["a", "b"], ["c", "d"]],
+        "kinds": [["old"], ["new"]],
+    }
+    types = {"pair": pl.Array(pl.String, 2), "kinds": pl.List(pl.Categorical)}
+    best = Model(PICK_ROW + "maximize r.stats_hp", t=pl.DataFrame(columns, schema_overrides=types)).top(2)
+    for name, cells in columns.items():
+        assert best.to_polars()[f"r.{name}"].to_list() == cells[::-1]
+    assert [list(tags) for tags in best.to_pandas()["r.tags"]] == [["b", "c"], ["a"]]
+
+
+def test_a_column_that_a_model_cannot_use_is_named():
+    with pytest.raises(trommel.ModelError, match="cannot read the column `tags` of `t`: it holds list"):
+        Model(PICK_ROW + "show r.tags", t={"tags": [[1], []]})
+
+
+def test_bins_and_periods_are_their_labels():
+    months = pd.period_range("2024-02", periods=3, freq="M")
+    table = pd.DataFrame({"bin": pd.cut([1, 7, 99], [0, 5, 10]), "month": months})
+    model = Model(PICK_ROW + 'require r.bin != "(0, 5]"\nshow bin = r.bin, month = r.month', t=table)
+    found = [(it["bin"], it["month"], it["r.bin"]) for it in model.all()]
+    assert found == [("(5, 10]", "2024-03", "(5, 10]"), ("", "2024-04", None)]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
+def test_a_time_span_is_its_seconds(frame):
+    spans = [datetime.timedelta(milliseconds=1500), datetime.timedelta(days=1), datetime.timedelta(minutes=-1)]
+    best = Model(PICK_ROW + "maximize r.span", t=frame({"span": spans})).top(3)
+    assert [(it["score"], it["r.span"]) for it in best] == [(86400, spans[1]), (1.5, spans[0]), (-60, spans[2])]
+
+
+def test_mostly_blank_columns_and_codes_of_a_file_come_with_the_results(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("zip,rare,note\n01234,,\n20000,7,x\n00501,,\n")
+    found = [(it["r.zip"], it["r.rare"], it["r.note"]) for it in Model(PICK_ROW, t=path).all()]
+    assert found == [("01234", None, ""), ("20000", 7, "x"), ("00501", None, "")]
+
+
+def test_too_many_cells_are_refused_before_they_are_copied():
+    with pytest.raises(trommel.ModelError, match="limit of 134217728 cells"):
+        Model('matrix m = "x"\npick x from 0..1', m=np.broadcast_to(1.0, (2**20, 2**20)))

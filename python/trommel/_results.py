@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ._model import Model
 
 Row = dict[str, Any]
+# The rows turned into dicts in one call: enough to repay the call, and few enough that the first comes at once.
 ROWS_AT_ONCE = 1024
 ROWS_SHOWN = 10
 
@@ -39,7 +40,9 @@ class Results(Sequence[Row]):
     """Results in order. Each is a dict with the keys in `columns`."""
 
     def __init__(self, model: Model, held: _native.Batch | pa.Table, summary: Summary) -> None:
-        self._model, self._held, self.summary = model, held, summary
+        self._model = model
+        self._held = held
+        self.summary = summary
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Results, (self._model, self._own(), self.summary)
@@ -100,7 +103,8 @@ class Results(Sequence[Row]):
     def _preview(self) -> tuple[str, list[list[str]]]:
         """A caption, and the headings and first rows. A row of a table goes by its name, if it has one."""
         title = f"{len(self):,} result{'' if len(self) == 1 else 's'}{'' if self.summary.complete else ' (partial)'}"
-        names, known = self._model._layout.own_names, self.columns
+        names = self._model._layout.own_names
+        known = self.columns
         keys = [next((key for key in (f"{name}.name", f"{name}.id") if key in known), name) for name in names]
         rows = [[row[key] for key in keys] for row in self[:ROWS_SHOWN]]
         cells = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in row] for row in [names, *rows]]

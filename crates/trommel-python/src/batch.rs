@@ -26,12 +26,14 @@ impl Batch {
         bytemuck::cast_slice(&self.0.steps)
     }
 
-    /// The words at a place, after a bit for each that is no fault if any is one.
+    /// Arrow's validity bitmap of the column at a place, if it has a fault, and its words.
     fn column(&self, place: usize) -> (Option<Vec<u8>>, &[u8]) {
         let trommel::Column { words, faults } = &self.0.items[place];
         let valid = (!faults.is_empty()).then(|| {
             let mut bits = vec![u8::MAX; words.len().div_ceil(8)];
-            faults.iter().for_each(|fault| bits[fault / 8] &= !(1 << (fault % 8)));
+            for fault in faults {
+                bits[fault / 8] &= !(1 << (fault % 8));
+            }
             bits
         });
         (valid, bytemuck::cast_slice(words))

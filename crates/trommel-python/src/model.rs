@@ -42,17 +42,22 @@ pub struct Data(table::Data);
 
 #[pymethods]
 impl Data {
+    #[classattr]
+    const MOST_CELLS: usize = table::MOST_CELLS;
+
     #[staticmethod]
     fn of_file(name: String, part: Option<String>, bytes: &[u8]) -> Data {
         Data(Contents { name, part, bytes: bytes.to_vec() }.into())
     }
 
-    /// Each column has its cells end to end, and the offsets of their edges.
+    /// Each column has its cells end to end, and the offsets of their edges. Those that a model cannot use are listed
+    /// by their places, with the reason.
     #[staticmethod]
     fn of_columns(
         py: Python<'_>,
         name: &str,
         columns: Vec<(String, String, PyBackedBytes, PyBuffer<i64>)>,
+        unreadable: Vec<(usize, String)>,
     ) -> PyResult<Data> {
         let types = [("number", CellType::Number), ("text", CellType::Text), ("bool", CellType::Bool)];
         let mut laid_out = Vec::new();
@@ -68,7 +73,11 @@ impl Data {
             (*heading, *ty, edges.windows(2).map(|edges| &text[edges[0] as usize..edges[1] as usize]))
         });
         let refuse = |cause| exception(format!("error: cannot read what is given for `{name}`: {cause}"), true);
-        py.detach(|| table::Data::from_columns(columns)).map(Data).map_err(refuse)
+        let mut data = py.detach(|| table::Data::from_columns(columns)).map_err(refuse)?;
+        for (place, reason) in unreadable {
+            data = data.with_unreadable_column(place, &reason);
+        }
+        Ok(Data(data))
     }
 }
 
@@ -79,22 +88,37 @@ enum Cells<'a> {
     Texts(Vec<&'a str>),
 }
 
-fn with_blanks<T>(values: impl IntoIterator<Item = T>, blanks: &[usize]) -> Vec<Option<T>> {
-    let mut values: Vec<_> = values.into_iter().map(Some).collect();
-    blanks.iter().for_each(|&blank| values[blank] = None);
-    values
-}
+/// A column for results to take cells from. If most are blank, it lists the other rows, and holds their cells
+/// and then a blank.
+#[derive(IntoPyObject)]
+struct Offered<'a>(&'a str, Option<Vec<usize>>, Cells<'a>);
 
-fn cells(table: &table::Table, place: usize) -> Cells<'_> {
-    match table.column(place) {
-        Ok(Column::Numbers { numbers: Numbers::Ints(ints), blanks, .. }) => Cells::Ints(with_blanks(ints, &blanks)),
-        Ok(Column::Numbers { numbers: Numbers::Reals(reals), blanks, .. }) => Cells::Reals(with_blanks(reals, &blanks)),
+fn offer(table: &table::Table, place: usize) -> Offered<'_> {
+    let filled: Vec<_> = table.filled_rows(place).collect();
+    let is_sparse = 2 * filled.len() < table.rows();
+    // The row of each cell to give, or none for a blank.
+    let rows: Vec<_> = if is_sparse {
+        filled.iter().copied().map(Some).chain([None]).collect()
+    } else {
+        (0..table.rows()).map(|row| (!table.cell(place, row).is_empty()).then_some(row)).collect()
+    };
+    let numbers = match table.column(place) {
+        Ok(Column::Numbers { numbers, .. }) if !table.shows_as_text(place) => Some(numbers),
+        Ok(Column::Numbers { .. } | Column::Bools(_) | Column::Text { .. }) | Err(_) => None,
+    };
+    let rows = rows.into_iter();
+    let cells = match numbers {
+        Some(Numbers::Ints(ints)) => Cells::Ints(rows.map(|row| Some(ints[row?])).collect()),
+        Some(Numbers::Reals(reals)) => Cells::Reals(rows.map(|row| Some(reals[row?])).collect()),
+        Some(Numbers::Decimals { digits, scale: scale @ 1.. }) => {
+            Cells::Reals(rows.map(|row| Some(Number::Exact { digits: digits[row?], scale }.to_f64())).collect())
+        }
         // Whole numbers past 64 bits stay text, as a float would lose their digits.
-        Ok(Column::Numbers { numbers: Numbers::Decimals { digits, scale: scale @ 1.. }, blanks, .. }) => Cells::Reals(
-            with_blanks(digits.into_iter().map(|digits| Number::Exact { digits, scale }.to_f64()), &blanks),
-        ),
-        _ => Cells::Texts(table.cells(place).collect()),
-    }
+        Some(Numbers::Decimals { scale: 0, .. }) | None => {
+            Cells::Texts(rows.map(|row| row.map_or("", |row| table.cell(place, row))).collect())
+        }
+    };
+    Offered(&table.names()[place], is_sparse.then_some(filled), cells)
 }
 
 #[pyclass(frozen, module = "trommel._native")]
@@ -110,9 +134,16 @@ impl Model {
         paths: Vec<(String, PathBuf)>,
         data: Vec<(String, Data)>,
     ) -> PyResult<Model> {
-        let overrides = params.iter().fold(Overrides::default(), |all, (name, value)| all.set(name, value));
-        let overrides = paths.iter().fold(overrides, |all, (name, path)| all.table(name, path));
-        let overrides = data.into_iter().fold(overrides, |all, (name, data)| all.data(&name, data.0));
+        let mut overrides = Overrides::default();
+        for (name, value) in params {
+            overrides = overrides.set(&name, value);
+        }
+        for (name, path) in paths {
+            overrides = overrides.table(&name, path);
+        }
+        for (name, data) in data {
+            overrides = overrides.data(&name, data.0);
+        }
         py.detach(|| script.0.compile(&overrides)).map(|model| Model(Arc::new(model))).map_err(of_model)
     }
 
@@ -158,11 +189,9 @@ impl Model {
         self.0.texts()
     }
 
-    fn table(&self, py: Python<'_>, name: &str) -> Vec<(&String, Cells<'_>)> {
-        let tables = self.0.tables().iter().filter(|table| table.0 == name).map(|table| &table.1);
-        let columns =
-            tables.flat_map(|table| (0..).zip(table.names()).map(|(place, name)| (name, cells(table, place))));
-        py.detach(|| columns.collect())
+    fn table(&self, py: Python<'_>, name: &str) -> Vec<Offered<'_>> {
+        let Some((_, table)) = self.0.tables().iter().find(|(own, _)| own == name) else { return Vec::new() };
+        py.detach(|| (0..table.names().len()).map(|place| offer(table, place)).collect())
     }
 
     /// The files that were read, by their names in the model.
