@@ -1,9 +1,12 @@
 //! Reading arrays and matrices, and working on them item by item.
 
+use std::sync::Arc;
+
 use trommel_ir::{NodeId, Op, Table, Type, Value};
 
 use super::Compiler;
-use super::values::{Array, Kind, Matrix, Scalar, Val};
+use super::spellings::Spelling;
+use super::values::{Array, Kind, Matrix, Scalar, Stored, Val};
 use crate::diagnostic::Result;
 use crate::syntax::ast::Comparison;
 
@@ -12,7 +15,7 @@ impl Array {
         match self {
             Array::Items(items) => items.len() as u128,
             Array::Progression(progression) => progression.length,
-            Array::Stored(_, table) => table.values().len() as u128,
+            Array::Stored(stored) => stored.values.values().len() as u128,
             Array::MatrixRow(matrix, _) => matrix.columns as u128,
         }
     }
@@ -21,7 +24,7 @@ impl Array {
         match self {
             Array::Items(items) => items.first().map_or(Kind::Whole, |item| item.kind),
             Array::Progression(progression) => progression.kind,
-            Array::Stored(kind, _) => *kind,
+            Array::Stored(stored) => stored.kind,
             Array::MatrixRow(matrix, _) => matrix.kind,
         }
     }
@@ -43,7 +46,9 @@ impl Compiler<'_> {
         match value {
             Val::Scalar(scalar) => Ok(vec![*scalar]),
             Val::Array(array) => self.items(array),
-            _ => Err(self.complaint(format!("expected a value or an array, found {value}"))),
+            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) => {
+                Err(self.complaint(format!("expected a value or an array, found {value}")))
+            }
         }
     }
 
@@ -76,7 +81,8 @@ impl Compiler<'_> {
             (_, &Val::Scalar(b)) => self.map(a, |this, a| each(this, a, b)),
             (&Val::Scalar(a), _) => self.map(b, |this, b| each(this, a, b)),
             _ => {
-                let (left, right) = (self.scalars(a)?, self.scalars(b)?);
+                let left = self.scalars(a)?;
+                let right = self.scalars(b)?;
                 if left.len() != right.len() {
                     return Err(self.complaint(format!("these arrays have {} and {} items", left.len(), right.len())));
                 }
@@ -88,14 +94,18 @@ impl Compiler<'_> {
 
     /// The same array in a form that needs no work to index, if all its items are constant.
     pub(super) fn stored(&self, array: &Array) -> Option<Array> {
-        let values = match array {
-            Array::Items(items) => items.iter().map(|&item| self.known(item)).collect::<Option<_>>()?,
-            Array::MatrixRow(matrix, row) => {
-                matrix.cells.values().chunks(matrix.columns).nth(self.known(*row)?.as_int() as usize)?.to_vec()
+        let stored = match array {
+            Array::Items(items) => {
+                let values = items.iter().map(|&item| self.known(item)).collect::<Option<_>>()?;
+                Stored { spellings: self.constant_spellings(items), ..Stored::new(array.kind(), values) }
             }
-            _ => return Some(array.clone()),
+            Array::MatrixRow(matrix, row) => {
+                let row = self.known(*row)?.as_int() as usize;
+                Stored::new(matrix.kind, matrix.cells.values().chunks(matrix.columns).nth(row)?.to_vec())
+            }
+            Array::Progression(_) | Array::Stored(_) => return Some(array.clone()),
         };
-        Some(Array::Stored(array.kind(), Table::new(array.kind().ty(), values)))
+        Some(Array::Stored(stored))
     }
 
     /// The item at an unsigned place. Past the end it is any item.
@@ -105,14 +115,8 @@ impl Compiler<'_> {
         }
         let place = self.graph.cast(place, Type::U32);
         match (array, self.graph.value(place)) {
+            (Array::Stored(stored), _) => self.stored_item(stored, place),
             _ if array.length() == 0 => self.constant(array.kind(), Value::default()),
-            (Array::Stored(kind, table), at) => match at.and_then(|at| table.values().get(at.as_int() as usize)) {
-                Some(&value) => self.constant(*kind, value),
-                None => {
-                    let node = self.graph.lookup(table, place);
-                    self.sound(*kind, node)
-                }
-            },
             (Array::Items(items), Some(at)) => items[(at.as_int() as usize).min(items.len() - 1)],
             (Array::Items(items), None) => match self.stored(array) {
                 Some(stored) => self.item_at(&stored, place),
@@ -123,19 +127,37 @@ impl Compiler<'_> {
         }
     }
 
+    pub(super) fn stored_item(&mut self, stored: &Stored, place: NodeId) -> Scalar {
+        let node = self.entry(&stored.values, place);
+        let spelling = stored.spellings.as_ref().map(|spellings| Spelling {
+            text: if stored.kind == Kind::Text { node } else { self.entry(&spellings.texts, place) },
+            column: spellings.column,
+        });
+        Scalar { spelling, ..self.faultless(stored.kind, node) }
+    }
+
+    fn entry(&mut self, table: &Arc<Table>, place: NodeId) -> NodeId {
+        // A lookup folds a constant place too, but reads through the table first.
+        match self.graph.value(place).and_then(|at| table.values().get(at.as_int() as usize)) {
+            Some(&value) => self.graph.constant(table.ty(), value),
+            None => self.graph.lookup(table, place),
+        }
+    }
+
     /// A tree of selects, where `items` start at place `first`.
     fn select_among(&mut self, items: &[Scalar], first: usize, place: NodeId) -> Scalar {
         let half = items.len() / 2;
         if half == 0 {
             return items[0];
         }
-        let (low, high) =
-            (self.select_among(&items[..half], first, place), self.select_among(&items[half..], first + half, place));
+        let low = self.select_among(&items[..half], first, place);
+        let high = self.select_among(&items[half..], first + half, place);
         let is_low = self.graph.with_int(Op::Lt, place, (first + half) as i128);
         Scalar {
             kind: low.kind,
             node: self.graph.select(is_low, low.node, high.node),
             fault: self.graph.select(is_low, low.fault, high.fault),
+            spelling: self.choose_spelling(is_low, low, high),
         }
     }
 
@@ -148,9 +170,11 @@ impl Compiler<'_> {
 
     /// An index as an unsigned place, which is a fault unless it is below `length`.
     pub(super) fn place(&mut self, index: Scalar, length: u128) -> Result<Scalar> {
-        let (index, length_scalar) = (self.integer(index)?, self.whole(length as i128));
-        let outside = [self.is_negative(index.node), self.compare(Comparison::AtLeast, index, length_scalar)?.node];
-        let outside = self.graph.any(&outside);
+        let index = self.integer(index)?;
+        let length_scalar = self.whole(length as i128);
+        let is_before = self.is_negative(index.node);
+        let is_past = self.compare(Comparison::AtLeast, index, length_scalar)?.node;
+        let outside = self.graph.any(&[is_before, is_past]);
         if self.graph.is(outside, true) && self.graph.is(self.flow.path, true) {
             self.warn(self.complaint(format!("this index is always outside 0..{length}, which is a fault")));
         }
@@ -168,6 +192,7 @@ impl Compiler<'_> {
         let array = self.array(value)?;
         self.map(index, |this, index| {
             let place = this.place(index, array.length())?;
+            // A varying index into varying items is a select for each of them.
             if matches!(array, Array::Items(_)) && this.graph.value(place.node).is_none() {
                 this.spend(array.length())?;
             }
