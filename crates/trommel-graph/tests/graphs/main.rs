@@ -1,11 +1,14 @@
 //! Documents, run on every back end. GPU tests are skipped without an adapter, or fail if `CI` is set.
 
 mod control;
+mod declarations;
 mod draws;
+mod elementary;
 mod faults;
 mod ops;
 mod random;
 mod resources;
+mod snapshots;
 mod workgroups;
 
 use std::io::Write;
