@@ -6,7 +6,7 @@ use super::Compiler;
 use super::values::Val;
 use crate::Field;
 
-/// A longer array is data, and explains nothing.
+/// A longer array is data, and explains nothing. This is the most items that a model can pick.
 const LONGEST_EXPLAINED: u128 = 256;
 
 impl Compiler<'_> {
@@ -15,9 +15,10 @@ impl Compiler<'_> {
         if matches!(value, Val::Array(array) if array.length() > LONGEST_EXPLAINED) {
             return;
         }
-        let Ok(items) = self.settled(value) else { return };
+        let Ok(items) = self.reported(value) else { return };
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
-        let (unfinished, start) = (self.graph.not(finished), self.layout.step_items.len());
+        let unfinished = self.graph.not(finished);
+        let start = self.layout.step_items.len();
         for item in items {
             let item = self.failing(item, unfinished);
             self.layout.step_items.push(item);
