@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum};
-use serde::{Deserialize, Serialize};
+use trommel::checkpoint::OutputFormat;
 use trommel::{Backend, Goal, Mishap, Model, Overrides, Precision, Settings, Tuning, Width};
 
 use crate::failure::{Failure, note};
@@ -40,7 +40,7 @@ pub enum Command {
     Devices,
 }
 
-#[derive(Args, Clone, Serialize, Deserialize)]
+#[derive(Args)]
 pub struct ModelArguments {
     /// The model file
     pub model: PathBuf,
@@ -263,7 +263,7 @@ impl From<PrecisionName> for Precision {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// Aligned columns, for people
     #[default]
@@ -272,6 +272,16 @@ pub enum Format {
     Csv,
     /// One JSON object a line, for programs
     Jsonl,
+}
+
+impl From<Format> for OutputFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Table => OutputFormat::Table,
+            Format::Csv => OutputFormat::Csv,
+            Format::Jsonl => OutputFormat::Jsonl,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -284,34 +294,35 @@ pub enum Code {
 }
 
 impl ModelArguments {
-    /// The same, for any working directory.
-    pub fn absolute(&self) -> std::io::Result<ModelArguments> {
-        let table = |(name, path): &(String, String)| {
-            std::path::absolute(path).map(|path| (name.clone(), path.display().to_string()))
-        };
-        Ok(ModelArguments {
-            model: std::path::absolute(&self.model)?,
-            set: self.set.clone(),
-            table: self.table.iter().map(table).collect::<Result<_, _>>()?,
-        })
-    }
-
     /// Compiles the model, and prints its warnings.
     pub fn load(&self) -> Result<Model, Failure> {
-        let overrides = self.set.iter().fold(Overrides::default(), |all, (name, value)| all.set(name, value));
-        let model = Model::from_file(
-            &self.model,
-            &self.table.iter().fold(overrides, |all, (name, path)| all.table(name, path)),
-        )?;
-        model.warnings().iter().for_each(note);
+        let mut overrides = Overrides::default();
+        for (name, value) in &self.set {
+            overrides = overrides.set(name, value);
+        }
+        for (name, path) in &self.table {
+            overrides = overrides.table(name, path);
+        }
+        let model = Model::from_file(&self.model, &overrides)?;
+        for warning in model.warnings() {
+            note(warning);
+        }
         Ok(model)
+    }
+}
+
+/// Settings with an option, if it was given.
+fn with<T>(settings: Settings, option: Option<T>, set: impl FnOnce(Settings, T) -> Settings) -> Settings {
+    match option {
+        Some(value) => set(settings, value),
+        None => settings,
     }
 }
 
 impl ScopeArguments {
     fn settings(&self, goal: Option<Goal>) -> Settings {
-        let settings = goal.into_iter().fold(Settings::default().baseline(self.baseline), Settings::goal);
-        self.range.clone().into_iter().fold(settings, Settings::range)
+        let settings = with(Settings::default().baseline(self.baseline), goal, Settings::goal);
+        with(settings, self.range.clone(), Settings::range)
     }
 }
 
@@ -331,9 +342,13 @@ impl RunArguments {
         matches!(self.machine.backend, BackendName::Auto)
     }
 
+    pub fn format(&self) -> OutputFormat {
+        self.format.unwrap_or_default().into()
+    }
+
     fn apply(&self, settings: Settings) -> Settings {
-        let settings = self.machine.threads.into_iter().fold(settings, Settings::threads);
-        self.machine.vector_width.into_iter().fold(settings, Settings::width).backend(self.machine.backend.into())
+        let settings = with(settings, self.machine.threads, Settings::threads);
+        with(settings, self.machine.vector_width, Settings::width).backend(self.machine.backend.into())
     }
 }
 
@@ -342,35 +357,19 @@ impl SearchArguments {
         self.goal.goal().unwrap_or(Goal::usual(model.score().is_some()))
     }
 
-    /// The candidates of the whole search, and those of this run. A range that is wrong is left for the search to refuse.
-    pub fn ranges(&self, model: &Model) -> (Range<u128>, Range<u128>) {
-        let (size, given) = (model.problem().space.size(), self.goal.scope.range.clone());
-        let Range { start, end } = given.clone().unwrap_or(0..size);
-        match (end.min(size).checked_sub(start), self.shard) {
-            (Some(length), Some((shard, shards))) => {
-                let edge = |part: u32| {
-                    start
-                        + length / u128::from(shards) * u128::from(part)
-                        + length % u128::from(shards) * u128::from(part) / u128::from(shards)
-                };
-                (start..start + length, edge(shard - 1)..edge(shard))
-            }
-            (length, _) => (0..size, start..length.map_or(end, |length| start + length)),
-        }
-    }
-
-    pub fn settings(&self, model: &Model) -> Settings {
+    pub fn settings(&self) -> Settings {
         let mut tuning = Tuning::default();
         tuning.mishap = self.mishap;
-        let settings = self.goal.settings().range(self.ranges(model).1).prune(!self.no_prune).tuning(tuning);
-        self.run.apply(self.gpus.into_iter().fold(settings, Settings::gpus))
+        let settings = self.goal.settings().prune(!self.no_prune).tuning(tuning);
+        let settings = with(settings, self.shard, |settings, (shard, shards)| settings.shard(shard, shards));
+        self.run.apply(with(settings, self.gpus, Settings::gpus))
     }
 }
 
 impl IterateArguments {
     pub fn settings(&self) -> Settings {
         let settings = self.scope.settings(self.top.map(Goal::Top).or(self.count.then_some(Goal::Count)));
-        self.run.apply(self.max_steps.into_iter().fold(settings, Settings::max_steps).precision(self.precision.into()))
+        self.run.apply(with(settings, self.max_steps, Settings::max_steps).precision(self.precision.into()))
     }
 }
 

@@ -1,7 +1,6 @@
 //! The `trommel` command: a thin layer over the library.
 
 mod arguments;
-mod checkpoint;
 mod explain;
 mod failure;
 mod graph;
@@ -9,8 +8,6 @@ mod import;
 mod inspect;
 mod interrupt;
 mod iterate;
-mod keeper;
-mod lock;
 mod merge;
 mod meter;
 mod output;

@@ -5,13 +5,14 @@ from __future__ import annotations
 import difflib
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import _native
 from ._errors import warn
 from ._job import Job
-from ._options import Options, Precision, settle, whole
+from ._options import Options, Precision, Settings, settle, whole
 from ._params import written
 from ._results import Results
 from ._stream import Stream
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ._layout import Layout
 
 OPTIONS = Options.__optional_keys__
+SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every"}
 
 
 class Model:
@@ -114,10 +116,21 @@ class Model:
         """Every result by rising number. The search runs only while they are asked for."""
         return Stream(Job(self, _native.Run.search, settle(options, OPTIONS), options.get("progress")))
 
+    def merge(self, checkpoints: Iterable[str | os.PathLike[str]]) -> Results | int | Stream:
+        """What `top`, `count` or `all` would have given for a whole search, from the checkpoints of all its shards."""
+        if isinstance(checkpoints, str | os.PathLike):
+            checkpoints = [checkpoints]
+        run = _native.Run.of_shards(self._native, Settings(), list(checkpoints))
+        top, counts = run.goal()
+        job = Job(self, lambda *_: run, Settings(top=top, counts=counts), False)
+        if counts:
+            return job.finish().summary.results
+        return Stream(job) if top is None else job.finish()
+
     def iterate(
         self, max_steps: int | None = None, *, precision: Precision = "double", **options: Unpack[Options]
     ) -> Stream:
         """Runs each candidate of a model with a `state` until it is done, and gives them as they finish."""
         most = None if max_steps is None else whole("max_steps", max_steps, bits=64)
-        settings = settle(options, OPTIONS - {"prune", "gpus"}, max_steps=most, precision=precision)
+        settings = settle(options, OPTIONS - SEARCH_OPTIONS, max_steps=most, precision=precision)
         return Stream(Job(self, _native.Run.iterate, settings, options.get("progress")))

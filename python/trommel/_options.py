@@ -2,6 +2,7 @@
 
 import builtins
 import operator
+import os
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
@@ -26,6 +27,9 @@ class Options(ClusterOptions, total=False):
 
     threads: int
     gpus: int
+    shard: tuple[int, int]
+    checkpoint: str | os.PathLike[str]
+    checkpoint_every: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Settings:
     top: int | None = None
     counts: bool = False
     span: tuple[int, int] | None = None
+    shard: tuple[int, int] | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint_every: float | None = None
     bar: int | None = None
     backend: Backend = "auto"
     device: _native.Gpu | None = None
@@ -62,4 +69,10 @@ def settle(options: ClusterOptions, allowed: frozenset[str], **goal: Any) -> Set
             raise TypeError(f"range must be a range(start, end), and is {numbers!r}")
         given["span"] = tuple(whole("an end of range", end, bits=128) for end in (numbers.start, numbers.stop))
     given |= {name: whole(name, given[name], 1, 16) for name in given.keys() & {"threads", "gpus"}}
+    if (shard := given.get("shard")) is not None:
+        if not isinstance(shard, tuple | list) or len(shard) != 2:
+            raise TypeError(f"shard must be a pair such as (1, 8), and is {shard!r}")
+        given["shard"] = tuple(whole("a number of shard", number, 1, 32) for number in shard)
+    if not given.get("checkpoint_every", 0) >= 0:
+        raise ValueError(f"checkpoint_every must be some seconds, and is {given['checkpoint_every']!r}")
     return Settings(**given, **goal)

@@ -4,24 +4,11 @@ mod csv;
 mod jsonl;
 mod sink;
 mod table;
-mod written;
 
+use trommel::checkpoint::{OutputFormat, PrinterState};
 use trommel::{Found, Model};
 
-use crate::arguments::Format;
 pub use sink::{Sink, create};
-
-pub use written::Written;
-
-/// What a printer must know to go on with an output.
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
-struct PrinterState {
-    has_header: bool,
-    /// The rows of a table that are held back.
-    rows: Vec<Vec<String>>,
-    /// Each column's width, and whether it holds numbers. It is empty before the first result.
-    columns: Vec<(usize, bool)>,
-}
 
 /// Appends results to a buffer.
 trait Printer {
@@ -41,10 +28,10 @@ trait Printer {
     }
 }
 
-fn printer(format: Format, model: &Model, state: PrinterState, is_awaited: bool) -> Box<dyn Printer + '_> {
+fn printer(format: OutputFormat, model: &Model, state: PrinterState, is_awaited: bool) -> Box<dyn Printer + '_> {
     match format {
-        Format::Table => Box::new(table::Table::new(model, state, is_awaited)),
-        Format::Csv => Box::new(csv::Csv::new(model, state.has_header)),
-        Format::Jsonl => Box::new(jsonl::JsonLines::new(model)),
+        OutputFormat::Table => Box::new(table::Table::new(model, state, is_awaited)),
+        OutputFormat::Csv => Box::new(csv::Csv::new(model, state.has_header)),
+        OutputFormat::Jsonl => Box::new(jsonl::JsonLines::new(model)),
     }
 }

@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use trommel::checkpoint::{Output, OutputFormat, TrackedFile};
 use trommel::{Found, Model};
 
-use super::written::{Tracked, Written};
 use super::{Printer, printer};
-use crate::arguments::{Format, RunArguments};
+use crate::arguments::RunArguments;
 use crate::failure::Failure;
 use crate::meter::Meter;
 
@@ -33,35 +33,31 @@ pub struct Sink<'a> {
     pub meter: Meter,
     printer: Box<dyn Printer + 'a>,
     text: Vec<u8>,
-    format: Format,
+    format: OutputFormat,
     /// Without one, results go to standard output.
-    file: Option<Tracked>,
+    file: Option<(TrackedFile, PathBuf)>,
 }
 
 impl<'a> Sink<'a> {
     pub fn open(model: &'a Model, arguments: &RunArguments) -> Result<Self, Failure> {
-        Sink::new(model, arguments.format.unwrap_or_default(), arguments.output.as_deref(), model.files(), None)
+        Sink::new(model, arguments.format(), arguments.output.as_deref(), model.files(), None)
     }
 
     /// With what an earlier run has written to the same file, it goes on from there.
     pub fn new(
         model: &'a Model,
-        format: Format,
+        format: OutputFormat,
         path: Option<&Path>,
         inputs: &[PathBuf],
-        earlier: Option<Written>,
+        earlier: Option<Output>,
     ) -> Result<Self, Failure> {
-        let fresh = |path: &Path| {
-            let file = create(path, inputs)?;
-            // A run that resumes looks for this lock. Not every file system has locks.
-            file.try_lock().ok();
-            Ok(Tracked { file, path: path.to_owned(), length: 0, hash: Default::default() })
+        let file = match (path, &earlier) {
+            (None, _) => None,
+            (Some(path), None) => Some((TrackedFile::new(create(path, inputs)?), path.to_owned())),
+            (Some(path), Some(earlier)) => Some((TrackedFile::reopen(path, earlier.prefix())?, path.to_owned())),
         };
-        let file = path
-            .map(|path| earlier.as_ref().map_or_else(|| fresh(path), |earlier| earlier.reopen(path)))
-            .transpose()?;
-        let (state, is_awaited) =
-            (earlier.map(|earlier| earlier.printer).unwrap_or_default(), file.is_none() && io::stdout().is_terminal());
+        let state = earlier.map(|earlier| earlier.printer).unwrap_or_default();
+        let is_awaited = file.is_none() && io::stdout().is_terminal();
         Ok(Sink {
             meter: Meter::new(),
             printer: printer(format, model, state, is_awaited),
@@ -96,31 +92,24 @@ impl<'a> Sink<'a> {
 
     /// Adds a line that only people get.
     pub fn remark(&mut self, line: &str) -> io::Result<()> {
-        if self.format == Format::Table {
+        if self.format == OutputFormat::Table {
             writeln!(self.text, "{line}")?;
         }
         self.flush()
     }
 
     /// Puts what has been printed to a file on the disk, and says how to go on from there.
-    pub fn secure(&mut self) -> io::Result<Option<Written>> {
+    pub fn secure(&mut self) -> io::Result<Option<Output>> {
         self.pause()?;
-        let Some(Tracked { file, path, length, hash }) = &self.file else { return Ok(None) };
-        file.sync_data()?;
-        Ok(Some(Written {
-            path: std::path::absolute(path)?,
-            format: self.format,
-            length: *length,
-            digest: hash.digest128(),
-            printer: self.printer.state(),
-        }))
+        let Some((file, path)) = &self.file else { return Ok(None) };
+        Ok(Some(Output::new(std::path::absolute(path)?, self.format, file.secure()?, self.printer.state())))
     }
 
     fn flush(&mut self) -> io::Result<()> {
         if self.text.is_empty() {
             return Ok(());
         }
-        let out: &mut dyn Write = if let Some(file) = &mut self.file { file } else { &mut io::stdout().lock() };
+        let out: &mut dyn Write = if let Some((file, _)) = &mut self.file { file } else { &mut io::stdout().lock() };
         let written = self.meter.suspended(|| out.write_all(&self.text).and_then(|()| out.flush()));
         self.text.clear();
         written

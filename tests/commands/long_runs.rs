@@ -95,6 +95,11 @@ fn uneven_shards_merge_to_the_whole_output() {
             "{search}"
         );
     }
+    // Either the log of a shard's numbers or its output is enough.
+    let whole = succeed(folder, "merge 4-1 4-2 4-3");
+    std::fs::remove_file(folder.join("4-1.txt")).unwrap();
+    std::fs::remove_file(folder.join("4-2.numbers")).unwrap();
+    assert!(succeed(folder, "merge 4-1 4-2 4-3") == whole);
     std::fs::write(folder.join("4-2.txt"), "changed").unwrap();
     for (shards, cause) in [
         ("0-1 0-3", "missing"),

@@ -44,3 +44,14 @@ pub enum Error {
         found: u32,
     },
 }
+
+/// A way in which a device fails, for tests to stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mishap {
+    /// It is gone.
+    Loss,
+    /// It returns zeros, and reports nothing.
+    Zeros,
+    /// Its work never ends.
+    Hang,
+}

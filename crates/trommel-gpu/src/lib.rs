@@ -14,32 +14,24 @@
 //! ```no_run
 #![doc = include_str!("../examples/own_kernel.rs")]
 //! ```
+#![cfg_attr(not(feature = "device"), allow(dead_code, reason = "some parts of a shader serve only a device"))]
 
+mod adapter;
+mod batch;
 mod cadence;
+#[cfg_attr(not(feature = "device"), path = "no_device.rs")]
 mod device;
-mod dispatcher;
-mod doubles;
 mod error;
-mod feed;
-#[cfg_attr(not(any(target_os = "linux", windows)), path = "no_host_pages.rs")]
-mod host_pages;
-mod mishap;
-mod program;
-mod readback;
-mod stopwatch;
-mod stream;
 mod wgsl;
 
+pub use adapter::{Adapter, Capabilities, Request, quieting_variable};
+pub use batch::{Batch, Header, sort_records};
 pub use cadence::Cadence;
-pub use device::{Adapter, Capabilities, Gpu, Request, adapters, quieting_variable};
-pub use dispatcher::{DispatchShape, Dispatcher};
-pub use error::Error;
-pub use feed::Feed;
-pub use mishap::Mishap;
-pub use program::Program;
-pub use readback::Readback;
-pub use stopwatch::Stopwatch;
-pub use stream::{Batch, Header, Stream, StreamShape, Target, sort_records};
+#[cfg(feature = "device")]
+pub use device::{DispatchShape, Dispatcher, Feed, Program, Readback, Stopwatch, Stream, StreamShape, Target};
+pub use device::{Gpu, adapters};
+pub use error::{Error, Mishap};
 /// The version of wgpu that this crate's types come from.
+#[cfg(feature = "device")]
 pub use wgpu;
 pub use wgsl::Shader;

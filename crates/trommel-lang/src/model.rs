@@ -7,7 +7,7 @@ use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 use trommel_table::{Data, Table};
 
 use crate::report::Layout;
-use crate::{Diagnostic, Field, ItemType, Overrides, Reporter, Script};
+use crate::{Diagnostic, Field, ItemType, Overrides, Recipe, Reporter, Script};
 
 /// A model with its tables read and its params fixed.
 #[derive(Clone, Debug)]
@@ -15,6 +15,7 @@ pub struct Model {
     pub(crate) problem: Problem,
     pub(crate) layout: Layout,
     pub(crate) warnings: Vec<Diagnostic>,
+    pub(crate) recipe: Recipe,
     pub(crate) files: Vec<PathBuf>,
     pub(crate) data: Vec<(String, Data)>,
     pub(crate) tables: Vec<(String, Table)>,
@@ -25,6 +26,7 @@ impl Model {
     pub fn from_file(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Model, Diagnostic> {
         let mut model = Script::from_file(&path)?.compile(overrides)?;
         model.files.push(path.as_ref().to_owned());
+        model.recipe.file = Some(path.as_ref().to_owned());
         Ok(model)
     }
 
@@ -74,6 +76,11 @@ impl Model {
     /// What is legal but may not be meant.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// Its text, and what replaced its params and files.
+    pub fn recipe(&self) -> &Recipe {
+        &self.recipe
     }
 
     /// The files that the model was made from.

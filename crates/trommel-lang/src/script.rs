@@ -96,7 +96,7 @@ impl Script {
         let declarations = self.parse()?;
         overrides
             .check(&inputs(&self.text, &declarations))
-            .and_then(|()| compile::compile(source, &declarations, &self.folder, overrides))
+            .and_then(|()| compile::compile(source, &declarations, self, overrides))
             .map_err(|complaint| source.error(complaint))
     }
 }

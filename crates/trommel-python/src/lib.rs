@@ -9,6 +9,7 @@ mod model;
 mod pool;
 mod run;
 mod settings;
+mod tally;
 
 use pyo3::prelude::*;
 
@@ -35,6 +36,7 @@ mod _native {
         quieting_variable,
         run::Run,
         settings::Gpu,
+        tally::Tally,
     };
 
     #[pymodule_export]

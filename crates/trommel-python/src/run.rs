@@ -1,13 +1,16 @@
 //! A search or an iteration under way.
 
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Sender, TryRecvError, channel};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::time::Duration;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use trommel::{Columns, Error, Iteration, Search};
+use trommel::checkpoint::{Checkpoint, Merge};
+use trommel::{Columns, Error, Goal, Iteration, Search};
 
 use crate::batch::Batch;
 use crate::errors::of_search;
@@ -98,8 +101,31 @@ impl Run {
 impl Run {
     #[staticmethod]
     fn search(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
+        let path = settings.checkpoint.clone();
+        let interval =
+            settings.checkpoint_every.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
         Run::start(py, model, &settings, None, |model, settings| {
-            Ok(Engine::Search(Search::new(model, settings)?.into()))
+            let Some(path) = path else { return Ok(Engine::Search(Search::new(model, settings)?.into())) };
+            let mut checkpoint = Checkpoint::open(path, model, settings)?;
+            if let Some(interval) = interval {
+                checkpoint = checkpoint.every(interval);
+            }
+            Ok(Engine::Search(Search::with_checkpoint(model, settings, checkpoint)?.into()))
+        })
+    }
+
+    /// The search of which these are the checkpoints of all shards.
+    #[staticmethod]
+    fn of_shards(py: Python<'_>, model: &Model, settings: Settings, paths: Vec<PathBuf>) -> PyResult<Run> {
+        Run::start(py, model, &settings, None, |model, _| Ok(Engine::Search(Merge::open(paths)?.search(model)?.into())))
+    }
+
+    /// The most results if there is a limit, and whether they are only counted.
+    fn goal(&self) -> PyResult<(Option<usize>, bool)> {
+        self.ask(|search| match search.goal() {
+            Goal::Top(wanted) => (Some(wanted), false),
+            Goal::All => (None, false),
+            Goal::Count => (None, true),
         })
     }
 
@@ -167,8 +193,14 @@ impl Run {
         self.ask(|search| search.has_unread())
     }
 
-    fn stop(&self) -> PyResult<()> {
-        self.ask(|search| search.stop())
+    /// Saves any checkpoint and lets go of it, and ends the search.
+    fn stop(&self, py: Python<'_>) -> PyResult<()> {
+        let stop = |search: &mut Search<'_>| {
+            let failure = search.save().err();
+            search.stop();
+            failure
+        };
+        self.pool.run(py, || self.ask(stop))?.map_or(Ok(()), |error| Err(of_search(error)))
     }
 
     fn bar(&self) -> PyResult<Option<u128>> {

@@ -1,6 +1,7 @@
 //! How and where a search runs.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -25,6 +26,9 @@ pub struct Settings {
     top: Option<usize>,
     counts: bool,
     span: Option<(u128, u128)>,
+    shard: Option<(u32, u32)>,
+    pub checkpoint: Option<PathBuf>,
+    pub checkpoint_every: Option<f64>,
     bar: Option<u128>,
     backend: String,
     device: Option<Py<Gpu>>,
@@ -50,17 +54,29 @@ pub fn named_backend(name: &str) -> PyResult<Backend> {
 
 impl Settings {
     pub fn convert(&self) -> PyResult<trommel::Settings> {
-        use trommel::Settings as Own;
         let backend = named_backend(&self.backend)?;
         let precisions = [("double", Precision::Double), ("single", Precision::Single)];
-        let settings = Own::default()
+        let mut settings = trommel::Settings::default()
             .goal(if self.counts { Goal::Count } else { self.top.map_or(Goal::All, Goal::Top) })
             .backend(self.device.as_ref().map_or(backend, |gpu| Backend::Device(gpu.get().0.clone())))
             .precision(choose("precision", &self.precision, precisions)?)
             .prune(self.prune)
             .baseline(self.baseline);
-        let settings = self.span.map(|(start, end)| start..end).into_iter().fold(settings, Own::range);
-        let settings = self.gpus.into_iter().fold(self.bar.into_iter().fold(settings, Own::bar), Own::gpus);
-        Ok(self.max_steps.into_iter().fold(settings, Own::max_steps))
+        if let Some((start, end)) = self.span {
+            settings = settings.range(start..end);
+        }
+        if let Some((shard, shards)) = self.shard {
+            settings = settings.shard(shard, shards);
+        }
+        if let Some(bar) = self.bar {
+            settings = settings.bar(bar);
+        }
+        if let Some(gpus) = self.gpus {
+            settings = settings.gpus(gpus);
+        }
+        if let Some(max_steps) = self.max_steps {
+            settings = settings.max_steps(max_steps);
+        }
+        Ok(settings)
     }
 }

@@ -16,6 +16,14 @@ pub enum Error {
         /// The size of the space.
         size: u128,
     },
+    /// There is no such shard.
+    #[error("there is no shard {shard} of {shards}; they are numbered from 1")]
+    Shard {
+        /// The one asked for.
+        shard: u32,
+        /// How many there are.
+        shards: u32,
+    },
     /// No candidate has this number.
     #[error("there is no candidate {number}; the space has {size}, numbered from 0")]
     Number {
@@ -41,6 +49,12 @@ pub enum Error {
     /// A snapshot does not fit the search that it was given to.
     #[error("the snapshot is of another search")]
     ForeignSnapshot,
+    /// A checkpoint cannot be read or merged, or is not one that this search can use.
+    #[error("{0}")]
+    BadCheckpoint(String),
+    /// A checkpoint could not be written.
+    #[error("{0}")]
+    Unsaved(String),
     /// `distinct` met more keys than it can remember.
     #[error(
         "`distinct` met more than its limit of {most} different keys; search a range at a time, or rank the results"
@@ -72,15 +86,24 @@ pub enum Error {
 impl Error {
     /// Whether the cause lies in what was asked for, and not in the run.
     pub fn is_bad_input(&self) -> bool {
-        matches!(
-            self,
+        match self {
             Error::Range { .. }
-                | Error::HasState
-                | Error::NoState
-                | Error::Population { .. }
-                | Error::Number { .. }
-                | Error::Cpu(trommel_cpu::Error::Width(_))
-        )
+            | Error::Shard { .. }
+            | Error::Number { .. }
+            | Error::HasState
+            | Error::NoState
+            | Error::Population { .. }
+            | Error::BadCheckpoint(_) => true,
+            Error::Cpu(cause) => matches!(cause, trommel_cpu::Error::Width(_)),
+            Error::ForeignSnapshot
+            | Error::Unsaved(_)
+            | Error::TooManyKeys { .. }
+            | Error::Overrun(_)
+            | Error::Interrupted
+            | Error::Gpu(_)
+            | Error::Threads(_)
+            | Error::Kernel(_) => false,
+        }
     }
 
     /// The message as the command prints it.

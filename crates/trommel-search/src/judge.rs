@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use trommel_ir::{Interpreter, NodeId, Value};
-use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
+use trommel_space::{Bar, LOOP_BUDGET, Problem, load_inputs};
 
 use crate::{Error, Interrupt};
 
@@ -36,19 +36,36 @@ pub(crate) struct Hit {
     pub key: u64,
 }
 
+impl Hit {
+    /// The bar that it sets.
+    pub fn bar(self) -> Bar {
+        Bar { score: self.score, number: self.number }
+    }
+}
+
 /// The results among some candidates, in order.
 #[derive(Default)]
 pub(crate) struct Verdicts {
     pub hits: Vec<Hit>,
-    /// Their positions, one after another.
+    /// Their positions, one after another. Only a collector that streams needs them.
     pub positions: Vec<u64>,
     /// The loop that ran out of turns for the candidate after the last result, if any did.
     pub stuck: Option<usize>,
 }
 
+impl From<Vec<Hit>> for Verdicts {
+    fn from(hits: Vec<Hit>) -> Verdicts {
+        Verdicts { hits, ..Verdicts::default() }
+    }
+}
+
 impl Verdicts {
     /// Adds those on the candidates that follow.
     pub fn append(&mut self, later: Verdicts) {
+        if self.hits.is_empty() {
+            *self = later;
+            return;
+        }
         self.hits.extend(later.hits);
         self.positions.extend(later.positions);
         self.stuck = later.stuck;

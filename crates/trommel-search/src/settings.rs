@@ -7,8 +7,9 @@ use std::sync::atomic::AtomicBool;
 
 use trommel_cpu::Width;
 use trommel_gpu::{Capabilities, Gpu, Mishap};
+use trommel_space::{Problem, Space};
 
-use crate::Interrupt;
+use crate::{Error, Interrupt};
 
 /// Which results are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -45,6 +46,11 @@ pub enum Backend {
     Cpu,
     /// The interpreter, which defines the answer.
     Reference,
+}
+
+impl Backend {
+    /// The fastest that needs no GPU.
+    pub(crate) const HOST: Backend = if cfg!(feature = "cpu") { Backend::Cpu } else { Backend::Reference };
 }
 
 /// The reals of an iteration's steps.
@@ -97,99 +103,144 @@ impl Default for Tuning {
 
 /// How to search or iterate. Start from the default and chain the methods.
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub(crate) goal: Option<Goal>,
-    pub(crate) range: Option<Range<u128>>,
+pub struct Settings(pub(crate) Options);
+
+/// What [`Settings`] hold, for the crates that run by them. Each field is explained by the method that sets it.
+#[derive(Clone, Debug, Default)]
+#[expect(missing_docs, reason = "the methods of `Settings` have them")]
+pub struct Options {
+    goal: Option<Goal>,
+    range: Option<Range<u128>>,
+    shard: Option<(u32, u32)>,
     pub(crate) bar: Option<u128>,
-    pub(crate) backend: Backend,
+    pub backend: Backend,
     pub(crate) baseline: bool,
-    pub(crate) is_plain: bool,
+    pub(crate) is_unpruned: bool,
     pub(crate) threads: Option<NonZero<usize>>,
     pub(crate) gpus: Option<NonZero<usize>>,
     pub(crate) width: Option<Width>,
-    pub(crate) max_steps: Option<u64>,
-    pub(crate) precision: Precision,
-    pub(crate) tuning: Tuning,
-    pub(crate) interrupt: Interrupt,
+    pub max_steps: Option<u64>,
+    pub precision: Precision,
+    pub tuning: Tuning,
+    pub interrupt: Interrupt,
+}
+
+impl Options {
+    /// Looks inside some settings.
+    pub fn of(settings: &Settings) -> &Options {
+        &settings.0
+    }
+
+    /// The goal, or else the usual one for a problem.
+    pub fn goal(&self, problem: &Problem) -> Goal {
+        self.goal.unwrap_or(Goal::usual(problem.objective.is_some()))
+    }
+
+    fn range(&self, space: &Space) -> Result<Range<u128>, Error> {
+        let size = space.size();
+        let range = self.range.clone().unwrap_or(0..size);
+        if range.start > range.end.min(size) {
+            return Err(Error::Range { range, size });
+        }
+        Ok(range.start..range.end.min(size))
+    }
+
+    /// The candidates to search.
+    pub fn numbers(&self, space: &Space) -> Result<Range<u128>, Error> {
+        let range = self.range(space)?;
+        let Some((shard, shards)) = self.shard else { return Ok(range) };
+        if !(1..=shards).contains(&shard) {
+            return Err(Error::Shard { shard, shards });
+        }
+        let length = range.end - range.start;
+        let shards = u128::from(shards);
+        // This is `length * part / shards`, whose product could overflow.
+        let edge = |part: u128| range.start + length / shards * part + length % shards * part / shards;
+        Ok(edge(u128::from(shard) - 1)..edge(shard.into()))
+    }
+
+    /// The candidates of the search that this one is a part of: all the shards of the range, or else the space.
+    pub fn whole(&self, space: &Space) -> Result<Range<u128>, Error> {
+        if self.shard.is_some() { self.range(space) } else { Ok(0..space.size()) }
+    }
+
+    /// The features of a GPU that has all that it is allowed.
+    pub fn capabilities(&self) -> Capabilities {
+        if self.baseline { Capabilities::default() } else { Capabilities::ALL }
+    }
 }
 
 impl Settings {
     /// Which results are wanted. The default is the best 10 if there is an objective, and otherwise all.
     pub fn goal(self, goal: Goal) -> Self {
-        Settings { goal: Some(goal), ..self }
+        Settings(Options { goal: Some(goal), ..self.0 })
     }
 
     /// Searches only the candidates with these numbers. The range may end past the space.
     pub fn range(self, range: Range<u128>) -> Self {
-        Settings { range: Some(range), ..self }
+        Settings(Options { range: Some(range), ..self.0 })
+    }
+
+    /// Searches only one of so many equal parts of the range, numbered from 1.
+    pub fn shard(self, shard: u32, shards: u32) -> Self {
+        Settings(Options { shard: Some((shard, shards)), ..self.0 })
     }
 
     /// Makes a ranked search pass over all that does not beat the result with this number, which may lie outside its
     /// range. A search of one part of a space thus prunes with the [bar](crate::Search::bar) of the other parts.
     pub fn bar(self, number: u128) -> Self {
-        Settings { bar: Some(number), ..self }
+        Settings(Options { bar: Some(number), ..self.0 })
     }
 
     /// What runs the search.
     pub fn backend(self, backend: Backend) -> Self {
-        Settings { backend, ..self }
+        Settings(Options { backend, ..self.0 })
     }
 
     /// Whether a GPU that the search opens uses only WebGPU's default features.
     pub fn baseline(self, baseline: bool) -> Self {
-        Settings { baseline, ..self }
+        Settings(Options { baseline, ..self.0 })
     }
 
     /// Whether parts of the space are ruled out by their bounds, as they are by default. The answer is the same.
     pub fn prune(self, prune: bool) -> Self {
-        Settings { is_plain: !prune, ..self }
+        Settings(Options { is_unpruned: !prune, ..self.0 })
     }
 
     /// How many threads the host uses. The default is rayon's global pool, with one for each core.
     pub fn threads(self, threads: NonZero<usize>) -> Self {
-        Settings { threads: Some(threads), ..self }
+        Settings(Options { threads: Some(threads), ..self.0 })
     }
 
     /// The most GPUs that a search opens. The default is the best, and all others of the same model.
     pub fn gpus(self, gpus: NonZero<usize>) -> Self {
-        Settings { gpus: Some(gpus), ..self }
+        Settings(Options { gpus: Some(gpus), ..self.0 })
     }
 
     /// The size of the CPU's vectors. The default is the widest that it has.
     pub fn width(self, width: Width) -> Self {
-        Settings { width: Some(width), ..self }
+        Settings(Options { width: Some(width), ..self.0 })
     }
 
     /// The most steps that a candidate of an iteration takes. By default there is no limit.
     pub fn max_steps(self, max_steps: u64) -> Self {
-        Settings { max_steps: Some(max_steps), ..self }
+        Settings(Options { max_steps: Some(max_steps), ..self.0 })
     }
 
     /// The reals of an iteration's steps.
     pub fn precision(self, precision: Precision) -> Self {
-        Settings { precision, ..self }
+        Settings(Options { precision, ..self.0 })
     }
 
     /// A flag that another thread or a signal handler may set. While it is set, a step gives up within a moment, even in
     /// a long loop of the model's, and returns [`Error::Interrupted`](crate::Error::Interrupted). Nothing is lost:
     /// clear the flag to go on, or take a snapshot and stop.
     pub fn interrupt(self, flag: Arc<AtomicBool>) -> Self {
-        Settings { interrupt: Interrupt::on(flag), ..self }
-    }
-
-    /// What interrupts a run with these settings.
-    #[doc(hidden)]
-    pub fn interruption(&self) -> &Interrupt {
-        &self.interrupt
+        Settings(Options { interrupt: Interrupt::on(flag), ..self.0 })
     }
 
     /// Limits for tests and measurements.
     pub fn tuning(self, tuning: Tuning) -> Self {
-        Settings { tuning, ..self }
-    }
-
-    /// The features of a GPU that has all that it is allowed.
-    pub(crate) fn capabilities(&self) -> Capabilities {
-        if self.baseline { Capabilities::default() } else { Capabilities::ALL }
+        Settings(Options { tuning, ..self.0 })
     }
 }

@@ -2,17 +2,19 @@
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Error, Settings};
+use crate::{Error, Options};
 
 /// A pool of the size asked for, or else rayon's global one.
-pub(crate) struct Threads(Option<ThreadPool>);
+pub struct Threads(Option<ThreadPool>);
 
 impl Threads {
-    pub fn new(settings: &Settings) -> Result<Threads, Error> {
-        let pool = settings.threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
+    /// Starts any pool.
+    pub fn new(options: &Options) -> Result<Threads, Error> {
+        let pool = options.threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
         pool.transpose().map(Threads).map_err(|cause| Error::Threads(cause.to_string()))
     }
 
+    /// Does some work, whose parallel parts run on these threads.
     pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         match &self.0 {
             Some(pool) => pool.install(work),
@@ -20,6 +22,7 @@ impl Threads {
         }
     }
 
+    /// How many there are.
     pub fn count(&self) -> usize {
         self.run(rayon::current_num_threads)
     }

@@ -1,18 +1,8 @@
 // The canvas of an iteration, and the ways to point at it.
 
 import { byId } from "./dom.js";
+import { STOPS } from "./stops.js";
 
-/** Each is lighter than the last, so the order also shows in grey. */
-const STOPS = [
-  [14, 16, 52],
-  [30, 42, 110],
-  [32, 88, 160],
-  [40, 140, 176],
-  [104, 184, 164],
-  [216, 196, 112],
-  [255, 222, 140],
-  [255, 252, 240],
-];
 const SHADES = 1 << 14;
 const SAMPLES = 8192;
 /** Where among the colours the median value lies. */

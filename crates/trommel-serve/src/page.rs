@@ -18,7 +18,11 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "text/javascript": "main.js" "controls.js" "dom.js" "drops.js" "editor.js" "explanation.js" "graph.js" "iterate.js"
             "numbers.js" "picture.js" "results.js" "scatter.js" "search.js" "server.js" "status.js" "table.js" "work.js";
     };
-    files.into_iter().fold(Router::new(), |router, (path, kind, text)| {
-        router.route(path.trim_end_matches("index.html"), get(([(CONTENT_TYPE, kind)], text)))
-    })
+    // The colours of a picture are the library's.
+    let stops = format!("export const STOPS = {:?};\n", trommel::Palette::STOPS);
+    let mut router = Router::new().route("/stops.js", get(([(CONTENT_TYPE, "text/javascript")], stops)));
+    for (path, kind, text) in files {
+        router = router.route(path.trim_end_matches("index.html"), get(([(CONTENT_TYPE, kind)], text)));
+    }
+    router
 }

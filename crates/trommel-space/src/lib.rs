@@ -16,15 +16,21 @@
 //! ```
 
 mod dynamics;
+mod order;
 mod origins;
 mod pick;
+mod prefix;
 mod problem;
+mod region;
 mod space;
 
 pub use dynamics::{Dynamics, FIRST_VARIABLE_INPUT, MOST_VARIABLES, Variable};
+pub use order::{Bar, ScoreOrder, rounded};
 pub use origins::{Clause, Comparison, Direction, Indexing, Limit};
 pub use pick::{Arrangement, Pick, binomial};
+pub use prefix::PrefixRun;
 pub use problem::{
     BUDGET_INPUT, LOOP_BUDGET, Objective, Problem, Requirement, TURNS_VARIABLE, budget_input, load_inputs, slot_input,
 };
+pub use region::{Domain, Region};
 pub use space::{MOST_SLOTS, Slot, Space, TooLarge};

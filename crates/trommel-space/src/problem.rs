@@ -77,6 +77,16 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// Whether every candidate plainly meets the requirements.
+    pub fn admits_all(&self) -> bool {
+        self.graph.is(self.stuck, false) && self.requirements.iter().all(|it| self.graph.is(it.holds, true))
+    }
+
+    /// Whether plainly none does.
+    pub fn admits_none(&self) -> bool {
+        self.requirements.iter().any(|it| self.graph.is(it.holds, false))
+    }
+
     /// The requirements, split at every `and`, each once and in order.
     pub fn conditions(&self) -> Vec<NodeId> {
         let mut pending: Vec<_> = self.requirements.iter().rev().map(|requirement| requirement.holds).collect();

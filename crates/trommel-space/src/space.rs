@@ -81,6 +81,11 @@ impl Space {
         &self.slots
     }
 
+    /// The pick that a slot belongs to, and all its slots.
+    pub fn pick_of(&self, slot: usize) -> &(Pick, Range<usize>) {
+        &self.picks[self.slots[slot].pick]
+    }
+
     /// The number of a candidate.
     pub fn number(&self, positions: &[u64]) -> u128 {
         self.picks.iter().fold(0, |number, (pick, slots)| number * pick.size() + pick.number(&positions[slots.clone()]))

@@ -105,6 +105,29 @@ impl Data {
         if let Form::File(contents) = &self.0 { Some(contents) } else { None }
     }
 
+    /// Bytes that differ wherever the data does. Those of a file are its own.
+    pub fn fingerprint(&self) -> Cow<'_, [u8]> {
+        let grid = match &self.0 {
+            Form::File(contents) => return Cow::Borrowed(&contents.bytes),
+            Form::Columns(grid) => grid,
+        };
+        // Checkpoints hold a hash of these bytes, so their layout must never change.
+        let mut bytes = Vec::new();
+        for ((name, cells), ty) in grid.names.iter().zip(&grid.columns).zip(&grid.types) {
+            bytes.push(match ty {
+                CellType::Number => b'n',
+                CellType::Text => b't',
+                CellType::Bool => b'b',
+            });
+            bytes.extend((grid.rows as u64).to_le_bytes());
+            for text in [name.as_str()].into_iter().chain((0..grid.rows).map(|row| cells.get(row).text)) {
+                bytes.extend((text.len() as u64).to_le_bytes());
+                bytes.extend(text.as_bytes());
+            }
+        }
+        Cow::Owned(bytes)
+    }
+
     pub(crate) fn grid(&self, has_header: bool) -> Result<Arc<Grid>, Error> {
         let Contents { name, part, bytes } = match &self.0 {
             Form::File(contents) => &**contents,

@@ -1,7 +1,7 @@
 //! Iterating a model.
 
 use trommel_lang::Reporter;
-use trommel_search::Inquiry;
+use trommel_search::{Inquiry, Options};
 
 use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave, report};
 
@@ -27,7 +27,7 @@ use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, S
 /// ```
 pub struct Iteration<'a> {
     model: &'a Model,
-    engine: trommel_search::Iteration<'a>,
+    engine: trommel_iterate::Iteration<'a>,
     reporter: Reporter<'a>,
     /// The wave that the iterator is in, and how much of it has been taken.
     wave: Wave,
@@ -39,7 +39,7 @@ pub struct Iteration<'a> {
 impl<'a> Iteration<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
-        let engine = trommel_search::Iteration::new(model.problem(), settings)?;
+        let engine = trommel_iterate::Iteration::new(model.problem(), settings)?;
         Ok(Iteration {
             model,
             engine,
@@ -68,8 +68,14 @@ impl<'a> Iteration<'a> {
         let (wave, space) = (&self.wave, &self.model.problem().space);
         let columns = Columns::gather(self.model, &self.reporter, self.taken..wave.len(), |reporter, place| {
             let (step, number, state) = wave.get(place).expect("the place is in the wave");
-            report::compute(self.model, reporter, &space.positions(number), &state, self.settings.interruption())
-                .map(|()| (number, Some(step)))
+            report::compute(
+                self.model,
+                reporter,
+                &space.positions(number),
+                &state,
+                &Options::of(&self.settings).interrupt,
+            )
+            .map(|()| (number, Some(step)))
         })?;
         self.taken += columns.numbers.len();
         Ok(Some(columns))
@@ -125,7 +131,7 @@ fn found<'a>(
     settings: &Settings,
 ) -> Result<Option<Found<'a>>, Error> {
     let (Some((step, number, state)), problem) = (wave.get(place), model.problem()) else { return Ok(None) };
-    report::compute(model, reporter, &problem.space.positions(number), &state, settings.interruption())?;
+    report::compute(model, reporter, &problem.space.positions(number), &state, &Options::of(settings).interrupt)?;
     Ok(Some(Found { model, number, step: Some(step), report: reporter.data() }))
 }
 

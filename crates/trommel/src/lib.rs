@@ -31,11 +31,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod checkpoint;
 mod columns;
 mod explain;
 mod found;
 mod inventory;
 mod iterate;
+mod palette;
 mod report;
 mod search;
 pub mod text;
@@ -45,19 +47,21 @@ pub use explain::Explanation;
 pub use found::Found;
 pub use inventory::Inventory;
 pub use iterate::Iteration;
+pub use palette::Palette;
 pub use search::{Search, Step, index_warnings, plans, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};
 pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters, quieting_variable};
 /// Shader-graph documents.
+#[cfg(feature = "graph")]
 pub use trommel_graph as graph;
-pub use trommel_lang::{Datum, Diagnostic, Field, Input, InputKind, ItemType, Model, Overrides, Script};
-pub use trommel_search::{
-    Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Snapshot, Standing, Tuning, Wave,
-};
+pub use trommel_iterate::{Standing, Wave};
+pub use trommel_lang::{Datum, Diagnostic, Field, Input, InputKind, ItemType, Model, Overrides, Recipe, Script};
+pub use trommel_search::{Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Snapshot, Tuning};
 /// Tables, from files or from memory.
 pub use trommel_table as table;
 
 /// Opens what runs shader graphs in the way that a search's back end would. `Auto` is a hardware GPU if there is one.
+#[cfg(feature = "graph")]
 pub fn graph_backend(backend: &Backend, baseline: bool) -> Result<graph::Backend, Error> {
     Ok(match backend {
         Backend::Reference => graph::Backend::Reference,

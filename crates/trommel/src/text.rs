@@ -46,7 +46,7 @@ pub fn cell(items: &[Datum<'_>]) -> String {
     let item = |&datum: &Datum<'_>| match datum {
         Datum::Null => "null".to_owned(),
         // Twelve digits are what ranks a score.
-        Datum::Real(value) => plain(Datum::Real(format!("{value:.11e}").parse().unwrap_or(value))),
+        Datum::Real(value) => plain(Datum::Real(trommel_space::rounded(value))),
         Datum::Bool(_) | Datum::Int(_) | Datum::U64(_) | Datum::Text(_) | Datum::Row { .. } => printable(&plain(datum)),
     };
     items.iter().map(item).collect::<Vec<_>>().join(", ")

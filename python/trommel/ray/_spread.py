@@ -2,8 +2,6 @@
 
 import weakref
 
-import numpy as np
-
 from .. import _native
 from .._errors import Error
 from .._meter import Progress
@@ -28,10 +26,10 @@ class Spread:
         self._shards = Shards(model, settings, self._next, self._end)
         self._cancel = weakref.finalize(self, self._shards.cancel)
         self._top, self._counts = settings.top, settings.counts
-        self._keys = _native.KeySet() if compiled.is_distinct and settings.counts else None
+        self._tally = _native.Tally(compiled)
         self._is_ordered = not settings.counts and not (settings.top is not None and compiled.has_objective)
         self._waiting: dict[int, Outcome] = {}
-        self._covered = self._evaluated = self._counted = 0
+        self._covered = self._evaluated = 0
         self._devices: dict[str, None] = {}
         # Whether each has been given out.
         self._warnings: dict[str, bool] = {}
@@ -66,9 +64,7 @@ class Spread:
         self._next = outcome.reached if self._is_ordered else self._next
         self._covered += outcome.reached - outcome.start
         self._evaluated += outcome.evaluated
-        self._counted += outcome.counted
-        if self._keys is not None:
-            self._keys.insert(np.frombuffer(outcome.keys, np.uint64).copy())
+        self._tally.add(outcome.counted, outcome.keys)
         self._devices[outcome.device] = None
         self._warnings = dict.fromkeys(outcome.warnings, False) | self._warnings
         if outcome.error:
@@ -91,8 +87,7 @@ class Spread:
         return self._merge.faulted()
 
     def progress(self) -> Progress:
-        counted = self._counted if self._keys is None else len(self._keys)
-        results = counted if self._counts else Progress(*self._merge.progress()).results
+        results = self._tally.total() if self._counts else Progress(*self._merge.progress()).results
         return Progress(self._candidates, self._covered, self._evaluated, results, None)
 
     def device(self) -> str:

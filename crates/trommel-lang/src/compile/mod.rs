@@ -37,7 +37,7 @@ use trommel_space::{BUDGET_INPUT, Objective, Problem, Requirement, Space};
 use crate::diagnostic::{Complaint, Result, Source, Span};
 use crate::report::Layout;
 use crate::syntax::ast::{Declaration, Function};
-use crate::{Diagnostic, Model, Overrides, limits};
+use crate::{Diagnostic, Model, Overrides, Recipe, Script, limits};
 use functions::Frame;
 use values::Val;
 pub(crate) use values::{Kind, Scalar};
@@ -129,10 +129,10 @@ struct Compiler<'a> {
 pub(crate) fn compile<'a>(
     source: Source<'a>,
     declarations: &'a [Declaration<'a>],
-    folder: &'a Path,
+    script: &'a Script,
     overrides: &'a Overrides,
 ) -> Result<Model> {
-    let mut compiler = Compiler::new(source, folder, overrides);
+    let mut compiler = Compiler::new(source, &script.folder, overrides);
     let mut next_look_ahead = FIRST_LOOK_AHEAD;
     for (place, declaration) in declarations.iter().enumerate() {
         let least_work = compiler.forecast(&declarations[place..=place])?;
@@ -144,7 +144,7 @@ pub(crate) fn compile<'a>(
         compiler.declare(declaration)?;
         debug_assert!(least_work <= compiler.work, "a forecast is a lower bound");
     }
-    compiler.finish()
+    compiler.finish(Recipe::new(script, overrides))
 }
 
 impl<'a> Compiler<'a> {
@@ -185,7 +185,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn finish(mut self) -> Result<Model> {
+    fn finish(mut self, recipe: Recipe) -> Result<Model> {
         if self.layout.picks.is_empty() {
             let complaint = Complaint::general(format!("{} picks nothing", self.source.name));
             return Err(complaint.help("add a line such as `pick x from 0..10`"));
@@ -206,6 +206,7 @@ impl<'a> Compiler<'a> {
             problem,
             layout: self.layout,
             warnings: self.warnings,
+            recipe,
             files: self.files,
             data: self.data,
             tables: self.tables.into_iter().map(|table| (table.name.to_owned(), table.file)).collect(),

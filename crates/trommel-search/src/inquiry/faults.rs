@@ -69,7 +69,7 @@ impl Inquiry<'_> {
         }
         let mut faults = Faults::of(self);
         faults.ask(faults.is_faulted);
-        let mut search = self.search(&faults.question, Goal::Count, &self.settings.interrupt.or_after(time)).ok()?;
+        let mut search = self.search(&faults.question, Goal::Count, &self.options.interrupt.or_after(time)).ok()?;
         while search.advance().ok()?.is_some() {}
         Some(search.progress().results)
     }
@@ -84,8 +84,8 @@ impl Inquiry<'_> {
         let mut faults = Faults::of(self);
         let mut warned: Vec<Arc<str>> = Vec::new();
         let mut warnings = Vec::new();
-        let sampling = self.settings.interrupt.or_after(PATIENCE);
-        let searching = self.settings.interrupt.or_after(2 * PATIENCE);
+        let sampling = self.options.interrupt.or_after(PATIENCE);
+        let searching = self.options.interrupt.or_after(2 * PATIENCE);
         let mut samples = self.samples().take(SAMPLES).take_while(|_| !sampling.is_due());
         let mut tester = Interpreter::new(&faults.question.problem.graph, &[faults.bad_index, faults.stuck]);
         loop {
@@ -124,7 +124,7 @@ impl Inquiry<'_> {
 
     fn example_warning(&self, indexing: &Indexing, number: u128) -> String {
         let Indexing { description, length, index } = indexing;
-        let value = index.and_then(|index| self.value(index, number, &self.settings.interrupt.or_after(PATIENCE)));
+        let value = index.and_then(|index| self.value(index, number, &self.options.interrupt.or_after(PATIENCE)));
         let value = value.map(|value| format!(" {},", value.as_int())).unwrap_or_default();
         format!(
             "an index out of range rejects candidates: for candidate {number}, the index in {description} is{value} outside 0..{length}"
@@ -136,7 +136,7 @@ impl Inquiry<'_> {
     fn doubts(&self, faults: &Faults, mut warned: Vec<Arc<str>>) -> Vec<String> {
         let graph = &faults.question.problem.graph;
         let needed = graph.needed(&[faults.bad_index]);
-        let limit = self.settings.interrupt.or_after(PATIENCE);
+        let limit = self.options.interrupt.or_after(PATIENCE);
         let mut warnings = Vec::new();
         for (number, indexing) in (1..).zip(&self.problem.indexings).take_while(|_| !limit.is_due()) {
             let Indexing { description, length, index: Some(index) } = indexing else { continue };

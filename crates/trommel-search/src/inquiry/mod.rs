@@ -11,8 +11,7 @@ use std::ops::Range;
 use trommel_ir::{Interpreter, NodeId, Op, Value};
 use trommel_space::{LOOP_BUDGET, Objective, Problem, Requirement, load_inputs};
 
-use crate::sweep::Task;
-use crate::{Backend, Error, Goal, Interrupt, Search, Settings, Tuning};
+use crate::{Backend, Error, Goal, Interrupt, Options, Origin, Search, Settings, Tuning};
 pub use obstacle::Obstacle;
 
 /// The turns that loops get where a candidate is only sampled.
@@ -21,7 +20,7 @@ const SAMPLED_TURNS: u32 = LOOP_BUDGET >> 15;
 /// Questions about the candidates in the range of some settings.
 pub struct Inquiry<'a> {
     problem: &'a Problem,
-    settings: Settings,
+    options: Options,
     numbers: Range<u128>,
 }
 
@@ -38,7 +37,7 @@ impl Question {
         let mut problem =
             Problem { requirements: Vec::new(), objective: None, distinct: None, dynamics: None, ..problem.clone() };
         problem.stuck = problem.graph.word(0);
-        Question { problem, backend: Backend::Cpu }
+        Question { problem, backend: Backend::HOST }
     }
 
     /// Adds a condition, which runs no loops but those behind `stuck`.
@@ -56,17 +55,21 @@ impl Question {
 impl<'a> Inquiry<'a> {
     /// Prepares to ask, which costs nothing yet.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
-        let numbers = Task::new(problem, settings)?.numbers;
-        let settings = Settings { bar: None, tuning: Tuning::default(), ..settings.clone().prune(true) };
-        Ok(Inquiry { problem, settings, numbers })
+        let mut options = Options::of(settings).clone();
+        options.bar = None;
+        options.is_unpruned = false;
+        options.tuning = Tuning::default();
+        Ok(Inquiry { problem, numbers: options.numbers(&problem.space)?, options })
     }
 
     fn search<'q>(&self, question: &'q Question, goal: Goal, limit: &Interrupt) -> Result<Search<'q>, Error> {
         if limit.is_due() {
             return Err(Error::Interrupted);
         }
-        let settings = self.settings.clone().goal(goal).backend(question.backend.clone());
-        Search::new(&question.problem, &Settings { interrupt: limit.clone(), ..settings })
+        let mut options = self.options.clone();
+        options.backend = question.backend.clone();
+        options.interrupt = limit.clone();
+        Search::start(&question.problem, &Settings(options).goal(goal), Origin::Beginning)
     }
 
     /// The first or the best candidate that answers a question, if there is one. An error leaves that open.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use trommel_ir::{Graph, NodeId, Value};
-use trommel_space::{Clause, Comparison, Direction, Limit};
+use trommel_space::{Clause, Comparison, Direction, Limit, rounded};
 
 use super::conflict::{Conflict, ConflictSearch, Part};
 use super::{Inquiry, Question};
@@ -31,7 +31,7 @@ fn number_text(graph: &Graph, node: NodeId, value: Value) -> String {
 }
 
 fn real_text(value: f64) -> String {
-    format!("{value:.11e}").parse().unwrap_or(value).to_string()
+    rounded(value).to_string()
 }
 
 fn limit_of(clause: &Clause) -> Option<&Limit> {
@@ -60,7 +60,7 @@ impl Inquiry<'_> {
         };
         let conflict = match clauses.iter().position(|(clause, _)| graph.is(clause.holds, false)) {
             Some(never) => Conflict { clauses: vec![never], is_smallest: true },
-            None => ConflictSearch::new(self, &clauses, gpu).run(&self.settings.interrupt.or_after(PATIENCE)),
+            None => ConflictSearch::new(self, &clauses, gpu).run(&self.options.interrupt.or_after(PATIENCE)),
         };
         let parts: Vec<_> = conflict.clauses.iter().map(|&place| clauses[place]).collect();
         Some(Obstacle(self.describe(&parts, conflict.is_smallest)))
@@ -109,7 +109,7 @@ impl Inquiry<'_> {
         let line = |place: usize| {
             let time = deadline.saturating_duration_since(Instant::now()) / (listed - place) as u32;
             let statement = self.statement(parts[place].0);
-            match self.nearest(parts, place, &self.settings.interrupt.or_after(time)) {
+            match self.nearest(parts, place, &self.options.interrupt.or_after(time)) {
                 Some(nearest) if parts.len() == 1 => format!("{statement}; {nearest}"),
                 Some(nearest) => format!("{statement}; given the others, {nearest}"),
                 None => statement,

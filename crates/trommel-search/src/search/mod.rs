@@ -1,383 +1,223 @@
-//! A search under way.
+//! A search under way: the loop that joins a strategy to a collector, and keeps count.
 
+mod preview;
+mod progress;
 mod recovery;
+mod scheduler;
 mod snapshot;
+mod trial;
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use trommel_cpu::Width;
-use trommel_keys::KeySet;
 use trommel_space::Problem;
 
-use crate::choice::{LONG_BRANCHING, Move, Trial};
-use crate::judge::{Judge, Verdicts};
-use crate::prune::{Frontier, Tree};
-use crate::ranking::Ranking;
-use crate::scout::scout;
-use crate::sweep::{Sweep, Swept, Task};
-use crate::threads::Threads;
-use crate::{Backend, Error, Goal, Processor, Settings, distinct, gpu, iterate};
-
+use crate::collector::{self, Collector, Results};
+use crate::strategy::Listed;
+use crate::task::Task;
+use crate::{Backend, Error, Options, Processor, Settings};
+pub use preview::{plans, shaders};
+use progress::Ledger;
+pub use progress::Progress;
+use scheduler::Scheduler;
 pub use snapshot::Snapshot;
+use snapshot::StoredRegion;
 
-/// How far a search has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-#[non_exhaustive]
-pub struct Progress {
-    /// The candidates in the range searched.
-    pub candidates: u128,
-    /// Those dealt with so far.
-    pub covered: u128,
-    /// Those of them that were tested, and not skipped along with others.
-    pub evaluated: u128,
-    /// The results given out or counted so far.
-    pub results: u128,
-}
-
-/// Some results, in the order of output.
-#[derive(Debug, Default)]
-pub struct Results {
-    numbers: Vec<u128>,
-    positions: Vec<u64>,
-    /// The key of each, in a search for all results with `distinct`.
-    keys: Vec<u64>,
-    slots: usize,
-}
-
-impl Results {
-    /// The number and the positions of the result at this place.
-    pub fn get(&self, place: usize) -> Option<(u128, &[u64])> {
-        Some((*self.numbers.get(place)?, &self.positions[place * self.slots..][..self.slots]))
-    }
-
-    /// The numbers of the results.
-    pub fn numbers(&self) -> &[u128] {
-        &self.numbers
-    }
-}
-
-enum Phase<'a> {
-    /// Branch and bound, with the time that it has taken.
-    Branching(Box<Tree<'a>>, Duration),
-    Sweeping(Box<dyn Sweep + Send + 'a>),
-    /// Results have been taken back, and the next step starts again where they began.
-    Rewound,
-    Ended,
+/// Where a search starts.
+pub enum Origin<'a> {
+    /// At its first candidate.
+    Beginning,
+    /// Where a search of the same problem, goal and range stood. It gives every result of a goal that has a limit
+    /// again, and only the remaining ones of any other.
+    Snapshot(Box<Snapshot>),
+    /// At the first of these batches, which hold the only candidates that can be results. Unless the search is ranked,
+    /// they must rise. Given the results of searches of parts of a range, it gives those of the whole.
+    Among(Box<dyn Iterator<Item = Vec<u128>> + Send + 'a>),
 }
 
 /// A search that runs a step at a time, as its caller asks for results. So a slow caller holds it back, and
-/// dropping it stops it.
+/// dropping it stops it. It takes no notice of a problem's dynamics.
 pub struct Search<'a> {
-    pub(crate) problem: &'a Problem,
-    pub(crate) task: Task,
-    pub(crate) settings: Settings,
-    pub(crate) processor: Processor,
-    threads: Threads,
-    /// While `auto` is still choosing.
-    trial: Option<Trial>,
-    /// A GPU that `auto` has opened to take over if branch and bound runs out of time.
-    standby: Option<Processor>,
-    phase: Phase<'a>,
-    ranking: Option<Ranking>,
-    /// The keys so far of an unranked search with `distinct`.
-    seen: Option<KeySet>,
-    progress: Progress,
-    /// The progress when the candidates that were dealt with were just the first so many. Branching leaves it behind.
-    settled: Progress,
-    /// The results so far of a search for the first few.
-    firsts: Vec<u128>,
-    /// Results that are given out before any more work.
-    due: Option<Vec<u128>>,
-    recovery: recovery::Recovery,
+    problem: &'a Problem,
+    collector: Box<dyn Collector + 'a>,
+    scheduler: Scheduler<'a>,
+    ledger: Ledger,
+    /// Whether the results that the collector keeps are to be given out before any more work.
+    owes_kept: bool,
     failure: Option<Error>,
-}
-
-/// The WGSL with which a GPU would run a problem: the sift of outer choices if there is one and then the sweep, or
-/// else the steps of an iteration.
-pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Error> {
-    if let Some(dynamics) = &problem.dynamics {
-        return Ok(vec![iterate::shader(problem, dynamics, settings)?]);
-    }
-    if problem.space.size() == 0 || problem.space.slots().is_empty() {
-        return Ok(Vec::new());
-    }
-    let capabilities = settings.capabilities();
-    let shaders = gpu::shaders(problem, &Task::new(problem, settings)?, capabilities)?;
-    Ok(shaders.iter().map(|shader| shader.source().to_owned()).collect())
-}
-
-/// The plans that a GPU and the CPU would choose from, best first.
-pub fn plans(problem: &Problem, settings: &Settings) -> Result<String, Error> {
-    let task = Task::new(problem, settings)?;
-    let mut lines = Vec::new();
-    for (name, machine) in [("gpu", gpu::HARDWARE), ("cpu", crate::cpu::MACHINE)] {
-        let subject = crate::filter::Subject::new(problem, task.is_ranked, machine);
-        let plans =
-            crate::plan::Plan::ranked(&subject, machine, task.only_counts, task.numbers.end - task.numbers.start);
-        lines.extend(plans.iter().map(|plan| format!("{name}: {}", plan.describe())));
-    }
-    Ok(lines.join("\n"))
 }
 
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
-    pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
-        Search::resume(problem, settings, None)
-    }
-
-    /// A search that takes no notice of any dynamics.
-    pub(crate) fn of_requirements(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
-        let mut search = Search::idle(problem, settings)?;
-        search.start(None).map(|()| search)
-    }
-
-    /// One that has not started.
-    fn idle(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
-        let task = Task::new(problem, settings)?;
-        let candidates = task.numbers.end - task.numbers.start;
-        let all_are = |truth| problem.requirements.iter().map(move |it| problem.graph.is(it.holds, truth));
-        let keeps_none = candidates == 0 || task.goal == Goal::Top(0) || all_are(false).any(|fails| fails);
-        let counts_all = task.only_counts && all_are(true).all(|holds| holds) && problem.graph.is(problem.stuck, false);
-        let ranking = match (task.goal, problem.objective) {
-            (Goal::Top(wanted), Some(objective)) => {
-                let floor = Judge::new(problem, true, &task.interrupt).results_among(settings.bar.as_slice())?;
-                Some(Ranking::new(problem, objective, wanted).above(floor.first().copied()))
-            }
-            _ => None,
-        };
-        let mut progress = Progress { candidates, ..Progress::default() };
-        if keeps_none || counts_all {
-            (progress.covered, progress.results) = (candidates, if keeps_none { 0 } else { candidates });
+    pub fn start(problem: &'a Problem, settings: &Settings, origin: Origin<'a>) -> Result<Self, Error> {
+        let mut options = Options::of(settings).clone();
+        if let Origin::Among(_) = origin {
+            options.backend = Backend::Reference;
         }
-        let threads = Threads::new(settings)?;
-        let processor = Processor::first(settings, threads.count())?;
-        let (trial, settings) = (matches!(settings.backend, Backend::Auto).then(Trial::default), settings.clone());
-        Ok(Search {
+        let goal = options.goal(problem);
+        let task = Task::new(problem, &options, collector::demand(problem, goal))?;
+        let progress = plain_progress(problem, &task);
+        let mut search = Search {
             problem,
-            settings,
-            task,
-            threads,
-            processor,
-            trial,
-            standby: None,
-            phase: Phase::Ended,
-            seen: problem.distinct.filter(|_| ranking.is_none()).map(|_| KeySet::new()),
-            ranking,
-            progress,
-            settled: progress,
-            firsts: Vec::new(),
-            due: None,
-            recovery: Default::default(),
+            collector: collector::for_goal(problem, goal, &task, options.bar)?,
+            scheduler: Scheduler::new(problem, task, options)?,
+            ledger: Ledger { now: progress, settled: progress },
+            owes_kept: false,
             failure: None,
-        })
-    }
-
-    /// The task without the candidates that are settled.
-    fn rest(&self) -> Task {
-        Task { numbers: self.task.numbers.start + self.settled.covered..self.task.numbers.end, ..self.task.clone() }
-    }
-
-    fn has_enough(&self) -> bool {
-        !self.task.is_ranked && matches!(self.task.goal, Goal::Top(wanted) if self.progress.results == wanted as u128)
-    }
-
-    fn start(&mut self, frontier: Option<Frontier>) -> Result<(), Error> {
-        if self.settled.covered == self.settled.candidates || self.has_enough() {
-            return Ok(());
-        }
-        let (problem, task, width) = (self.problem, &self.rest(), self.settings.width.unwrap_or(Width::widest()));
-        let branches = task.prunes && !matches!(self.processor, Processor::Reference) && !self.patience().is_zero();
-        match if branches { self.threads.run(|| Tree::new(problem, task, width))? } else { None } {
-            Some(mut tree) => {
-                frontier.into_iter().for_each(|frontier| tree.resume(frontier));
-                self.phase = Phase::Branching(Box::new(tree), Duration::ZERO);
+        };
+        let frontier = match origin {
+            Origin::Beginning => None,
+            Origin::Snapshot(mut snapshot) => {
+                search.restore(&snapshot)?;
+                snapshot.take_frontier()
             }
-            None => self.start_sweep()?,
+            Origin::Among(batches) => {
+                if !search.is_complete() {
+                    search.scheduler.follow(Box::new(Listed::new(problem, &search.scheduler.task, batches)));
+                }
+                return Ok(search);
+            }
+        };
+        if !search.is_complete() {
+            search.scheduler.start(&mut search.ledger, &mut *search.collector, frontier)?;
         }
+        Ok(search)
+    }
+
+    fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        let task = &self.scheduler.task;
+        if !snapshot.fits(&task.numbers) {
+            return Err(Error::ForeignSnapshot);
+        }
+        self.ledger = Ledger { now: snapshot.settled, settled: snapshot.settled };
+        self.collector.restore(&task.judge(self.problem).results_among(&snapshot.kept)?, &snapshot.keys);
+        // What a ranked search keeps is not final until it ends.
+        self.owes_kept = self.is_complete() || !task.demand.is_ranked;
         Ok(())
     }
 
-    /// Starts on all that is not settled, and keeps only the ranking of any work on that.
-    fn start_sweep(&mut self) -> Result<(), Error> {
-        let task = &self.rest();
-        let Search { problem, processor, ranking, settings, .. } = self;
-        let scouted = ranking.as_mut().filter(|_| !matches!(processor, Processor::Reference));
-        let scouting =
-            || scouted.into_iter().for_each(|ranking| scout(problem, &task.numbers, ranking, &task.interrupt));
-        self.phase =
-            Phase::Sweeping(self.threads.run(|| rayon::join(|| processor.sweep(problem, task, settings), scouting).0)?);
-        self.progress = self.settled;
-        Ok(())
-    }
-
-    /// How long branch and bound may take before a sweep replaces it. That is a fiftieth of the sweep's time, and more
-    /// as bounds rule out nearly everything.
-    fn patience(&self) -> Duration {
-        if self.task.tuning.always_branches {
-            return Duration::MAX;
-        }
-        let (candidates, skipped) =
-            (self.settled.candidates - self.settled.covered, |it: Progress| it.covered - it.evaluated);
-        let ruled_out = (skipped(self.progress) - skipped(self.settled)) as f64 / candidates as f64;
-        let seconds = candidates as f64 / self.standby.as_ref().unwrap_or(&self.processor).best_rate()
-            * (0.02 + ruled_out.powi(32));
-        // A search this short is over before bounds could pay for their start.
-        if seconds < 1e-4 { Duration::ZERO } else { Duration::from_secs_f64(seconds.min(1e9)) }
-    }
-
-    /// Takes a step of whatever the search is doing, unless it has ended.
-    fn work(&mut self) -> Result<Option<Swept>, Error> {
-        if matches!(self.phase, Phase::Branching(_, spent) if spent > LONG_BRANCHING) && self.trial.take().is_some() {
-            self.standby = Processor::hardware_gpu(&self.settings);
-        }
-        if matches!(self.phase, Phase::Rewound) {
-            self.start_sweep()?;
-        }
-        let patience = self.patience();
-        if matches!(self.phase, Phase::Branching(_, spent) if spent >= patience) {
-            if let Some(gpu) = self.standby.take() {
-                self.processor = gpu;
-            }
-            self.start_sweep()?;
-        }
-        let (began, threads, ranking) = (Instant::now(), &self.threads, self.ranking.as_mut());
-        match &mut self.phase {
-            Phase::Branching(tree, spent) => {
-                let swept = threads.run(|| tree.advance(ranking, patience - *spent));
-                *spent += began.elapsed();
-                Ok(Some(swept))
-            }
-            Phase::Sweeping(sweep) => {
-                threads.run(|| sweep.advance(ranking.and_then(|ranking| ranking.bar()))).map(Some)
-            }
-            Phase::Rewound | Phase::Ended => Ok(None),
-        }
+    fn is_complete(&self) -> bool {
+        self.ledger.settled.is_at_end() || self.collector.is_satisfied()
     }
 
     /// What is running the search. Under [`Backend::Auto`] it can change.
     pub fn processor(&self) -> &Processor {
-        &self.processor
+        &self.scheduler.processor
     }
 
-    /// Hands the rest of the search to another processor, if `auto` says so and that one can take it.
-    fn make_move(&mut self, next: Move) {
-        let processor = match next {
-            Move::Stay => return,
-            Move::TryGpu => Processor::hardware_gpu(&self.settings),
-            Move::ReturnToCpu => Processor::first(&self.settings, self.threads.count()).ok(),
-            Move::Settle => None,
-        };
-        let (problem, rest, settings) = (self.problem, self.rest(), &self.settings);
-        let sweep = processor
-            .as_ref()
-            .and_then(|processor| self.threads.run(|| processor.sweep(problem, &rest, settings)).ok());
-        self.trial.take_if(|_| next != Move::TryGpu || sweep.is_none());
-        if let Some((processor, sweep)) = processor.zip(sweep) {
-            (self.processor, self.phase) = (processor, Phase::Sweeping(sweep));
-        }
-    }
-
-    /// The results that are wanted.
-    pub fn goal(&self) -> Goal {
-        self.task.goal
+    /// Whether results are given out as they come and not kept, so that a snapshot does not hold them.
+    pub fn is_streamed(&self) -> bool {
+        self.scheduler.task.demand.is_streamed
     }
 
     /// The number of the result that others must beat, once a ranked search has enough.
     pub fn bar(&self) -> Option<u128> {
-        Some(self.ranking.as_ref()?.bar()?.number)
+        self.collector.bar().map(|bar| bar.number)
     }
 
     /// The best results so far, if the search is ranked.
     pub fn leaders(&self) -> Results {
-        self.results(self.ranking.iter().flat_map(Ranking::numbers).collect())
+        if self.scheduler.task.demand.is_ranked { self.kept() } else { Results::default() }
+    }
+
+    fn kept(&self) -> Results {
+        Results::new(&self.problem.space, self.collector.kept())
     }
 
     /// How far the search has come.
     pub fn progress(&self) -> Progress {
-        self.progress
+        self.ledger.now
+    }
+
+    /// What has gone wrong and been overcome since this was last asked.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.scheduler.recovery.warnings)
     }
 
     /// Searches for some tens of milliseconds, and returns the results that are now final, or none at the end.
     /// Ranked results all come with the last step. After an error other than an interruption, every call returns it
     /// again.
     pub fn advance(&mut self) -> Result<Option<Results>, Error> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        if self.task.interrupt.is_due() && self.due.is_none() && !matches!(self.phase, Phase::Ended) {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if std::mem::take(&mut self.owes_kept) {
+            return Ok(Some(self.kept()));
+        }
+        if self.scheduler.has_ended() {
+            return Ok(None);
+        }
+        if self.scheduler.task.interrupt.is_due() {
             return Err(Error::Interrupted);
         }
-        self.step().inspect_err(|error| self.failure = Some(error.clone()))
+        self.step().map(Some).inspect_err(|error| self.failure = Some(error.clone()))
     }
 
-    fn step(&mut self) -> Result<Option<Results>, Error> {
-        if let Some(numbers) = self.due.take() {
-            return Ok(Some(self.results(numbers)));
-        }
+    fn step(&mut self) -> Result<Results, Error> {
         let began = Instant::now();
-        let Some(Swept { covered, evaluated, counted, mut verdicts }) =
-            self.work().or_else(|error| self.recover(error))?
-        else {
-            return Ok(None);
-        };
-        if let Some(seen) = &mut self.seen {
-            distinct::keep_first(seen, &mut verdicts)?;
+        let stride = self.scheduler.step(&mut self.ledger, &mut *self.collector)?;
+        let progress = &mut self.ledger.now;
+        progress.add(stride);
+        let release = self.collector.release(progress.is_at_end() && stride.stuck.is_none());
+        progress.results += release.counted + release.results.numbers().len() as u128;
+        if !self.scheduler.is_branching() || progress.is_at_end() {
+            self.ledger.settled = *progress;
         }
-        self.progress.covered += covered;
-        self.progress.evaluated += evaluated;
-        self.progress.results += counted;
-        let stuck = verdicts.stuck;
-        let results = self.release(verdicts);
-        if !matches!(self.phase, Phase::Branching(..)) || self.progress.covered == self.progress.candidates {
-            self.settled = self.progress;
+        // The results before a stuck candidate are given out first, and may be all that is wanted.
+        self.failure =
+            stride.stuck.filter(|_| !self.collector.is_satisfied()).map(|place| Error::overrun(self.problem, place));
+        if self.is_complete() {
+            self.scheduler.end();
+        } else {
+            self.scheduler.reconsider(began, stride, &self.ledger);
         }
-        let has_enough = self.has_enough();
-        self.failure = stuck.filter(|_| !has_enough).map(|place| Error::overrun(self.problem, place));
-        if has_enough || self.progress.covered == self.progress.candidates {
-            self.phase = Phase::Ended;
-        } else if let (Some(trial), Phase::Sweeping(_)) = (&mut self.trial, &self.phase) {
-            let next = trial.after_step(began, covered, self.progress, &self.task);
-            self.make_move(next);
-        }
-        Ok(Some(results))
+        Ok(release.results)
     }
 
-    fn release(&mut self, Verdicts { hits, positions, stuck }: Verdicts) -> Results {
-        let (space, mut numbers) = (&self.problem.space, Vec::new());
-        let keys =
-            hits.iter().take_while(|_| self.seen.is_some() && self.task.goal == Goal::All).map(|hit| hit.key).collect();
-        match (&mut self.ranking, self.task.goal) {
-            (Some(ranking), _) => {
-                hits.into_iter().for_each(|hit| _ = ranking.offer(hit));
-                if self.progress.covered == self.progress.candidates && stuck.is_none() {
-                    let leaders = self.leaders();
-                    self.progress.results += leaders.numbers.len() as u128;
-                    return leaders;
-                }
-            }
-            (None, Goal::Count) => self.progress.results += hits.len() as u128,
-            (None, Goal::Top(wanted)) => {
-                numbers.extend(hits.iter().take(wanted - self.progress.results as usize).map(|hit| hit.number));
-                self.firsts.extend(&numbers);
-            }
-            (None, Goal::All) => numbers.extend(hits.iter().map(|hit| hit.number)),
-        }
-        self.progress.results += numbers.len() as u128;
-        Results { numbers, positions, keys, slots: space.slots().len() }
-    }
-
-    /// Goes back to just before the result at a place in the last step's, as if it had not been found. Only a search
-    /// for all results can.
-    pub fn take_back(&mut self, results: &Results, place: usize) {
-        let Some(&number) = results.numbers.get(place).filter(|_| self.task.goal == Goal::All) else { return };
-        if let Some(seen) = &mut self.seen {
-            for key in &results.keys[place..] {
-                seen.remove(*key);
-            }
-        }
-        self.progress.covered = number - self.task.numbers.start;
-        self.progress.evaluated = self.progress.evaluated.min(self.progress.covered);
-        self.progress.results -= (results.numbers.len() - place) as u128;
-        self.settled = self.progress;
+    /// Goes back to just before the first of the last step's results that are `unread`, as if they had not been found.
+    /// Only a streamed search can.
+    pub fn take_back(&mut self, unread: &[u128]) {
+        let Some(&number) = unread.first().filter(|_| self.is_streamed()) else { return };
+        self.collector.take_back(number);
+        let progress = &mut self.ledger.now;
+        progress.covered = number - self.scheduler.task.numbers.start;
+        progress.evaluated = progress.evaluated.min(progress.covered);
+        progress.results -= unread.len() as u128;
+        self.ledger.settled = *progress;
         self.failure = None;
-        self.phase = Phase::Rewound;
+        self.scheduler.rewind();
+    }
+
+    /// The search as it stands, unless it has failed or has results to give out again.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        (self.failure.is_none() && !self.owes_kept).then(|| Snapshot {
+            range: self.scheduler.task.numbers.clone(),
+            settled: self.ledger.settled,
+            is_complete: self.is_complete(),
+            kept: self.collector.kept().collect(),
+            keys: self.collector.keys(),
+            branching: self.scheduler.frontier().map(|frontier| (self.ledger.now, StoredRegion::all(frontier))),
+        })
+    }
+
+    /// Ends the search early. A ranked one then gives the best results so far.
+    pub fn stop(&mut self) {
+        if !self.scheduler.has_ended() && self.scheduler.task.demand.is_ranked {
+            self.owes_kept = true;
+            self.ledger.now.results = self.collector.kept().count() as u128;
+        }
+        self.scheduler.end();
+    }
+}
+
+/// The progress before any work. It is at the end if the answer is plain without any.
+fn plain_progress(problem: &Problem, task: &Task) -> Progress {
+    let candidates = task.candidates();
+    let start = Progress { candidates, ..Progress::default() };
+    if task.demand.most == Some(0) || problem.admits_none() {
+        Progress { covered: candidates, ..start }
+    } else if task.demand.only_counts && problem.admits_all() {
+        Progress { covered: candidates, results: candidates, ..start }
+    } else {
+        start
     }
 }

@@ -4,50 +4,31 @@ use std::time::{Duration, Instant};
 
 use trommel_gpu::{Error as GpuError, Gpu, Request};
 
-use super::{Phase, Search};
-use crate::sweep::Swept;
-use crate::{Backend, Error, Processor};
+use crate::{Backend, Options};
 
-/// A GPU is opened again this often, unless it has worked for long since it last failed.
+/// A GPU is opened again this often, which outlasts a driver's reset but not a model that resets it every time.
 const REOPENINGS: usize = 3;
+/// After working for this long, it starts with a clean record.
 const LONG: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
 pub(super) struct Recovery {
     failures: usize,
     last: Option<Instant>,
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
-impl Search<'_> {
-    /// What has gone wrong and been overcome since this was last asked.
-    pub fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.recovery.warnings)
-    }
-
-    pub(super) fn recover(&mut self, error: Error) -> Result<Option<Swept>, Error> {
-        let (Error::Gpu(cause), Processor::Gpu(_)) = (&error, &self.processor) else { return Err(error) };
-        let failed = std::mem::replace(&mut self.phase, Phase::Ended);
-        if let GpuError::Hung(_) = cause {
-            // Closing a device waits for its work.
-            std::mem::forget(failed);
-        }
-        let recovery = &mut self.recovery;
-        let is_recent = recovery.last.replace(Instant::now()).is_some_and(|last| last.elapsed() < LONG);
-        recovery.failures = if is_recent { recovery.failures + 1 } else { 1 };
-        let may_reopen =
-            recovery.failures <= REOPENINGS && matches!(self.settings.backend, Backend::Auto | Backend::Gpu);
-        let request = Request {
-            baseline: self.settings.baseline,
-            hardware_only: matches!(&self.processor, Processor::Gpu(gpu) if !gpu.adapter().is_software),
-        };
-        let reopened = may_reopen.then(|| Gpu::open(request).ok()).flatten().map(Processor::Gpu);
-        recovery.warnings.push(format!(
-            "{cause}; {}",
-            if reopened.is_some() { "it has been opened again" } else { "the search goes on with the CPU" }
-        ));
-        let on_cpu = || Processor::first(&self.settings.clone().backend(Backend::Cpu), self.threads.count());
-        (self.processor, self.trial) = (reopened.map_or_else(on_cpu, Ok)?, None);
-        self.start_sweep().map(|()| Some(Swept::default())).or_else(|error| self.recover(error))
+impl Recovery {
+    /// The GPU to go on with in place of one that has failed, unless the CPU must take over.
+    pub fn replace(&mut self, failed: &Gpu, cause: &GpuError, options: &Options) -> Option<Gpu> {
+        let is_recent = self.last.replace(Instant::now()).is_some_and(|last| last.elapsed() < LONG);
+        self.failures = if is_recent { self.failures + 1 } else { 1 };
+        // A device of the caller's cannot be opened again.
+        let may_reopen = self.failures <= REOPENINGS && matches!(options.backend, Backend::Auto | Backend::Gpu);
+        let request = Request { baseline: options.baseline, hardware_only: !failed.adapter().is_software };
+        let reopened = if may_reopen { Gpu::open(request).ok() } else { None };
+        let remedy = if reopened.is_some() { "it has been opened again" } else { "the search goes on with the CPU" };
+        self.warnings.push(format!("{cause}; {remedy}"));
+        reopened
     }
 }

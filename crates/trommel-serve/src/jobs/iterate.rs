@@ -10,6 +10,7 @@ use trommel::{Columns, Goal, ItemType, Iteration, Model, Precision, Settings};
 
 use super::{Halt, Link, device};
 use crate::source::Source;
+use crate::trouble::Trouble;
 use crate::{Bench, rows};
 
 const BETWEEN_REPORTS: Duration = Duration::from_millis(30);
@@ -110,7 +111,10 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
         .goal(if grid.is_some() { Goal::All } else { Goal::Top(rows::admit(order.top)?) })
         .precision(if order.is_single { Precision::Single } else { Precision::Double });
     let mut iteration = Iteration::new(&model, &order.max_steps.into_iter().fold(settings, Settings::max_steps))?;
-    link.say(json!({"heading": rows::heading(&model), "grid": grid, "warnings": order.source.warnings(&model)}))?;
+    let mut warnings = order.source.warnings(&model);
+    warnings
+        .extend(trommel::index_warnings(&model, &Settings::default())?.iter().map(|warning| Trouble::warning(warning)));
+    link.say(json!({"heading": rows::heading(&model), "grid": grid, "warnings": warnings}))?;
     let (mut pixels, mut rows, mut report_due) = (Pixels::new(&model, order.color.as_deref()), Vec::new(), began);
     let is_partial = loop {
         let outcome =

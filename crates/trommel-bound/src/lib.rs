@@ -1,0 +1,53 @@
+//! What a part of a space can reach, so that a search can rule it out without changing its answer.
+//!
+//! A [`Tape`] is a problem made ready for bounding. Each thread takes a [`Bound`] from it, which judges and narrows
+//! [`Subproblem`]s by the IR's own intervals, and by a linear relaxation in which the requirements have Lagrange
+//! multipliers. This crate knows nothing of devices, threads, clocks or goals.
+
+mod assignment;
+mod bounder;
+mod branching;
+mod dominance;
+mod intervals;
+mod ratio;
+mod reference_point;
+mod relaxation;
+mod subproblem;
+mod tape;
+
+use trommel_space::Region;
+
+pub use subproblem::{Cutoff, Subproblem};
+pub use tape::Tape;
+
+/// What bounds can say of a region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outlook {
+    /// It has no result that matters.
+    Empty,
+    /// Every candidate that is left in it is a result. This is never said in a ranked search.
+    Whole,
+    /// It may have some.
+    Open,
+}
+
+/// One thread's way to bound regions. Whatever it says or drops, no result that reaches the cutoff is lost.
+pub trait Bound {
+    /// Judges a subproblem and drops positions that no result has. More `attempts` give closer bounds.
+    fn tighten(&mut self, subproblem: &mut Subproblem, cutoff: Option<&Cutoff>, attempts: usize) -> Outlook;
+
+    /// Splits the subproblem that was last found open, which must have several candidates. The part to visit first
+    /// comes first.
+    fn split(&mut self, subproblem: Subproblem) -> [Subproblem; 2];
+
+    /// Drops from the region of a whole space the items that cannot be among the best `wanted` results, because so
+    /// many others dominate them.
+    fn drop_dominated(&mut self, region: &mut Region, wanted: usize);
+}
+
+impl Tape<'_> {
+    /// A bound with its own working memory.
+    pub fn bound(&self) -> impl Bound {
+        bounder::Bounder::new(self)
+    }
+}

@@ -1,0 +1,171 @@
+//! A stream that runs by itself, for work that takes steps until each item is done.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::thread::JoinHandle;
+
+use async_channel::{Receiver, Sender};
+use wgpu::BufferUsages;
+
+use crate::{Batch, Cadence, Error, Header, Stream, Target, sort_records};
+
+/// The batches that may wait for the sorter, and again for the reader, before the device is held back.
+const WAITING_BATCHES: usize = 32;
+
+type Item = Result<Batch<Range<u64>>, Error>;
+
+/// Batches of steps that run ahead of their reader, and reach it in step order. Each is tagged with its steps.
+///
+/// Every item of the work appends one record, in the step in which it finishes, and the first word of a record is the
+/// low 32 bits of that step. A log's capacity is the number of its items, so there is always room, and the feed ends
+/// when every log is full or the steps run out. Before each batch the feed writes its first step and its number of
+/// steps to the headers. In WGSL a log is:
+///
+/// ```wgsl
+/// struct Log {
+///     count: atomic<u32>,
+///     stamp: u32,
+///     first_step: u32,
+///     steps: u32,
+///     free: array<u32, 4>,
+///     records: array<Record>,
+/// }
+/// ```
+///
+/// Read it as an [`Iterator`], which sleeps until the next batch; with [`Feed::poll`], which never waits; or as a
+/// [`futures_core::Stream`], under any executor. An error is the last item. A reader that falls some dozens of batches
+/// behind holds the device back, and nothing is dropped. Dropping the feed stops it.
+/// The crate's `own_kernel` example is a whole program.
+#[derive(Debug)]
+pub struct Feed {
+    batches: Pin<Box<Receiver<Item>>>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Feed {
+    /// The word of a header that holds the low 32 bits of the batch's first step.
+    pub const FIRST_STEP: usize = Header::FIRST_STEP;
+    /// The word that holds its number of steps.
+    pub const STEPS: usize = Header::STEPS;
+    /// The first of the words that the feed leaves alone.
+    pub const FREE: usize = Header::FREE + 2;
+
+    /// Starts the work. `encode` records the dispatches of one batch, on a thread of the feed's. It is given the
+    /// latest headers, which are a few batches old; their counts tell how many items have finished at least.
+    pub fn start(
+        stream: Stream<Range<u64>>,
+        cadence: Cadence,
+        encode: impl FnMut(&mut wgpu::CommandEncoder, &[Header]) + Send + 'static,
+    ) -> Feed {
+        let ((to_sorter, unsorted), (to_reader, batches)) =
+            (async_channel::bounded(WAITING_BATCHES), async_channel::bounded(WAITING_BATCHES));
+        let (width, first_step) = (stream.shape().record_words, cadence.remaining().start);
+        let pump = std::thread::spawn(move || {
+            if let Err(error) = pump(stream, cadence, encode, &to_sorter) {
+                to_sorter.send_blocking(Err(error)).ok();
+            }
+        });
+        let sorter = std::thread::spawn(move || sort(&unsorted, &to_reader, width, first_step));
+        Feed { batches: Box::pin(batches), threads: vec![pump, sorter] }
+    }
+
+    /// The next item, or none at the end, if that is known yet.
+    pub fn poll(&mut self) -> Poll<Option<Item>> {
+        futures_core::Stream::poll_next(Pin::new(self), &mut Context::from_waker(Waker::noop()))
+    }
+
+    /// Passes on a thread's panic, which must not be taken for the end of the work.
+    fn end(&mut self) -> Option<Item> {
+        self.threads.drain(..).try_for_each(JoinHandle::join).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        None
+    }
+}
+
+/// Keeps the device busy, and hands on each batch once it is whole.
+fn pump(
+    mut stream: Stream<Range<u64>>,
+    mut cadence: Cadence,
+    mut encode: impl FnMut(&mut wgpu::CommandEncoder, &[Header]),
+    sorter: &Sender<Item>,
+) -> Result<(), Error> {
+    let (gpu, logs, mut lengths) = (stream.gpu().clone(), stream.logs().to_vec(), VecDeque::new());
+    let ticket = gpu.buffer("ticket", Feed::FREE - Header::STAMP, BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+    let mut is_starved = false;
+    while !sorter.is_closed() {
+        let headers = stream.headers().to_vec();
+        let mut counts = headers.iter().zip(&stream.shape().capacities);
+        let is_full = counts.all(|(header, &capacity)| header.word(Header::COUNT) as usize >= capacity);
+        while !is_full && stream.has_room() {
+            // Short batches would not speed up readbacks that wait for the host, and would leave the device idle.
+            let Some(steps) = cadence.next(stream.has_backlog() && !is_starved) else { break };
+            let (first, length) = (steps.start as u32, *lengths.push_back_mut(steps.end - steps.start) as u32);
+            stream.submit(steps, Target::Appended, |encoder, stamp| {
+                gpu.queue.write_buffer(&ticket, 0, bytemuck::cast_slice(&[stamp, first, length]));
+                for log in &logs {
+                    encoder.copy_buffer_to_buffer(&ticket, 4, log, 4 * Feed::FIRST_STEP as u64, 8);
+                }
+                encode(encoder, &headers);
+                // The stamp comes last, so that work which a driver aborts half way lacks it.
+                for log in &logs {
+                    encoder.copy_buffer_to_buffer(&ticket, 0, log, 4 * Header::STAMP as u64, 4);
+                }
+            })?;
+        }
+        if stream.is_idle() {
+            break;
+        }
+        if let Some((timing, length)) = stream.read_next()?.and_then(|timing| Some((timing, lengths.pop_front()?))) {
+            is_starved = !timing.was_watched;
+            if is_starved { cadence.learn_bound(length, timing.at_most) } else { cadence.learn(length, timing.at_most) }
+        }
+        while let Some(batch) = stream.take_whole() {
+            if batch.overflowed {
+                return Err(Error::Overflow);
+            }
+            sorter.send_blocking(Ok(batch)).ok();
+        }
+    }
+    stream.discard()
+}
+
+fn sort(unsorted: &Receiver<Item>, reader: &Sender<Item>, width: usize, mut next_step: u64) {
+    while let Ok(mut item) = unsorted.recv_blocking() {
+        if let Ok(Batch { tag: steps, records, .. }) = &mut item {
+            sort_records(records, width);
+            let own = steps.start as u32..=(steps.end - 1) as u32;
+            let found = || records.iter().step_by(width);
+            debug_assert!(found().all(|step| own.contains(step)), "a record's step lies outside its batch's {steps:?}");
+            debug_assert!(steps.start == next_step && found().is_sorted(), "steps reach the reader in rising order");
+            next_step = steps.end;
+        }
+        if reader.send_blocking(item).is_err() {
+            return;
+        }
+    }
+}
+
+impl Iterator for Feed {
+    type Item = Item;
+
+    fn next(&mut self) -> Option<Item> {
+        self.batches.recv_blocking().ok().or_else(|| self.end())
+    }
+}
+
+impl futures_core::Stream for Feed {
+    type Item = Item;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Item>> {
+        self.batches.as_mut().poll_next(context).map(|item| item.or_else(|| self.end()))
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.batches.close();
+        // A driver may crash if the process ends while a thread is inside it.
+        self.threads.drain(..).for_each(|thread| _ = thread.join());
+    }
+}

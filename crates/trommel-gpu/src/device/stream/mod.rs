@@ -1,0 +1,259 @@
+//! The ordered stream: batches go in, and each comes back whole, sorted and in its turn.
+
+mod ledger;
+
+use std::collections::VecDeque;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use wgpu::BufferUsages;
+
+use crate::{Batch, Error, Gpu, Header, Readback, sort_records};
+use ledger::{Ledger, Manifest};
+
+/// The batches that the device has to work on at once.
+pub(crate) const BATCHES_AHEAD: usize = 3;
+/// The staging buffers. Those that no batch needs catch up on records.
+const RING: usize = 8;
+/// The least and the most words of records in a readback, by default.
+const STAGING_WORDS: (usize, usize) = (64, 1 << 23);
+
+/// The sizes of a stream's buffers, which are all made at the start.
+#[derive(Clone, Debug)]
+pub struct StreamShape {
+    /// The words in a record.
+    pub record_words: usize,
+    /// The most records in each log. Work that is too large for one binding takes several.
+    pub capacities: Vec<usize>,
+    /// The words of records in one readback.
+    pub staging_words: usize,
+    /// Whether only headers are read, and records stay on the device.
+    pub only_counts: bool,
+}
+
+impl StreamShape {
+    /// Logs with these capacities, read a hundredth at a time, but 256 bytes at least.
+    pub fn new(record_words: usize, capacities: Vec<usize>) -> StreamShape {
+        let hundredth = capacities.iter().sum::<usize>() * record_words / 100;
+        let staging_words = hundredth.clamp(STAGING_WORDS.0, STAGING_WORDS.1);
+        StreamShape { record_words, capacities, staging_words, only_counts: false }
+    }
+}
+
+/// Where a batch puts its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// In any log, after the records of earlier batches.
+    Appended,
+    /// From the start of this log, whose header is cleared first. Its last batch must have been received.
+    Rewound(usize),
+}
+
+/// How long the device took for a batch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timing {
+    pub at_most: Duration,
+    /// Whether the host saw the batch end, so that the bound is close.
+    pub was_watched: bool,
+}
+
+/// Runs batches of any work on a device, and returns their records in order. [`Feed`](crate::Feed) drives one for you.
+///
+/// Kernels append records to *logs*: storage buffers that start with a [`Header`]. The readback after each batch
+/// brings its count, which marks its end, and the oldest records that are still to come. So one batch may take several
+/// readbacks and one readback may serve several batches, while later ones compute. Only a few are under way at once,
+/// so a slow reader stops the device. After an error a stream is of no more use.
+#[derive(Debug)]
+pub struct Stream<Tag> {
+    gpu: Gpu,
+    logs: Vec<wgpu::Buffer>,
+    ledger: Ledger<Tag>,
+    /// The staging buffers that are free.
+    idle: Vec<wgpu::Buffer>,
+    under_way: VecDeque<(Readback, Manifest, Instant)>,
+    /// When a batch was last seen to end.
+    last_end: Instant,
+    /// How long [`Stream::poll`] has waited for the oldest readback.
+    waited: Duration,
+}
+
+impl<Tag> Stream<Tag> {
+    /// Makes the buffers.
+    pub fn new(gpu: &Gpu, shape: StreamShape) -> Result<Self, Error> {
+        let limits = gpu.device.limits();
+        let largest = (limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / 4) as usize;
+        let words = |capacity: &usize| capacity.saturating_mul(shape.record_words).saturating_add(Header::WORDS);
+        if shape.record_words == 0 || shape.staging_words == 0 || shape.capacities.is_empty() {
+            return Err(Error::Shape("a stream needs a log, and a word in each record and each readback"));
+        }
+        if shape.capacities.iter().any(|capacity| words(capacity) > largest) {
+            return Err(Error::Shape("a log is larger than one binding; spread the records over several"));
+        }
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_DST | BufferUsages::COPY_SRC;
+        let logs: Vec<_> = shape.capacities.iter().map(|capacity| gpu.buffer("log", words(capacity), usage)).collect();
+        let staged = logs.len() * Header::WORDS + if shape.only_counts { 0 } else { shape.staging_words };
+        let staging = |_| gpu.buffer("staging", staged, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
+        let (idle, ledger) = ((0..RING).map(staging).collect(), Ledger::new(shape));
+        gpu.check()?;
+        Ok(Stream {
+            gpu: gpu.clone(),
+            logs,
+            ledger,
+            idle,
+            under_way: VecDeque::new(),
+            last_end: Instant::now(),
+            waited: Duration::ZERO,
+        })
+    }
+
+    /// The logs, to bind to kernels.
+    pub fn logs(&self) -> &[wgpu::Buffer] {
+        &self.logs
+    }
+
+    /// The sizes that it was made with.
+    pub fn shape(&self) -> &StreamShape {
+        &self.ledger.shape
+    }
+
+    /// The latest header that has come back from each log, or zeros.
+    pub fn headers(&self) -> &[Header] {
+        &self.ledger.headers
+    }
+
+    /// Whether another batch can be submitted before one is received.
+    pub fn has_room(&self) -> bool {
+        self.ledger.uncounted() < BATCHES_AHEAD
+    }
+
+    /// Starts a batch. `encode` records its work, which must put the given stamp in the header of each log that the
+    /// target names, best as its last act. A failing driver can abort work or return zeros without an error, and the
+    /// stamp shows that.
+    ///
+    /// # Panics
+    /// If there is no room, or the target is a log to rewind that is still being read.
+    pub fn submit(
+        &mut self,
+        tag: Tag,
+        target: Target,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder, u32),
+    ) -> Result<(), Error> {
+        self.gpu.check()?;
+        assert!(self.has_room(), "a batch is received before another is submitted to a full stream");
+        let (manifest, mut encoder) = (self.ledger.begin(tag, target), self.encoder());
+        if let Target::Rewound(log) = target {
+            encoder.clear_buffer(&self.logs[log], 0, Some(4 * Header::WORDS as u64));
+        }
+        encode(&mut encoder, manifest.stamp());
+        self.fetch(encoder, manifest);
+        Ok(())
+    }
+
+    /// Waits for the oldest batch, if any is under way.
+    pub fn receive(&mut self) -> Result<Option<Batch<Tag>>, Error> {
+        loop {
+            if let Some(mut batch) = self.take_whole() {
+                sort_records(&mut batch.records, self.shape().record_words);
+                return Ok(Some(batch));
+            }
+            if self.is_idle() {
+                return Ok(None);
+            }
+            self.read_next()?;
+        }
+    }
+
+    /// Like [`Stream::receive`], but it gives up on a readback that takes longer than `limit` to come.
+    pub fn poll(&mut self, limit: Duration) -> Result<Poll<Option<Batch<Tag>>>, Error> {
+        while !self.ledger.has_whole() && !self.is_idle() {
+            self.catch_up();
+            if self.under_way.front().is_some_and(|(readback, ..)| !readback.arrives_within(limit)) {
+                self.waited += limit;
+                return match self.gpu.patience {
+                    Some(patience) if self.waited >= patience => Err(Error::Hung(patience)),
+                    _ => Ok(Poll::Pending),
+                };
+            }
+            self.waited = Duration::ZERO;
+            self.read_oldest()?;
+        }
+        self.receive().map(Poll::Ready)
+    }
+
+    /// Waits for the batches under way, and drops them.
+    pub fn discard(&mut self) -> Result<(), Error> {
+        while !self.under_way.is_empty() {
+            self.read_oldest()?;
+        }
+        self.ledger.forget();
+        Ok(())
+    }
+
+    pub(crate) fn gpu(&self) -> &Gpu {
+        &self.gpu
+    }
+
+    /// Whether records are waiting for a staging buffer.
+    pub(crate) fn has_backlog(&self) -> bool {
+        self.ledger.has_backlog()
+    }
+
+    /// Whether there is nothing more to read.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.under_way.is_empty() && !self.has_backlog()
+    }
+
+    /// The oldest batch, unsorted, if all of it has come.
+    pub(crate) fn take_whole(&mut self) -> Option<Batch<Tag>> {
+        self.ledger.take_whole()
+    }
+
+    /// Asks for what it can of the backlog, and waits for one readback. If that ends a batch, it gives its time.
+    pub(crate) fn read_next(&mut self) -> Result<Option<Timing>, Error> {
+        self.catch_up();
+        self.read_oldest()
+    }
+
+    fn catch_up(&mut self) {
+        while self.idle.len() + self.ledger.uncounted() > BATCHES_AHEAD
+            && let Some(manifest) = self.ledger.catch_up()
+        {
+            self.fetch(self.encoder(), manifest);
+        }
+    }
+
+    fn read_oldest(&mut self) -> Result<Option<Timing>, Error> {
+        let Some((readback, manifest, submitted)) = self.under_way.pop_front() else { return Ok(None) };
+        let was_watched = readback.wait()?;
+        let timing =
+            manifest.ends_batch().then(|| Timing { at_most: submitted.max(self.last_end).elapsed(), was_watched });
+        if was_watched && manifest.ends_batch() {
+            self.last_end = Instant::now();
+        }
+        self.idle.push(readback.buffer.clone());
+        readback.read(|words| self.ledger.arrive(manifest, words))??;
+        Ok(timing)
+    }
+
+    fn encoder(&self) -> wgpu::CommandEncoder {
+        self.gpu.device.create_command_encoder(&wgpu::CommandEncoderDescriptor::default())
+    }
+
+    /// Submits the encoder's work, followed by the manifest's copies to a staging buffer.
+    fn fetch(&mut self, mut encoder: wgpu::CommandEncoder, manifest: Manifest) {
+        let staging = self.idle.pop().expect("a staging buffer is kept for each batch that there is room for");
+        let mut bytes = 0;
+        for (log, words) in manifest.copies() {
+            encoder.copy_buffer_to_buffer(
+                &self.logs[log],
+                4 * words.start as u64,
+                &staging,
+                bytes,
+                4 * words.len() as u64,
+            );
+            bytes += 4 * words.len() as u64;
+        }
+        let readback = self.gpu.fetch(encoder, &staging, bytes);
+        self.under_way.push_back((readback, manifest, Instant::now()));
+    }
+}

@@ -1,0 +1,198 @@
+//! Iteration by the interpreter, for the reference back end and for the *strays* that lanes could not vouch for.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use trommel_ir::{Interpreter, Value};
+use trommel_space::{Dynamics, LOOP_BUDGET, load_inputs};
+
+use crate::blueprint::{Blueprint, STRAY};
+use crate::starters::Starters;
+use trommel_search::{Error, Interrupt};
+
+struct Stray {
+    id: u32,
+    /// The step whose test comes next.
+    step: u64,
+    /// Those of the host's rule.
+    inputs: Vec<Value>,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Running,
+    Done,
+    Dropped,
+}
+
+/// A loop that ran out of turns. The least is the one to report.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Overrun {
+    pub step: u64,
+    id: u32,
+    /// Its place in the problem's list.
+    pub place: usize,
+}
+
+/// The first overrun that any thread has met, and its step for a quick look.
+struct FirstOverrun(Mutex<Option<Overrun>>, AtomicU64);
+
+impl FirstOverrun {
+    fn get(&self) -> Option<Overrun> {
+        *self.0.lock().expect("no holder panics")
+    }
+
+    fn offer(&self, overrun: Overrun) {
+        let mut first = self.0.lock().expect("no holder panics");
+        *first = Some(first.map_or(overrun, |first| first.min(overrun)));
+        self.1.fetch_min(overrun.step, Ordering::Relaxed);
+    }
+
+    fn precedes(&self, stray: &Stray) -> bool {
+        self.1.load(Ordering::Relaxed) <= stray.step
+            && self.get().is_some_and(|it| (it.step, it.id) < (stray.step, stray.id))
+    }
+}
+
+pub(crate) struct Host {
+    /// Computes the starts and the givens.
+    seeder: Interpreter,
+    test: Interpreter,
+    step: Interpreter,
+    variables: usize,
+    /// No step is taken after the test of this one.
+    last_step: u64,
+    strays: Vec<Stray>,
+}
+
+impl Host {
+    pub fn new(blueprint: &Blueprint, last_step: u64) -> Host {
+        let rule = &blueprint.host;
+        let Dynamics { ref variables, is_done, is_faulty, test_stuck, step_stuck } = rule.dynamics;
+        let next: Vec<_> = [step_stuck].into_iter().chain(variables.iter().map(|variable| variable.next)).collect();
+        Host {
+            seeder: Interpreter::new(&blueprint.source, &[&rule.start_sources[..], &rule.given_sources].concat()),
+            test: Interpreter::new(&rule.graph, &[test_stuck, is_done, is_faulty]),
+            step: Interpreter::new(&rule.graph, &next),
+            variables: variables.len(),
+            last_step,
+            strays: Vec::new(),
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.strays.is_empty()
+    }
+
+    fn fresh(&self, seeder: &mut Interpreter, blueprint: &Blueprint, starters: &Starters, id: u32) -> Stray {
+        let mut inputs = Vec::new();
+        load_inputs(&mut inputs, LOOP_BUDGET, &blueprint.space().positions(starters.number(id)));
+        seeder.run(&inputs);
+        let mut inputs: Vec<_> =
+            (0..self.variables + blueprint.host.givens.len()).map(|it| seeder.output(it)).collect();
+        inputs.splice(self.variables..self.variables, [Value::int(LOOP_BUDGET.into()), Value::float(-0.0)]);
+        Stray { id, step: 0, inputs, fate: Fate::Running }
+    }
+
+    /// Takes every candidate from its start.
+    pub fn adopt_all(&mut self, blueprint: &Blueprint, starters: &Starters) {
+        let ids = (0..starters.size() as u32).into_par_iter();
+        self.strays =
+            ids.map_init(|| self.seeder.clone(), |seeder, id| self.fresh(seeder, blueprint, starters, id)).collect();
+    }
+
+    /// Takes the strays out of the records of these steps, and says how many there were.
+    pub fn adopt(
+        &mut self,
+        blueprint: &Blueprint,
+        starters: &Starters,
+        steps: &Range<u64>,
+        records: &mut Vec<u32>,
+    ) -> usize {
+        let (format, is_stray) = (&blueprint.record, |record: &&[u32]| record[1] & STRAY != 0);
+        let stray = |seeder: &mut Interpreter, record: &[u32]| {
+            let mut stray = self.fresh(seeder, blueprint, starters, record[1] & !STRAY);
+            stray.step = crate::wave::step_of(steps, record);
+            for &(own, _, ty, word) in &format.fields {
+                stray.inputs[own] = Value::from_words(ty, &record[word..][..ty.words()]);
+            }
+            stray
+        };
+        let found: Vec<_> =
+            records.par_chunks(format.words).filter(is_stray).map_init(|| self.seeder.clone(), stray).collect();
+        let count = found.len();
+        if count > 0 {
+            *records = records.chunks(format.words).filter(|record| !is_stray(record)).flatten().copied().collect();
+            self.strays.extend(found);
+        }
+        count
+    }
+
+    /// Runs the strays up to, but not including, the test of step `end`. Appends the records of those that finish,
+    /// and returns the steps at which faults dropped others. After an interruption, the same call goes on.
+    pub fn run(
+        &mut self,
+        blueprint: &Blueprint,
+        end: u64,
+        records: &mut Vec<u32>,
+        interrupt: &Interrupt,
+    ) -> Result<(Vec<u64>, Option<Overrun>), Error> {
+        let first = FirstOverrun(Mutex::new(None), AtomicU64::new(u64::MAX));
+        let mut strays = std::mem::take(&mut self.strays);
+        let interpreters = || [self.test.clone(), self.step.clone()];
+        let walked = strays.par_iter_mut().try_for_each_init(interpreters, |interpreters, stray| {
+            self.walk(stray, end, interpreters, &first, interrupt)
+        });
+        if let Err(error) = walked {
+            self.strays = strays;
+            return Err(error);
+        }
+        let mut dropped = Vec::new();
+        for Stray { id, step, inputs, fate } in strays.extract_if(.., |stray| stray.fate != Fate::Running) {
+            if fate == Fate::Dropped {
+                dropped.push(step);
+                continue;
+            }
+            records.extend([step as u32, id]);
+            records.extend(blueprint.record.fields.iter().flat_map(|&(own, _, ty, _)| inputs[own].to_words(ty)));
+        }
+        self.strays = strays;
+        Ok((dropped, first.get()))
+    }
+
+    fn walk(
+        &self,
+        stray: &mut Stray,
+        end: u64,
+        [test, step]: &mut [Interpreter; 2],
+        first: &FirstOverrun,
+        interrupt: &Interrupt,
+    ) -> Result<(), Error> {
+        // Runs one of the two, and says whether its loops came to their end.
+        let completes = |interpreter: &mut Interpreter, stray: &Stray| {
+            if interrupt.is_due() || !interpreter.run_unless(&stray.inputs, &|| interrupt.is_due()) {
+                return Err(Error::Interrupted);
+            }
+            let Some(place) = (interpreter.output(0).as_int() as usize).checked_sub(1) else { return Ok(true) };
+            first.offer(Overrun { step: stray.step, id: stray.id, place });
+            Ok(false)
+        };
+        while stray.step < end && !first.precedes(stray) && completes(test, stray)? {
+            if test.output(1).as_bool() || test.output(2).as_bool() {
+                stray.fate = if test.output(1).as_bool() { Fate::Done } else { Fate::Dropped };
+                break;
+            }
+            if stray.step == self.last_step || !completes(step, stray)? {
+                break;
+            }
+            for own in 0..self.variables {
+                stray.inputs[own] = step.output(1 + own);
+            }
+            stray.step += 1;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,20 @@
+//! Iteration: candidates take steps until they are done, and are reported in the order in which they finish.
+//!
+//! This crate knows nothing of ranking or pruning. It asks a search only which candidates start.
+
+mod blueprint;
+mod cpu;
+#[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
+mod gpu;
+mod host;
+mod iteration;
+mod kernel;
+mod leg;
+mod run;
+mod starters;
+mod step_loop;
+mod transition;
+mod wave;
+
+pub use iteration::{Iteration, Standing, shader};
+pub use wave::Wave;

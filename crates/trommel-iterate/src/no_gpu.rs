@@ -1,0 +1,26 @@
+//! What stands for the GPU engine without the feature `gpu`. No device can then be opened, so none of it runs.
+
+use std::ops::Range;
+
+use trommel_gpu::Gpu;
+use trommel_search::{Error, Tuning};
+
+use crate::blueprint::Blueprint;
+use crate::leg::Leg;
+use crate::starters::Rows;
+
+pub(crate) enum GpuEngine {}
+
+impl GpuEngine {
+    pub fn is_native(_: &Gpu, _: &Blueprint) -> bool {
+        false
+    }
+
+    pub fn new(_: &Gpu, _: &Blueprint, _: &Rows<'_>, _: Range<u64>, _: bool, _: Tuning) -> Result<Self, Error> {
+        Err(trommel_gpu::Error::NoAdapter.into())
+    }
+
+    pub fn next(&mut self) -> Result<Option<Leg>, Error> {
+        match *self {}
+    }
+}

@@ -1,0 +1,50 @@
+//! The candidates that start. Each has an *id*: its place among them.
+
+use std::ops::Range;
+
+use trommel_space::Space;
+
+#[derive(Debug)]
+pub(crate) enum Starters {
+    /// Those with these numbers.
+    Run(Range<u128>),
+    /// Those that meet the requirements, by rising number.
+    Listed(Vec<u128>),
+}
+
+/// The rows to start from.
+#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU is given rows"))]
+pub(crate) enum Rows<'a> {
+    Fresh(&'a Starters),
+    Running(&'a [u32]),
+}
+
+impl Starters {
+    pub fn size(&self) -> u128 {
+        match self {
+            Starters::Run(numbers) => numbers.end - numbers.start,
+            Starters::Listed(numbers) => numbers.len() as u128,
+        }
+    }
+
+    #[inline]
+    pub fn number(&self, id: u32) -> u128 {
+        match self {
+            Starters::Run(numbers) => numbers.start + u128::from(id),
+            Starters::Listed(numbers) => numbers[id as usize],
+        }
+    }
+
+    /// Visits some candidates, each with its id and its positions.
+    pub fn visit(&self, space: &Space, ids: Range<u32>, mut visitor: impl FnMut(u32, &[u64])) {
+        let mut positions = Vec::new();
+        for id in ids.clone() {
+            if id > ids.start && self.number(id) == self.number(id - 1) + 1 {
+                space.advance(&mut positions);
+            } else {
+                positions = space.positions(self.number(id));
+            }
+            visitor(id, &positions);
+        }
+    }
+}

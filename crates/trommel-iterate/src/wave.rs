@@ -1,0 +1,69 @@
+//! The candidates that finished in a stretch of steps.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use trommel_ir::Value;
+
+use crate::blueprint::RecordFormat;
+use crate::starters::Starters;
+
+/// The step of a record from among these, which differ only in their low 32 bits.
+#[inline]
+pub(crate) fn step_of(steps: &Range<u64>, record: &[u32]) -> u64 {
+    steps.start & !u64::from(u32::MAX) | u64::from(record[0])
+}
+
+/// All the candidates that finished in a stretch of steps, by step and then by number.
+#[derive(Clone, Debug)]
+pub struct Wave {
+    pub(crate) steps: Range<u64>,
+    pub(crate) records: Vec<u32>,
+    pub(crate) format: Arc<RecordFormat>,
+    pub(crate) starters: Arc<Starters>,
+}
+
+impl Default for Wave {
+    fn default() -> Self {
+        let format = Arc::new(RecordFormat { words: 2, ..RecordFormat::default() });
+        Wave { steps: 0..0, records: Vec::new(), format, starters: Arc::new(Starters::Run(0..0)) }
+    }
+}
+
+impl Wave {
+    /// The steps, which start where those of the wave before ended.
+    pub fn steps(&self) -> Range<u64> {
+        self.steps.clone()
+    }
+
+    /// How many candidates it holds.
+    pub fn len(&self) -> usize {
+        self.records.len() / self.format.words
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty()
+    }
+
+    #[inline]
+    fn read(&self, record: &[u32]) -> (u64, u128) {
+        (step_of(&self.steps, record), self.starters.number(record[1]))
+    }
+
+    /// The step and the number of each candidate.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, u128)> {
+        self.records.chunks_exact(self.format.words).map(|record| self.read(record))
+    }
+
+    /// Those of the candidate at this place, and its last state, of which only the reported variables are right.
+    pub fn get(&self, place: usize) -> Option<(u64, u128, Vec<Value>)> {
+        let (record, mut state) =
+            (self.records.chunks_exact(self.format.words).nth(place)?, self.format.steady.clone());
+        for &(_, variable, ty, word) in &self.format.fields {
+            state[variable] = Value::from_words(ty, &record[word..][..ty.words()]);
+        }
+        let (step, number) = self.read(record);
+        Some((step, number, state))
+    }
+}

@@ -1,0 +1,139 @@
+//! IR that turns the index of a choice in a box into positions.
+
+use trommel_ir::{Graph, NodeId, Op, Table, Type, Value};
+use trommel_space::{Space, binomial};
+
+use super::{Axis, Digit, Layout};
+
+/// No element of a subset of two or more is past this, if its rank is below 2^31.
+const LARGEST_ELEMENT: u128 = 65_536;
+
+/// What is known of a cell: the position of each slot, then the low digit of a split slot.
+pub type Cell = Vec<Option<NodeId>>;
+
+/// Builds the IR for one box.
+pub struct Decoder<'a> {
+    /// The space that the box lies in.
+    pub space: &'a Space,
+    /// The layout that it was cut for.
+    pub layout: &'a Layout,
+    /// The words of the box's axes.
+    pub words: &'a [NodeId],
+}
+
+impl Decoder<'_> {
+    fn blank(&self) -> Cell {
+        vec![None; self.space.slots().len() + 1]
+    }
+
+    /// The slots that these indices into the box's outer and inner choices decide.
+    pub fn cell(&self, graph: &mut Graph, outer: Option<NodeId>, inner: Option<NodeId>) -> Cell {
+        let mut cell = self.blank();
+        for (axes, index) in [(&self.layout.outer, outer), (&self.layout.inner, inner)] {
+            index.into_iter().for_each(|index| self.fill(graph, axes, index, &mut cell));
+        }
+        self.resolve(graph, cell)
+    }
+
+    /// The cell of an outer choice and a constant inner one, whose slots must all be Lehmer digits.
+    pub fn arrangement(&self, graph: &mut Graph, outer: NodeId, mut inner: u128) -> Cell {
+        let mut digits = self.blank();
+        self.fill(graph, &self.layout.outer, outer, &mut digits);
+        for axis in self.layout.inner.iter().rev() {
+            let radix = self.layout.radix(self.space, axis);
+            digits[axis.slots.start] = Some(graph.word((inner % radix) as u32));
+            inner /= radix;
+        }
+        self.resolve(graph, digits)
+    }
+
+    /// The words of a whole cell's positions, most significant first.
+    pub fn record(&self, graph: &mut Graph, cell: &Cell) -> Vec<NodeId> {
+        let mut words = Vec::new();
+        for (slot, mut position) in cell[..cell.len() - 1].iter().flatten().copied().enumerate() {
+            if let Some(&Some(low)) = cell.last().filter(|_| self.layout.split_slot() == Some(slot)) {
+                let low = graph.cast(low, graph.ty(position));
+                position = graph.binary(Op::Add, position, low);
+            }
+            words.extend(graph.to_words(position).into_iter().rev());
+        }
+        words
+    }
+
+    fn fill(&self, graph: &mut Graph, axes: &[Axis], mut index: NodeId, cell: &mut Cell) {
+        for (place, axis) in axes.iter().enumerate().rev() {
+            let (words, slot) = (&self.words[axis.offset..], axis.slots.start);
+            let mut digit = index;
+            if place > 0 {
+                let count = graph.with_int(Op::Max, words[0], 1);
+                index = graph.binary(Op::Div, digit, count);
+                let whole = graph.binary(Op::Mul, index, count);
+                digit = graph.binary(Op::Sub, digit, whole);
+            }
+            let (ty, run) = (self.space.slots()[slot].ty, i128::from(self.layout.low_digits.unwrap_or(1)));
+            match axis.digit {
+                Digit::Low => cell[self.space.slots().len()] = Some(graph.with_int(Op::Min, digit, run - 1)),
+                Digit::Subset => {
+                    let rank = graph.binary(Op::Add, words[1], digit);
+                    self.unrank(graph, axis, rank, cell);
+                }
+                _ => {
+                    let (digit, first) = (graph.cast(digit, ty), graph.join_words(ty, &words[1..3]));
+                    cell[slot] =
+                        Some(graph.scale_and_add(digit, if axis.digit == Digit::High { run } else { 1 }, first));
+                }
+            }
+        }
+    }
+
+    fn unrank(&self, graph: &mut Graph, axis: &Axis, mut rank: NodeId, cell: &mut Cell) {
+        let width = self.space.pick_of(axis.slots.start).0.items().min(LARGEST_ELEMENT + 1).next_power_of_two();
+        let entry = |level, element| {
+            Value::int(binomial(element, level).map_or(u32::MAX, |ways| ways.min(u32::MAX.into()) as u32).into())
+        };
+        let rows = (2..=axis.slots.len()).flat_map(|level| (0..width).map(move |element| entry(level, element)));
+        let (binomials, zero) = (Table::new(Type::U32, rows.collect()), graph.word(0));
+        for (place, slot) in axis.slots.clone().enumerate().rev() {
+            let words = &self.words[axis.offset + 3 + 3 * place..];
+            // At level 1 the element is the rank. At level 0 the rank is used up, so that holds too.
+            let (mut element, mut used) = (rank, rank);
+            if place > 0 {
+                let row = graph.with_int(Op::Sub, words[0], 2);
+                let (mut found, mut ways) = (zero, zero);
+                for bit in (0..width.ilog2()).rev() {
+                    let guess = graph.with_int(Op::Or, found, 1 << bit);
+                    let index = graph.scale_and_add(row, width as i128, guess);
+                    let guess_ways = graph.lookup(&binomials, index);
+                    let fits = graph.binary(Op::Le, guess_ways, rank);
+                    (found, ways) = (graph.select(fits, guess, found), graph.select(fits, guess_ways, ways));
+                }
+                let is_plain = graph.with_int(Op::Le, words[0], 1);
+                (element, used) = (graph.select(is_plain, rank, found), graph.select(is_plain, rank, ways));
+            }
+            let ty = self.space.slots()[slot].ty;
+            let (base, element) = (graph.join_words(ty, &words[1..3]), graph.cast(element, ty));
+            cell[slot] = Some(graph.binary(Op::Add, base, element));
+            rank = graph.binary(Op::Sub, rank, used);
+        }
+    }
+
+    /// Turns Lehmer digits into positions, and gives every position its bounds.
+    fn resolve(&self, graph: &mut Graph, mut cell: Cell) -> Cell {
+        let axes = self.layout.outer.iter().chain(&self.layout.inner);
+        let digits: Vec<_> = axes.filter(|axis| axis.digit == Digit::Lehmer).map(|axis| axis.slots.start).collect();
+        for &slot in digits.iter().rev() {
+            let Some(taken) = cell[slot] else { continue };
+            for &later in digits.iter().filter(|&later| (slot + 1..self.space.pick_of(slot).1.end).contains(later)) {
+                cell[later] = cell[later].map(|place| {
+                    let is_past = graph.binary(Op::Le, taken, place);
+                    let step = graph.cast(is_past, graph.ty(place));
+                    graph.binary(Op::Add, place, step)
+                });
+            }
+        }
+        for (position, slot) in cell.iter_mut().zip(self.space.slots()) {
+            *position = position.map(|position| graph.with_int(Op::Min, position, slot.greatest.into()));
+        }
+        cell
+    }
+}

@@ -1,0 +1,220 @@
+//! A way to lay a space out for a sweep: which slots are outer, which inner, and the axes that enumerate each group.
+
+mod boxes;
+mod decode;
+
+use std::ops::Range;
+
+use trommel_ir::{Graph, NodeId, Op};
+use trommel_space::{Arrangement, Pick, PrefixRun, Space, binomial};
+
+pub(crate) use boxes::{SearchBox, boxes};
+pub use decode::{Cell, Decoder};
+
+/// The inner choices that one workgroup walks. It also keeps a thread's loop turns within what any driver allows.
+pub const CHUNK: u32 = 2048;
+/// The most inner slots that are tried.
+const MOST_INNER_SLOTS: usize = 14;
+/// The most arrangements that are unrolled.
+const MOST_UNROLLED: u128 = 720;
+
+/// The loop that a layout is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// A thread holds a few outer choices, and walks a table of inner ones that its workgroup shares.
+    Tiled,
+    /// A thread holds one outer choice, and has straight code for each arrangement of the items left over.
+    Unrolled,
+    /// There are no inner slots, and a thread tests one candidate.
+    Direct,
+}
+
+/// What the digit of an axis stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Digit {
+    /// A position.
+    Position,
+    /// A place among the positions that the earlier slots of a permutation have left.
+    Lehmer,
+    /// A run of positions of the split slot.
+    High,
+    /// A place in that run.
+    Low,
+    /// Several slots of a combination, by their rank in colexicographic order.
+    Subset,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Axis {
+    pub digit: Digit,
+    pub slots: Range<usize>,
+    /// Where its words start among those of a box's axes.
+    pub offset: usize,
+}
+
+impl Axis {
+    /// The count, then the two words of the first digit; for a subset, then a level and a base for each slot.
+    pub fn words(&self) -> usize {
+        3 + if self.digit == Digit::Subset { 3 * self.slots.len() } else { 0 }
+    }
+}
+
+/// A cut of the slots into an outer and an inner group.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The loop that it is for.
+    pub shape: Shape,
+    /// The first inner slot.
+    pub cut: usize,
+    /// If that slot is split between the groups, the length of its runs.
+    pub low_digits: Option<u32>,
+    pub(crate) outer: Vec<Axis>,
+    pub(crate) inner: Vec<Axis>,
+}
+
+impl Layout {
+    pub(crate) fn new(space: &Space, shape: Shape, cut: usize, low_digits: Option<u32>) -> Layout {
+        let mut layout = Layout { shape, cut, low_digits, outer: Vec::new(), inner: Vec::new() };
+        for (pick, slots) in space.picks() {
+            let middle = cut.clamp(slots.start, slots.end);
+            for (part, is_inner) in [(slots.start..middle, false), (middle..slots.end, true)] {
+                match pick.arrangement() {
+                    _ if part.is_empty() => {}
+                    Arrangement::Combination => layout.push(Digit::Subset, part, is_inner),
+                    // A table of inner choices cannot know which positions the outer slots have taken.
+                    Arrangement::Permutation if part.start == slots.start || shape != Shape::Tiled => {
+                        part.for_each(|slot| layout.push(Digit::Lehmer, slot..slot + 1, is_inner));
+                    }
+                    _ => part.for_each(|slot| {
+                        let is_split = Some(slot) == layout.split_slot();
+                        if is_split {
+                            layout.push(Digit::High, slot..slot + 1, false);
+                        }
+                        layout.push(if is_split { Digit::Low } else { Digit::Position }, slot..slot + 1, is_inner);
+                    }),
+                }
+            }
+        }
+        layout
+    }
+
+    fn push(&mut self, digit: Digit, slots: Range<usize>, is_inner: bool) {
+        let axis = Axis { digit, slots, offset: self.axis_words() };
+        if is_inner { self.inner.push(axis) } else { self.outer.push(axis) }
+    }
+
+    /// The layout that suits any model.
+    pub fn direct(space: &Space) -> Layout {
+        Layout::new(space, Shape::Direct, space.slots().len(), None)
+    }
+
+    /// The other layouts that are worth comparing.
+    pub fn alternatives(space: &Space) -> Vec<Layout> {
+        let (mut layouts, mut later) = (Vec::new(), 1);
+        for cut in (0..space.slots().len()).rev().take(MOST_INNER_SLOTS) {
+            let (pick, slots) = space.pick_of(cut);
+            let run = (u128::from(CHUNK) / later).max(2);
+            if pick.arrangement() == Arrangement::Repeating && run < pick.items() {
+                layouts.push(Layout::new(space, Shape::Tiled, cut, Some(run as u32)));
+            }
+            let unrolled = Layout::new(space, Shape::Unrolled, cut, None);
+            let ends_the_space = slots.end == space.slots().len() && pick.arrangement() == Arrangement::Permutation;
+            if ends_the_space && (2..=MOST_UNROLLED).contains(&unrolled.inner_cells(space)) {
+                layouts.push(unrolled);
+            }
+            let tiled = Layout::new(space, Shape::Tiled, cut, None);
+            later = tiled.inner_cells(space).max(1);
+            layouts.extend((later < 1 << 31).then_some(tiled));
+            if later > 1 << 20 {
+                break;
+            }
+        }
+        layouts
+    }
+
+    pub(crate) fn split_slot(&self) -> Option<usize> {
+        self.low_digits.map(|_| self.cut)
+    }
+
+    /// The longest run of prefixes that starts at this number, has at most `limit` candidates, and suits the axes.
+    pub(crate) fn run_from(&self, space: &Space, number: u128, limit: u128) -> PrefixRun {
+        let run = PrefixRun::longest(space, number, limit);
+        // The ranks of a subset are consecutive only if nothing but its last slot is cut short.
+        let is_inside = |axis: &Axis| axis.slots.contains(&run.slot) && axis.slots.contains(&(run.slot + 1));
+        let is_in_subset =
+            self.outer.iter().chain(&self.inner).any(|axis| axis.digit == Digit::Subset && is_inside(axis));
+        let end = if is_in_subset && run.end < run.last_end(space) { run.varying().start + 1 } else { run.end };
+        run.ending_at(space, end)
+    }
+
+    /// The words that describe the axes of a box.
+    pub fn axis_words(&self) -> usize {
+        self.outer.iter().chain(&self.inner).map(Axis::words).sum()
+    }
+
+    /// The most digits that an axis has in any box.
+    pub(crate) fn radix(&self, space: &Space, axis: &Axis) -> u128 {
+        let (pick, slots) = space.pick_of(axis.slots.start);
+        let (earlier, run) = ((axis.slots.start - slots.start) as u128, u128::from(self.low_digits.unwrap_or(1)));
+        match axis.digit {
+            Digit::Position => pick.items(),
+            Digit::Lehmer => pick.items() - earlier,
+            Digit::High => pick.items().div_ceil(run),
+            Digit::Low => run,
+            Digit::Subset => binomial(pick.items() - earlier, axis.slots.len()).unwrap_or(u128::MAX),
+        }
+    }
+
+    /// The most inner choices in any box.
+    pub fn inner_cells(&self, space: &Space) -> u128 {
+        self.inner.iter().fold(1, |cells, axis| cells.saturating_mul(self.radix(space, axis)))
+    }
+
+    /// The pick that the cut divides so that not every pair of an outer and an inner choice is a candidate.
+    pub fn divided_pick<'a>(&self, space: &'a Space) -> Option<&'a (Pick, Range<usize>)> {
+        let divided = (self.shape == Shape::Tiled).then(|| space.pick_of(self.cut));
+        divided.filter(|(pick, slots)| slots.start < self.cut && pick.arrangement() != Arrangement::Repeating)
+    }
+
+    /// About how many cells a sweep visits for each candidate.
+    pub fn waste(&self, space: &Space) -> f64 {
+        let Some((pick, slots)) = self.divided_pick(space) else { return 1.0 };
+        let items = pick.items() as f64;
+        match pick.arrangement() {
+            Arrangement::Permutation => {
+                (self.cut..slots.end).map(|slot| items / (items - (slot - slots.start) as f64)).product()
+            }
+            _ => 1.3,
+        }
+    }
+
+    /// Whether the positions of a cell are a candidate.
+    pub fn constraint(&self, space: &Space, graph: &mut Graph, positions: &[NodeId]) -> NodeId {
+        let Some((pick, slots)) = self.divided_pick(space) else { return graph.bool(true) };
+        let (outer, inner) = (&positions[slots.start..self.cut], &positions[self.cut..slots.end]);
+        if pick.arrangement() == Arrangement::Combination {
+            return graph.binary(Op::Lt, positions[self.cut - 1], positions[self.cut]);
+        }
+        let mut clashes = Vec::new();
+        for (place, &position) in inner.iter().enumerate() {
+            clashes.extend(inner[..place].iter().map(|&earlier| graph.binary(Op::Eq, earlier, position)));
+        }
+        if pick.items() <= 32 {
+            let [taken, wanted] = [outer, inner].map(|positions| {
+                positions.iter().fold(graph.word(0), |set, &position| {
+                    let one = graph.word(1);
+                    let bit = graph.binary(Op::Shl, one, position);
+                    graph.or(set, bit)
+                })
+            });
+            let shared = graph.and(taken, wanted);
+            clashes.push(graph.join_words(trommel_ir::Type::Bool, &[shared]));
+        } else {
+            clashes.extend(
+                outer.iter().flat_map(|&a| inner.iter().map(move |&b| (a, b))).map(|(a, b)| graph.binary(Op::Eq, a, b)),
+            );
+        }
+        let clash = graph.any(&clashes);
+        graph.not(clash)
+    }
+}

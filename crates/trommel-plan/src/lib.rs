@@ -1,0 +1,14 @@
+//! From a rule to what a device runs: a [`Layout`] of the space, a [`Filter`] for it, and batches of boxes.
+//!
+//! [`Plan::ranked`] lowers a problem for each plausible layout and orders them by cost. This crate knows nothing of
+//! devices, threads or clocks; all that it is told of an engine is a [`Machine`].
+
+mod filter;
+mod layout;
+mod machine;
+mod plan;
+
+pub use filter::{Emitter, Filter, Subject, Threshold, Truth};
+pub use layout::{CHUNK, Cell, Decoder, Layout, Shape};
+pub use machine::Machine;
+pub use plan::{Batch, Job, LeafCosts, MOST_BOXES, Plan, settle};

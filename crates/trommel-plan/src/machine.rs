@@ -1,0 +1,48 @@
+//! What an engine can do, and what operations cost on it.
+
+use trommel_ir::{Graph, Loop, Node, NodeId, Op, Type};
+
+/// What the planner knows of an engine.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    /// The cost of reading a table.
+    pub lookup: f64,
+    /// The outer choices that a batch is expected to leave unused, at the ends of its boxes.
+    pub idle_choices: f64,
+    /// The loop turns of one candidate. The host finishes those that need more.
+    pub turns: u32,
+    /// The same in instructions, so that a long body gets fewer turns.
+    pub loop_instructions: f64,
+    /// The threads or lanes that run at once.
+    pub threads: u32,
+    /// The candidates a second that it surely reaches.
+    pub slowest_rate: f64,
+}
+
+/// The instructions of a turn of a loop, with one turn of each loop inside it.
+pub(crate) fn turn_instructions(graph: &Graph, repeat: &Loop, lookup: f64) -> f64 {
+    let inner =
+        |&id: &NodeId| if let Node::Loop(inner) = &graph[id] { turn_instructions(graph, inner, lookup) } else { 0.0 };
+    1.0 + instructions(graph, &repeat.body, lookup) + repeat.body.iter().map(inner).sum::<f64>()
+}
+
+/// The instructions of some nodes, with each look-up counted as `lookup`.
+pub(crate) fn instructions(graph: &Graph, nodes: &[NodeId], lookup: f64) -> f64 {
+    let each = |&id: &NodeId| match graph[id] {
+        Node::Lookup(..) => lookup,
+        Node::Apply(op, [a, b, _]) => {
+            let (ty, words) = (graph.ty(a), graph.ty(a).words().max(graph.ty(id).words()) as f64);
+            match op {
+                Op::Cast if ty.is_float() || graph.ty(id).is_float() => 4.0,
+                Op::Cast | Op::Not | Op::Bitcast | Op::Neg => 0.25,
+                Op::And | Op::Or if ty == Type::Bool => 0.25,
+                Op::Div | Op::Rem if ty.is_int() => words * words * if graph.value(b).is_some() { 4.0 } else { 20.0 },
+                Op::Div | Op::Sqrt | Op::Exp | Op::Log | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => 4.0,
+                Op::Mul => words * words,
+                _ => words,
+            }
+        }
+        _ => 0.0,
+    };
+    nodes.iter().map(each).sum()
+}

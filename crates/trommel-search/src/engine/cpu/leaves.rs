@@ -1,0 +1,119 @@
+//! Sweeping small boxes that have a list of positions for each slot.
+
+use trommel_cpu::{Blueprint, Routine, Runner, Width};
+use trommel_ir::{Bounds, NodeId, Type, Value};
+use trommel_space::{Arrangement, Problem, Space};
+
+use super::MACHINE;
+use super::routines::{crossing, held_vectors, inputs};
+use super::vectors::{cross, map, map_to_items};
+use crate::Error;
+use crate::task::Task;
+use trommel_plan::{LeafCosts, Plan};
+use trommel_plan::{Subject, Threshold};
+
+pub(crate) struct Leaves {
+    /// For the values of outer choices, for those of inner ones, and to cross them.
+    routines: [Routine; 3],
+    words: [usize; 2],
+    held: usize,
+    cut: usize,
+    threshold: Option<Threshold>,
+    costs: LeafCosts,
+    lanes: f64,
+}
+
+/// Stores values for the positions of some slots.
+fn tabulating(space: &Space, plan: &Plan, slots: std::ops::Range<usize>, values: &[NodeId]) -> Blueprint {
+    let mut blueprint = Blueprint { fixed: Threshold::WORDS, stepped: slots.len(), ..Blueprint::default() };
+    let (graph, mut cell) = (&mut blueprint.graph, vec![None; space.slots().len()]);
+    let threshold = inputs(graph, Threshold::WORDS);
+    for (number, slot) in (Threshold::WORDS as u32..).zip(slots) {
+        cell[slot] = Some(graph.input(number, Type::U32, Bounds::int(0, space.slots()[slot].greatest.into())));
+    }
+    let values = plan.apply(values, graph, &cell, &std::array::from_fn(|word| threshold[word]));
+    blueprint.stored = values.into_iter().flat_map(|value| graph.to_words(value)).collect();
+    blueprint
+}
+
+impl Leaves {
+    /// Compiles for a space of at least two slots, each of which has 32 bits.
+    pub fn new(problem: &Problem, task: &Task, width: Width) -> Result<Leaves, Error> {
+        let (space, subject) = (&problem.space, Subject::new(problem, task.demand.is_ranked, MACHINE));
+        let (plan, costs) = Plan::for_leaves(&subject, MACHINE, task.demand.only_counts);
+        let (cut, held) = (plan.layout.cut, held_vectors(&plan, width).min(2));
+        let routines = [
+            Routine::compile(tabulating(space, &plan, 0..cut, &plan.outer_values), width)?,
+            Routine::compile(tabulating(space, &plan, cut..space.slots().len(), &plan.inner_values), width)?,
+            Routine::compile(crossing(&plan, held), width)?,
+        ];
+        let words = [plan.words(&plan.outer_values), plan.words(&plan.inner_values)];
+        Ok(Leaves { routines, words, held, cut, threshold: plan.filter.threshold, costs, lanes: width.lanes() as f64 })
+    }
+
+    /// About how many vector instructions it takes to sweep lists of these lengths.
+    pub fn cost(&self, lengths: &[f64]) -> f64 {
+        self.costs.of(lengths[..self.cut].iter().product(), lengths[self.cut..].iter().product(), self.lanes)
+    }
+
+    pub fn sweeper(&self) -> LeafSweeper<'_> {
+        LeafSweeper { leaves: self, runners: self.routines.each_ref().map(Routine::runner) }
+    }
+}
+
+/// One thread's use of [`Leaves`].
+pub(crate) struct LeafSweeper<'a> {
+    leaves: &'a Leaves,
+    runners: [Runner<'a>; 3],
+}
+
+/// Every choice of a position from each list, one after another, for slots from `first` on.
+fn choices(space: &Space, first: usize, lists: &[Vec<u32>]) -> Vec<u32> {
+    let mut choices = lists[0].clone();
+    for (width, list) in lists.iter().enumerate().skip(1) {
+        let (pick, slots) = &space.picks()[space.slots()[first + width].pick];
+        let rises = pick.arrangement() == Arrangement::Combination && slots.start < first + width;
+        let mut longer = Vec::with_capacity(choices.len() / width * list.len() * (width + 1));
+        for choice in choices.chunks(width) {
+            for &position in list.iter().skip_while(|&&position| rises && position <= choice[width - 1]) {
+                longer.extend(choice.iter().copied().chain([position]));
+            }
+        }
+        choices = longer;
+    }
+    choices
+}
+
+impl LeafSweeper<'_> {
+    /// The results that are only counted, and the positions of the candidates to judge. The bar is a score, and
+    /// whether ties with it lose.
+    pub fn sweep(&mut self, space: &Space, lists: &[Vec<u32>], bar: Option<(Value, bool)>) -> (u64, Vec<u64>) {
+        let (&Leaves { words, held, cut, threshold, .. }, [outer_runner, inner_runner, crosser]) =
+            (self.leaves, &mut self.runners);
+        outer_runner
+            .fix(&threshold.map(|it| it.words(bar.map(|bar| bar.0), bar.is_some_and(|bar| bar.1))).unwrap_or_default());
+        let (outer, inner, inner_slots) =
+            (choices(space, 0, &lists[..cut]), choices(space, cut, &lists[cut..]), lists.len() - cut);
+        let (outer_count, inner_count) = (outer.len() / cut, inner.len() / inner_slots);
+        let (vectors, tile) = (
+            map(outer_runner, &outer, outer_count, words[0]),
+            map_to_items(inner_runner, &inner, inner_count, words[1]),
+        );
+        let (mut counted, mut survivors) = (0, Vec::new());
+        for first in (0..outer_count).step_by(held * crosser.lanes()) {
+            counted += cross(
+                crosser,
+                held,
+                (&vectors[first * words[0]..], outer_count - first),
+                (&tile, inner_count),
+                |place, entry| {
+                    let positions = outer[(first + place) * cut..][..cut]
+                        .iter()
+                        .chain(&inner[entry * inner_slots..][..inner_slots]);
+                    survivors.extend(positions.map(|&position| u64::from(position)));
+                },
+            );
+        }
+        (counted, survivors)
+    }
+}

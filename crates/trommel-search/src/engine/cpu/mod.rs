@@ -1,0 +1,125 @@
+//! The CPU engine: native vector routines built from a plan, and the boxes of a batch shared out among the cores.
+
+mod leaves;
+mod routines;
+mod vectors;
+mod worker;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::task::Poll;
+use std::time::Duration;
+
+use trommel_cpu::Width;
+use trommel_space::Problem;
+
+use super::{Engine, Opened, Outcome, Setup};
+use crate::task::Task;
+use crate::{Error, Interrupt};
+pub(crate) use leaves::{LeafSweeper, Leaves};
+use routines::Routines;
+use trommel_plan::{Batch, Job, Machine, Shape};
+use worker::{Finds, Part, Room, Worker};
+
+pub(crate) const MACHINE: Machine = Machine {
+    lookup: 12.0,
+    idle_choices: 64.0,
+    turns: 1 << 20,
+    // A vector cannot be interrupted, and this many take it about a tenth of a second.
+    loop_instructions: (1 << 28) as f64,
+    threads: 64,
+    slowest_rate: 1e8,
+};
+/// A batch of loops that takes longer than this has met far longer ones than its size was chosen for.
+const LONGEST_LOOPING: Duration = Duration::from_secs(1);
+/// The most outer choices that a part sweeps. Their values stay in a core's own caches.
+const OUTER_IN_PART: f64 = 8192.0;
+/// The parts that each thread should get from a batch, so that all finish at about the same time.
+const PARTS_PER_THREAD: u64 = 24;
+
+pub(super) fn open(width: Width, problem: &Problem, task: &Task) -> Result<Opened, Error> {
+    let setup = Setup::new(problem, task, MACHINE);
+    let engine = CpuEngine {
+        routines: Routines::new(&problem.space, &setup.plan, width)?,
+        capacity: setup.capacity,
+        record_words: setup.record_words,
+        interrupt: task.interrupt.clone(),
+        batch: None,
+    };
+    Ok((setup, Box::new(engine)))
+}
+
+struct CpuEngine {
+    routines: Routines,
+    capacity: usize,
+    record_words: usize,
+    interrupt: Interrupt,
+    batch: Option<Batch>,
+}
+
+/// Nearly equal stretches of `0..count`, of about `longest` at most, that start at multiples of `unit`.
+fn stretches(count: u32, longest: u64, unit: u32) -> impl Iterator<Item = Range<u32>> + Clone {
+    let length = count.div_ceil(u64::from(count).div_ceil(longest.max(1)) as u32).next_multiple_of(unit);
+    (0..count).step_by(length as usize).map(move |start| start..count.min(start + length))
+}
+
+impl CpuEngine {
+    fn parts<'a>(&self, jobs: &'a [Job]) -> Vec<Part<'a>> {
+        let cells = jobs.iter().map(|job| u64::from(job.outer) * u64::from(job.inner)).sum::<u64>();
+        let share = cells / (PARTS_PER_THREAD * rayon::current_num_threads() as u64);
+        let most_outer = (OUTER_IN_PART / self.routines.sifted_share.unwrap_or(1.0).max(0.1)) as u64;
+        let mut parts = Vec::new();
+        for job in jobs {
+            // Each part computes the values of its choices anew, so a square one wastes least.
+            let inner_length = if self.routines.shape == Shape::Tiled {
+                share.isqrt().max(share / most_outer.min(job.outer.into())).max(256)
+            } else {
+                u64::MAX
+            };
+            let inner = stretches(job.inner, inner_length, 1);
+            let outer_length = (share / inner_length.min(job.inner.into())).min(most_outer);
+            let outer = stretches(job.outer, outer_length, (self.routines.held * self.routines.lanes) as u32);
+            parts.extend(
+                outer.flat_map(|outer| inner.clone().map(move |inner| Part { job, outer: outer.clone(), inner })),
+            );
+        }
+        parts
+    }
+}
+
+impl Engine for CpuEngine {
+    fn has_room(&self) -> bool {
+        self.batch.is_none()
+    }
+
+    fn submit(&mut self, _: &Setup, batch: Batch) -> Result<(), Error> {
+        self.batch = Some(batch);
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<Poll<Outcome>, Error> {
+        let Batch { jobs, candidates, .. } = self.batch.take().expect("a batch is under way");
+        // A single candidate cannot be taken in smaller batches.
+        let is_timed = self.routines.looping_cells.is_some() && candidates > 1;
+        let room = Room {
+            taken: AtomicUsize::new(0),
+            capacity: self.capacity,
+            record_words: self.record_words,
+            interrupt: if is_timed { self.interrupt.or_after(LONGEST_LOOPING) } else { self.interrupt.clone() },
+            is_late: AtomicBool::new(false),
+        };
+        let (parts, next) = (self.parts(&jobs), AtomicUsize::new(0));
+        let finds = rayon::broadcast(|_| {
+            let mut worker = Worker::new(&self.routines, &room);
+            let own = std::iter::from_fn(|| parts.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| room.goes_on()));
+            own.map(|part| worker.run(part)).collect::<Vec<_>>()
+        });
+        let mut outcome = Outcome { records: Vec::new(), is_abandoned: room.is_abandoned(), counted: 0, sifted: 0 };
+        for Finds { records, counted, sifted } in finds.into_iter().flatten() {
+            outcome.records.extend(records);
+            (outcome.counted, outcome.sifted) = (outcome.counted + counted, outcome.sifted + sifted);
+        }
+        trommel_gpu::sort_records(&mut outcome.records, self.record_words);
+        Ok(Poll::Ready(outcome))
+    }
+}

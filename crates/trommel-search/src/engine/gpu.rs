@@ -1,0 +1,137 @@
+//! The GPU engine: batches of boxes, run through the ordered stream of each device.
+
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use trommel_gpu::{DispatchShape, Dispatcher, Gpu, Program};
+use trommel_plan::{Batch, MOST_BOXES};
+use trommel_space::Problem;
+
+use super::kernels::frame::{COUNTED, EVALUATED, FINISHED};
+use super::kernels::loops::{self, Allowance};
+use super::kernels::{HARDWARE_GPU, SOFTWARE_GPU, shaders, work};
+use super::{Engine, Opened, Outcome, Setup};
+use crate::task::Task;
+use crate::{Backend, Error, Options};
+
+/// The most outer choices of a batch that is sifted, each of which may take a word of scratch memory.
+const MOST_SIFTED: u32 = 1 << 23;
+/// The words of records in one readback. Most batches have fewer, and each readback copies this many.
+const STAGING_WORDS: usize = 1 << 16;
+/// How long one poll waits for the device: a little more than a batch should take.
+const POLL: Duration = Duration::from_millis(50);
+/// After this long over one batch, a GPU is taken to hang.
+const LONGEST_BATCH: Duration = Duration::from_secs(60);
+
+/// The GPUs that share a sweep, given the first.
+fn devices(first: &Gpu, options: &Options) -> Vec<Gpu> {
+    let devices = match &options.backend {
+        Backend::Device(_) => vec![first.clone()],
+        Backend::Devices(gpus) => gpus.clone(),
+        Backend::Auto | Backend::Gpu | Backend::Cpu | Backend::Reference => {
+            let most = options.gpus.map_or(usize::MAX, usize::from);
+            std::iter::once(first.clone()).chain(first.open_twins()).take(most).collect()
+        }
+    };
+    let prepare = |mut gpu: Gpu| {
+        if let Some((mishap, readbacks)) = options.tuning.mishap {
+            gpu = gpu.failing_after(mishap, readbacks);
+        }
+        if let Some(dispatches) = options.tuning.abort {
+            gpu = gpu.aborting_after(dispatches);
+        }
+        gpu.with_patience(LONGEST_BATCH)
+    };
+    devices.into_iter().map(prepare).collect()
+}
+
+fn dispatch_shape(setup: &Setup) -> DispatchShape {
+    let Setup { plan, record_words, capacity, .. } = setup;
+    let (scratch_words, cleared_words) = if plan.sift.is_some() {
+        (MOST_BOXES + MOST_SIFTED as usize, MOST_BOXES)
+    } else if plan.filter.loop_work.is_some() {
+        (loops::MOST_GROUPS, loops::MOST_GROUPS)
+    } else {
+        (0, 0)
+    };
+    DispatchShape {
+        record_words: *record_words,
+        capacity: *capacity,
+        // A tiny capacity is for tests, which then also get batches that take several readbacks.
+        staging_words: STAGING_WORDS.min(capacity.div_ceil(4) * record_words),
+        work_words: work::FIRST_BOX as usize + MOST_BOXES * work::box_words(plan),
+        scratch_words,
+        cleared_words,
+    }
+}
+
+pub(super) fn open(first: &Gpu, problem: &Problem, task: &Task, options: &Options) -> Result<Opened, Error> {
+    let gpus = devices(first, options);
+    let machine = if gpus.iter().any(|gpu| gpu.adapter().is_software) { SOFTWARE_GPU } else { HARDWARE_GPU };
+    let mut setup = Setup::new(problem, task, machine);
+    if setup.plan.sift.is_some() {
+        setup.most_outer = MOST_SIFTED;
+    }
+    let mut dispatchers = Vec::new();
+    for gpu in &gpus {
+        let shaders = shaders(&problem.space, &setup, gpu.adapter().capabilities)?;
+        dispatchers.push(Dispatcher::new(gpu, &shaders, dispatch_shape(&setup))?);
+    }
+    let allowance = Allowance::new(setup.plan.filter.most_loop_work);
+    Ok((setup, Box::new(GpuEngine { dispatchers, allowance, submitted: 0, received: 0 })))
+}
+
+/// What is remembered of a batch under way.
+struct Sent {
+    at: Instant,
+    workgroups: u32,
+}
+
+/// Devices take the batches in turn, so they come back in order.
+struct GpuEngine {
+    dispatchers: Vec<Dispatcher<Sent>>,
+    allowance: Allowance,
+    submitted: usize,
+    received: usize,
+}
+
+impl Engine for GpuEngine {
+    fn has_room(&self) -> bool {
+        self.dispatchers[self.submitted % self.dispatchers.len()].has_room()
+    }
+
+    fn submit(&mut self, setup: &Setup, batch: Batch) -> Result<(), Error> {
+        let plan = &setup.plan;
+        let (words, groups) = work::encode(plan, &batch.jobs, self.allowance.units());
+        let groups = if plan.sift.is_some() { &groups[..] } else { &groups[1..] };
+        let sent = Sent { at: Instant::now(), workgroups: groups.iter().copied().map(Program::dispatched).sum() };
+        let turn = self.submitted % self.dispatchers.len();
+        self.submitted += 1;
+        Ok(self.dispatchers[turn].submit(sent, &words, groups)?)
+    }
+
+    fn poll(&mut self) -> Result<Poll<Outcome>, Error> {
+        let turn = self.received % self.dispatchers.len();
+        let Poll::Ready(batch) = self.dispatchers[turn].poll(POLL)? else { return Ok(Poll::Pending) };
+        let trommel_gpu::Batch { tag: sent, headers, records, overflowed } = batch.expect("a batch is under way");
+        let header = &headers[0];
+        self.received += 1;
+        if header.word(FINISHED) != sent.workgroups {
+            let account =
+                format!("it finished {} of the {} workgroups of a batch", header.word(FINISHED), sent.workgroups);
+            return Err(trommel_gpu::Error::Device(account).into());
+        }
+        self.allowance.learn(header, sent.at.elapsed());
+        let is_abandoned = overflowed || loops::gave_up(header);
+        if is_abandoned {
+            self.dispatchers.iter_mut().try_for_each(Dispatcher::discard)?;
+            self.received = self.submitted;
+        }
+        Ok(Poll::Ready(Outcome {
+            records,
+            is_abandoned,
+            counted: header.pair(COUNTED),
+            sifted: header.pair(EVALUATED),
+        }))
+    }
+}

@@ -1,0 +1,46 @@
+//! The plan that an engine runs, and the limits of its batches.
+
+use trommel_plan::{Machine, Plan, Subject};
+use trommel_space::Problem;
+
+use crate::task::Task;
+
+/// The most candidates in a batch. The fastest GPU takes a few tenths of a second for them.
+const LARGEST_BATCH: u128 = 1 << 40;
+/// The same if they run loops, whose cost can jump.
+pub(super) const LARGEST_LOOPING_BATCH: u128 = 1 << 22;
+/// The most words of records in a batch. With 8 MiB, a slow reader holds little memory.
+const RECORD_SPACE: usize = 1 << 21;
+/// A record is taken to have at least this many words, since the host keeps more of a result than that.
+const LEAST_RECORD_WORDS: usize = 4;
+/// The most outer choices in a batch, so that places among them fit a word with room to spare.
+const MOST_OUTER: u32 = 1 << 30;
+
+pub(crate) struct Setup {
+    pub machine: Machine,
+    pub plan: Plan,
+    pub has_loops: bool,
+    pub record_words: usize,
+    /// The most records, outer choices and candidates in a batch.
+    pub capacity: usize,
+    pub most_outer: u32,
+    pub most_candidates: u128,
+}
+
+impl Setup {
+    pub fn new(problem: &Problem, task: &Task, machine: Machine) -> Setup {
+        let subject = Subject::new(problem, task.demand.is_ranked, machine);
+        let mut plans = Plan::ranked(&subject, machine, task.demand.only_counts, task.candidates());
+        let record_words = problem.space.slots().iter().map(|slot| slot.ty.words()).sum::<usize>();
+        let largest = if subject.has_loops { LARGEST_LOOPING_BATCH } else { LARGEST_BATCH };
+        Setup {
+            machine,
+            plan: plans.swap_remove(task.tuning.plan % plans.len()),
+            has_loops: subject.has_loops,
+            record_words,
+            capacity: (RECORD_SPACE / record_words.max(LEAST_RECORD_WORDS)).min(task.tuning.most_records).max(1),
+            most_outer: MOST_OUTER,
+            most_candidates: largest.min(task.tuning.most_candidates),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Strategies decide which candidates need testing, and hand the results to a collector.
+
+mod interpreted;
+mod listed;
+mod local_search;
+mod pace;
+mod stretches;
+mod sweep;
+mod tree;
+
+use std::time::Duration;
+
+use trommel_space::{Problem, Region};
+
+use crate::collector::Collector;
+use crate::judge::Verdicts;
+use crate::task::Task;
+use crate::{Error, Options, Processor, engine};
+pub(crate) use listed::Listed;
+pub(crate) use local_search::raise_bar;
+pub(crate) use tree::Tree;
+
+/// A way through a task's candidates. By its end, the collector has been offered every result that could matter to it.
+pub(crate) trait Strategy: Send {
+    /// Takes one step of some tens of milliseconds. One that can end a step at any moment takes no longer than `limit`.
+    fn advance(&mut self, collector: &mut dyn Collector, limit: Duration) -> Result<Stride, Error>;
+
+    /// What is left to do. There is none if candidates are covered in the order of their numbers, for then the progress
+    /// says it all.
+    fn frontier(&self) -> Option<Frontier> {
+        None
+    }
+}
+
+/// The regions that are still open, each with the candidates that it stands for.
+pub(crate) type Frontier = Vec<(Region, u128)>;
+
+/// What a step has done.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Stride {
+    /// The candidates dealt with.
+    pub covered: u128,
+    /// Those of them that were not skipped.
+    pub evaluated: u128,
+    /// The results that were counted without being offered.
+    pub counted: u128,
+    /// As [`Verdicts::stuck`].
+    pub stuck: Option<usize>,
+}
+
+impl Stride {
+    /// The same, once the step's verdicts have gone to the collector.
+    fn after_offering(self, verdicts: Verdicts, collector: &mut dyn Collector) -> Result<Stride, Error> {
+        let stuck = verdicts.stuck;
+        collector.offer(verdicts)?;
+        Ok(Stride { stuck, ..self })
+    }
+}
+
+/// The strategy that takes any task on a processor, in the order of its numbers.
+pub(crate) fn in_order<'a>(
+    processor: &Processor,
+    problem: &'a Problem,
+    task: &Task,
+    options: &Options,
+) -> Result<Box<dyn Strategy + 'a>, Error> {
+    Ok(match engine::open(processor, problem, task, options)? {
+        Some((setup, engine)) => Box::new(sweep::Sweep::new(problem, task, setup, engine)),
+        None => Box::new(interpreted::Interpreted::new(problem, task)),
+    })
+}

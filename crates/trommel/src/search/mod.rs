@@ -1,0 +1,317 @@
+//! Searching a model.
+
+mod supply;
+
+use std::time::{Duration, Instant};
+
+use trommel_lang::Reporter;
+use trommel_search::{Inquiry, Interrupt, Options, Origin};
+
+use crate::checkpoint::{Batches, Checkpoint, Output};
+use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot, report};
+use supply::Supply;
+
+/// How long a search that can be interrupted computes the loops of its results once it is stopped. With the step that
+/// was under way, that stays within the second in which Ctrl-C should be obeyed.
+const REPORTING_AFTER_STOP: Duration = Duration::from_millis(400);
+/// Counting faults may take this long, and this share of the search's own time on top.
+const COUNTING_FAULTS: Duration = Duration::from_millis(250);
+const COUNTING_SHARE: f64 = 0.03;
+
+/// What a search did next.
+#[derive(Clone, Debug)]
+pub enum Step<'a> {
+    /// It has a result.
+    Found(Found<'a>),
+    /// It worked for a moment, and [`Search::progress`] has moved.
+    Worked,
+    /// It has ended.
+    Finished,
+}
+
+/// A search of a model. It is an iterator over the results, and works only while they are asked for.
+pub struct Search<'a> {
+    model: &'a Model,
+    settings: Settings,
+    supply: Supply<'a>,
+    reporter: Reporter<'a>,
+    /// What ends the loops of reported values.
+    interrupt: Interrupt,
+    began: Instant,
+    /// Once it is stopped, the results that there was no time to report.
+    dropped: Option<u128>,
+    has_checked_indices: bool,
+    has_failed: bool,
+}
+
+/// The WGSL with which a GPU would search or iterate a model, one shader after another.
+pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error> {
+    if model.iterates() {
+        return Ok(vec![trommel_iterate::shader(model.problem(), settings)?]);
+    }
+    trommel_search::shaders(model.problem(), settings)
+}
+
+/// The plans that a GPU and the CPU would choose from, best first. It serves tests.
+#[doc(hidden)]
+pub fn plans(model: &Model, settings: &Settings) -> Result<String, Error> {
+    trommel_search::plans(model.problem(), settings)
+}
+
+/// A warning for each index that rejects candidates by being out of range, with an example. It takes a moment, if the
+/// bounds of any index allow that. [`Search::take_warnings`] gives these too.
+pub fn index_warnings(model: &Model, settings: &Settings) -> Result<Vec<String>, Error> {
+    Ok(Inquiry::new(model.problem(), settings)?.index_warnings())
+}
+
+impl<'a> Search<'a> {
+    /// Opens the back end and compiles for it.
+    pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
+        Search::resume(model, settings, None)
+    }
+
+    /// Goes on from a snapshot of a search of the same model, goal and range, on any back end. It gives every result of
+    /// [`Goal::Top`] again, and only the remaining ones of [`Goal::All`].
+    pub fn resume(model: &'a Model, settings: &Settings, snapshot: Option<Snapshot>) -> Result<Self, Error> {
+        Ok(Search::around(model, settings, Supply::resume(model, settings, snapshot)?))
+    }
+
+    /// A search that goes on from a checkpoint, which was opened for the same model and settings. It gives all the
+    /// results of an unbroken search, and saves itself as it goes, when it is interrupted, and at its end.
+    pub fn with_checkpoint(model: &'a Model, settings: &Settings, checkpoint: Checkpoint) -> Result<Self, Error> {
+        Ok(Search::around(model, settings, Supply::with_checkpoint(model, settings, checkpoint)?))
+    }
+
+    /// A search in which only these candidates can be results; each step takes a batch. Unless it is ranked, they must
+    /// rise. Given the results of searches of parts of a range, it gives those of the whole.
+    pub fn among(
+        model: &'a Model,
+        settings: &Settings,
+        batches: impl Iterator<Item = Vec<u128>> + Send + 'a,
+    ) -> Result<Self, Error> {
+        Ok(Search::around(model, settings, Supply::new(model, settings, Origin::Among(Box::new(batches)))?))
+    }
+
+    pub(crate) fn among_stored(model: &'a Model, settings: &Settings, batches: Batches) -> Result<Self, Error> {
+        Ok(Search::around(model, settings, Supply::among_stored(model, settings, batches)?))
+    }
+
+    fn around(model: &'a Model, settings: &Settings, supply: Supply<'a>) -> Self {
+        Search {
+            model,
+            settings: settings.clone(),
+            supply,
+            reporter: model.reporter(),
+            interrupt: Options::of(settings).interrupt.clone(),
+            began: Instant::now(),
+            dropped: None,
+            has_checked_indices: false,
+            has_failed: false,
+        }
+    }
+
+    /// Whether results are ready, so that the next step does no work.
+    pub fn has_unread(&self) -> bool {
+        !self.supply.unread().is_empty()
+    }
+
+    /// All that the search has found out. There is none after a failure, or while a search for all results has
+    /// unread ones. An interruption leaves none unread.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        self.supply.snapshot()
+    }
+
+    /// Saves the search now, if it has a checkpoint.
+    pub fn save(&mut self) -> Result<(), Error> {
+        self.supply.save(None)
+    }
+
+    /// The same for a caller who has taken the checkpoint's output.
+    #[doc(hidden)]
+    pub fn save_with_output(&mut self, output: Option<Output>) -> Result<(), Error> {
+        self.supply.save(output)
+    }
+
+    /// Whether such a caller should save.
+    #[doc(hidden)]
+    pub fn checkpoint_is_due(&self) -> bool {
+        self.supply.checkpoint_is_due()
+    }
+
+    /// Ends the search early, and leaves its checkpoint as it was last saved. A ranked one then gives the best results
+    /// so far. If it can be [interrupted](Settings::interrupt) and the model has loops, it gives only those that take
+    /// a moment to compute.
+    pub fn stop(&mut self) {
+        self.supply.stop();
+        self.dropped.get_or_insert(0);
+        if self.interrupt.is_armed() {
+            self.interrupt = Interrupt::default().or_after(REPORTING_AFTER_STOP);
+        }
+    }
+
+    /// What has not been asked for yet of the [`index_warnings`], and of the failures of a GPU that have been overcome.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !std::mem::replace(&mut self.has_checked_indices, true) {
+            warnings = index_warnings(self.model, &self.settings).unwrap_or_default();
+        }
+        warnings.extend(self.take_device_warnings());
+        warnings
+    }
+
+    /// Only the latter, for a part of a search whose indices are checked elsewhere.
+    pub fn take_device_warnings(&mut self) -> Vec<String> {
+        self.supply.engine.take_warnings()
+    }
+
+    /// How many of the evaluated candidates a fault has rejected, if that is known. It takes a short count of its own,
+    /// which must end in time, and find none unless every candidate was evaluated.
+    pub fn faulted(&self) -> Option<u128> {
+        let Progress { candidates, evaluated, .. } = self.progress();
+        let time = COUNTING_FAULTS + self.began.elapsed().mul_f64(COUNTING_SHARE);
+        let count = Inquiry::new(self.model.problem(), &self.settings).ok()?.faulted(time)?;
+        (count == 0 || evaluated == candidates).then_some(count)
+    }
+
+    /// Like [`Iterator::next`], but it returns after some tens of milliseconds even without a result. Use it to show
+    /// progress, or to stop a long search.
+    ///
+    /// ```
+    /// # use trommel::{Model, Overrides, Search, Settings, Step};
+    /// let model = Model::from_text("pick x from 0..100_000\nminimize (x - 777) ** 2", &Overrides::default())?;
+    /// let mut search = Search::new(&model, &Settings::default())?;
+    /// loop {
+    ///     match search.step()? {
+    ///         Step::Found(result) => println!("{:?}", result.pick("x")),
+    ///         Step::Worked => eprintln!("{} covered", search.progress().covered),
+    ///         Step::Finished => break,
+    ///     }
+    /// }
+    /// assert_eq!(search.progress().results, 10);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn step(&mut self) -> Result<Step<'a>, Error> {
+        if !self.has_unread() {
+            return Ok(if self.supply.refill()? { Step::Worked } else { Step::Finished });
+        }
+        // A search that streams may have very many unread, so it does not wait for a loop to be interrupted in.
+        if self.supply.engine.is_streamed() && self.dropped.is_none() && self.interrupt.is_due() {
+            self.leave_unread(Error::Interrupted)?;
+        }
+        let (ready, first) = self.supply.ready();
+        let (number, positions) = ready.get(first).expect("there is an unread result");
+        match report::compute(self.model, &mut self.reporter, positions, &[], &self.interrupt) {
+            Ok(()) => {
+                self.supply.take(1);
+                Ok(Step::Found(Found { model: self.model, number, step: None, report: self.reporter.data() }))
+            }
+            Err(error) => self.leave_unread(error).map(|()| Step::Finished),
+        }
+    }
+
+    /// Deals with the unread results after one could not be reported. It passes the error on, unless the search has
+    /// been stopped and its time for reporting is over.
+    fn leave_unread(&mut self, error: Error) -> Result<(), Error> {
+        match (&error, &mut self.dropped) {
+            (Error::Interrupted, Some(dropped)) => {
+                *dropped += self.supply.take(self.supply.unread().len()).len() as u128;
+                Ok(())
+            }
+            (Error::Interrupted, None) => self.supply.pause().and(Err(error)),
+            _ => Err(error),
+        }
+    }
+
+    /// Like [`Search::step`], but it gives many results at once. They are empty if it has only worked, and none at the end.
+    pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
+        if !self.has_unread() && !self.supply.refill()? {
+            return Ok(None);
+        }
+        let Search { model, interrupt, .. } = &*self;
+        let (ready, first) = self.supply.ready();
+        let gathered = Columns::gather(model, &self.reporter, first..ready.numbers().len(), |reporter, place| {
+            let (number, positions) = ready.get(place).expect("the place is among the results");
+            report::compute(model, reporter, positions, &[], interrupt).map(|()| (number, None))
+        });
+        match gathered {
+            Ok(columns) => {
+                self.supply.take(columns.numbers.len());
+                Ok(Some(columns))
+            }
+            Err(error) => self.leave_unread(error).map(|()| None),
+        }
+    }
+
+    /// The same with only their numbers, so that no pick or shown value is computed.
+    pub fn next_numbers(&mut self) -> Result<Option<&[u128]>, Error> {
+        if !self.has_unread() && !self.supply.refill()? {
+            return Ok(None);
+        }
+        Ok(Some(self.supply.take(self.supply.unread().len())))
+    }
+
+    /// The best results so far, if the search is ranked.
+    pub fn leaders(&mut self) -> Result<Vec<Found<'a>>, Error> {
+        let leaders = self.supply.engine.leaders();
+        let mut found = Vec::new();
+        for (number, positions) in (0..).map_while(|place| leaders.get(place)) {
+            report::compute(self.model, &mut self.reporter, positions, &[], &self.interrupt)?;
+            found.push(Found { model: self.model, number, step: None, report: self.reporter.data() });
+        }
+        Ok(found)
+    }
+
+    /// The number of the result that others must beat, once a ranked search has enough. See [`Settings::bar`].
+    pub fn bar(&self) -> Option<u128> {
+        self.supply.engine.bar()
+    }
+
+    /// Runs to the end, and drops the results that have not been read.
+    pub fn finish(&mut self) -> Result<Progress, Error> {
+        while self.next_numbers()?.is_some() {}
+        Ok(self.progress())
+    }
+
+    /// The results that are wanted.
+    pub fn goal(&self) -> Goal {
+        Options::of(&self.settings).goal(self.model.problem())
+    }
+
+    /// How far the search has come.
+    pub fn progress(&self) -> Progress {
+        let mut progress = self.supply.engine.progress();
+        progress.results -= self.dropped.unwrap_or(0);
+        progress
+    }
+
+    /// What is running the search. Under [`Backend::Auto`](crate::Backend::Auto) it can change.
+    pub fn processor(&self) -> &Processor {
+        self.supply.engine.processor()
+    }
+
+    /// For a search that has ended without results, a smallest set of requirements that cannot hold together.
+    /// Finding it can take a few seconds. There is none if there were no candidates.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        Inquiry::new(self.model.problem(), &self.settings).ok()?.obstacle(self.processor())
+    }
+}
+
+impl<'a> Iterator for Search<'a> {
+    type Item = Result<Found<'a>, Error>;
+
+    /// The next result. An error is the last item.
+    fn next(&mut self) -> Option<Self::Item> {
+        while !self.has_failed {
+            match self.step() {
+                Ok(Step::Found(found)) => return Some(Ok(found)),
+                Ok(Step::Worked) => {}
+                Ok(Step::Finished) => break,
+                Err(error) => {
+                    self.has_failed = true;
+                    return Some(Err(error));
+                }
+            }
+        }
+        None
+    }
+}
