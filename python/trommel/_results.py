@@ -68,11 +68,15 @@ class Results(Sequence[Row]):
 
         table = self.to_arrow(columns)
         frame = table.to_pandas()
+        nullables = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
             if column.null_count and pa.types.is_integer(column.type):
                 nullable: Any = pandas.UInt64Dtype() if column.type == pa.uint64() else pandas.Int64Dtype()
-                frame[name] = column.to_pandas(types_mapper=cast(Any, {column.type: nullable}.get))
-        return frame
+                nullables[name] = column.to_pandas(types_mapper=cast(Any, {column.type: nullable}.get))
+        # Replacing columns one by one would take time in the square of their number.
+        return (
+            pandas.DataFrame({name: nullables.get(name, frame[name]) for name in frame.columns}) if nullables else frame
+        )
 
     def to_polars(self, columns: Sequence[str] | None = None) -> polars.DataFrame:
         """As a Polars DataFrame."""
