@@ -12,7 +12,7 @@ from . import _native
 from ._options import Backend, whole
 
 SCALARS = {"float": np.float32, "int": np.int32, "bool": np.uint32}
-# The frames that a GPU may be behind.
+# The frames that a GPU may be behind. More keep it busier, but Ctrl-C has to wait for them.
 QUEUED_FRAMES = 16
 
 
@@ -77,7 +77,9 @@ class Graph:
         self._native = _native.Program(
             "document" if text else source, text, values, size or (1280, 720), backend, baseline
         )
-        self._has_size, self._frame, self._time = size is not None, 0, 0.0
+        self._has_size = size is not None
+        self._frame = 0
+        self._time = 0.0
 
     @property
     def resources(self) -> list[str]:
@@ -135,5 +137,6 @@ class Graph:
         self._time = self._time if time is None else time
         for left in reversed(range(whole("frames", frames))):
             self._native.run_frame(self._frame % 2**32, self._time, 1 / fps, left % QUEUED_FRAMES == 0)
-            self._frame, self._time = self._frame + 1, self._time + 1 / fps
+            self._frame += 1
+            self._time += 1 / fps
         return self.result if self._native.output is None else self[self._native.output]

@@ -20,6 +20,8 @@ const TWO_OVER_PI: [u32; 7] =
 const EXPONENT_BITS: u32 = 4;
 /// A power of two past this one, either way, is infinite or zero as a single.
 const MOST_DOUBLINGS: f64 = 160.0;
+/// Between these, an exponential is a normal single, and so is the power of two that it is made from.
+const ORDINARY_EXPONENTS: [f64; 2] = [-87.0, 88.0];
 
 /// Selects on one condition that seldom holds. What they choose when it does is skipped unless some lane needs it.
 pub(crate) struct Detour {
@@ -48,8 +50,8 @@ fn singles(graph: &mut Graph) -> Reals<'_> {
 
 /// The exponential, if that is a normal number, with the error that WGSL allows.
 pub(crate) fn ordinary_exp(graph: &mut Graph, a: NodeId) -> NodeId {
-    let raised = graph.with_float(Op::Max, a, -87.0);
-    let a = graph.with_float(Op::Min, raised, 88.0);
+    let raised = graph.with_float(Op::Max, a, ORDINARY_EXPONENTS[0]);
+    let a = graph.with_float(Op::Min, raised, ORDINARY_EXPONENTS[1]);
     let mut reals = singles(graph);
     let [doublings, rest] = reals.reduced(a, LOG2_E, &[LN_2]);
     let one = reals.number(1.0);

@@ -24,12 +24,13 @@ fn operands(graph: &mut Graph, types: &[Type]) -> Vec<NodeId> {
 fn run(graph: &Graph, result: NodeId, rows: &[Vec<u32>], width: Width) -> Vec<Value> {
     let mut blueprint = Blueprint { graph: graph.clone(), stepped: rows[0].len(), ..Blueprint::default() };
     blueprint.stored = blueprint.graph.to_words(result);
-    let (lanes, ty) = (width.lanes(), graph.ty(result));
+    let lanes = width.lanes();
+    let ty = graph.ty(result);
     let columns = |rows: &[Vec<u32>]| {
         (0..rows[0].len()).flat_map(|word| rows.iter().map(move |row| row[word])).collect::<Vec<_>>()
     };
-    let (input, mut output) =
-        (rows.chunks(lanes).flat_map(columns).collect::<Vec<_>>(), vec![0; rows.len() * ty.words()]);
+    let input = rows.chunks(lanes).flat_map(columns).collect::<Vec<_>>();
+    let mut output = vec![0; rows.len() * ty.words()];
     Routine::compile(blueprint, width).unwrap().runner().run(rows.len() / lanes, &input, &mut output);
     let value =
         |step: &[u32], lane| Value::from_words(ty, &step.iter().copied().skip(lane).step_by(lanes).collect::<Vec<_>>());
@@ -48,7 +49,9 @@ fn every_op_matches_the_interpreter() {
             let mut operands = operands(&mut graph, &case.operands);
             if let Some(constant) = constant {
                 operands[1] = graph.constant(case.operands[1], constant);
-                rows.iter_mut().for_each(|row| row[1] = constant);
+                for row in &mut rows {
+                    row[1] = constant;
+                }
             }
             let result = graph.apply(case.op, case.result, &operands);
             let words: Vec<_> = rows.iter().map(|&row| case.words(row).collect()).collect();
@@ -69,7 +72,8 @@ fn every_op_matches_the_interpreter() {
 fn doubles_match_the_interpreter_to_the_last_bit() {
     let all = cases(&[Type::Bool, Type::I32, Type::U32, Type::I64, Type::U64, Type::F32, Type::F64]);
     for (seed, case) in (0..).zip(all).filter(|(_, case)| case.involves(Type::F64)) {
-        let (rows, mut graph) = (case.hard_rows(8 * ROWS, seed), Graph::default());
+        let rows = case.hard_rows(8 * ROWS, seed);
+        let mut graph = Graph::default();
         let operands = operands(&mut graph, &case.operands);
         let result = graph.apply(case.op, case.result, &operands);
         let words: Vec<_> = rows.iter().map(|&row| case.words(row).collect()).collect();
@@ -85,13 +89,16 @@ fn matches_the_interpreter(graph: &Graph, result: NodeId, inputs: usize) {
     let row = |row: usize| {
         (0..inputs).map(|input| (((row * inputs + input) as u32).wrapping_mul(0x9E37_79B9)) >> 20).collect()
     };
-    let (rows, mut interpreter) = ((0..ROWS).map(row).collect::<Vec<Vec<_>>>(), Interpreter::new(graph, &[result]));
+    let rows = (0..ROWS).map(row).collect::<Vec<Vec<_>>>();
+    let mut interpreter = Interpreter::new(graph, &[result]);
     let mut interpret = |row: &Vec<u32>| {
         interpreter.run(&row.iter().map(|&word| Value::int(word.into())).collect::<Vec<_>>());
         interpreter.output(0)
     };
     let expected: Vec<_> = rows.iter().map(&mut interpret).collect();
-    Width::available().for_each(|width| assert_eq!(run(graph, result, &rows, width), expected, "{width}"));
+    for width in Width::available() {
+        assert_eq!(run(graph, result, &rows, width), expected, "{width}");
+    }
 }
 
 #[test]
@@ -129,7 +136,8 @@ fn nested_sum(graph: &mut Graph, depth: u32, limit: NodeId, start: NodeId) -> No
 fn lanes_loop_for_as_long_as_each_needs() {
     let mut graph = Graph::default();
     let [limit, start] = [0, 1].map(|number| word(&mut graph, number));
-    let (limit, start) = (graph.with_int(Op::And, limit, 15), graph.cast(start, Type::U64));
+    let limit = graph.with_int(Op::And, limit, 15);
+    let start = graph.cast(start, Type::U64);
     let total = nested_sum(&mut graph, 0, limit, start);
     let result = graph.binary(Op::Xor, total, start);
     matches_the_interpreter(&graph, result, 2);
@@ -141,7 +149,8 @@ fn marks_and_counts_name_their_lanes() {
         let mut blueprint = Blueprint { fixed: 1, stepped: 1, is_shared: true, ..Blueprint::default() };
         let [own, shared] = [0, 1].map(|number| word(&mut blueprint.graph, number));
         let conditions = [Op::Eq, Op::Le].map(|op| blueprint.graph.binary(op, own, shared));
-        (blueprint.marked, blueprint.counted) = (conditions.to_vec(), conditions.to_vec());
+        blueprint.marked = conditions.to_vec();
+        blueprint.counted = conditions.to_vec();
         let routine = Routine::compile(blueprint, width).unwrap();
         let mut runner = routine.runner();
         runner.fix(&[100]);
@@ -159,8 +168,9 @@ fn an_input_past_its_bounds_stays_inside_the_table() {
     let mut graph = Graph::default();
     let index = graph.input(0, Type::U32, Bounds::int(0, 2));
     let entry = graph.lookup(&Table::new(Type::U32, [4, 5, 6].map(Value::int).to_vec()), index);
-    Width::available()
-        .for_each(|width| assert_eq!(run(&graph, entry, &vec![vec![u32::MAX]; 16], width), [Value::int(6); 16]));
+    for width in Width::available() {
+        assert_eq!(run(&graph, entry, &vec![vec![u32::MAX]; 16], width), [Value::int(6); 16]);
+    }
 }
 
 #[test]

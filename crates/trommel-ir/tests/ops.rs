@@ -35,7 +35,9 @@ fn folding_keeps_every_value() {
     for case in cases(&Type::ALL) {
         let rows = case.rows(400, 2);
         for (at, pair) in rows.windows(2).enumerate() {
-            let (mut graph, mut row, mut ids) = (Graph::default(), pair[0], Vec::new());
+            let mut graph = Graph::default();
+            let mut row = pair[0];
+            let mut ids = Vec::new();
             for (place, &ty) in case.operands.iter().enumerate() {
                 ids.push(match at >> (2 * place) & 3 {
                     0 => graph.constant(ty, row[place]),
@@ -80,7 +82,8 @@ fn fibonacci(graph: &mut Graph) -> (NodeId, NodeId) {
     let variables =
         [Type::Bool, Type::U32, Type::U32, Type::U32].map(|ty| graph.loop_variable(0, ty, Bounds::of_type(ty)));
     let [_, turn, a, b] = variables;
-    let (turn, sum) = (graph.with_int(Op::Add, turn, 1), graph.binary(Op::Add, a, b));
+    let turn = graph.with_int(Op::Add, turn, 1);
+    let sum = graph.binary(Op::Add, a, b);
     let more = graph.binary(Op::Lt, turn, turns);
     let init = [graph.bool(true), graph.word(0), graph.word(1), graph.word(0)];
     (graph.close_loop(&variables, &init, &[more, turn, sum, a])[3], sum)
@@ -88,7 +91,8 @@ fn fibonacci(graph: &mut Graph) -> (NodeId, NodeId) {
 
 #[test]
 fn a_loop_updates_its_variables_at_once_and_survives_a_transplant() {
-    let (mut graph, mut copy) = (Graph::default(), Graph::default());
+    let mut graph = Graph::default();
+    let mut copy = Graph::default();
     let (result, _) = fibonacci(&mut graph);
     let copied = transplant(&graph, &[result], &mut copy, [])[0];
     for (graph, result) in [(graph, result), (copy, copied)] {
@@ -108,16 +112,19 @@ fn the_verifier_refuses_values_out_of_scope_and_misplaced_statements() {
     let faults: [fn(&mut KernelBuilder); 4] = [
         |kernel| kernel.push(Statement::Break),
         |kernel| {
-            let (memory, zero) = (kernel.memory("fixed", Access::ReadOnly), kernel.word(0));
+            let memory = kernel.memory("fixed", Access::ReadOnly);
+            let zero = kernel.word(0);
             kernel.write(memory, zero, &[zero]);
         },
         |kernel| {
-            let (zero, yes) = (kernel.word(0), kernel.bool(true));
+            let zero = kernel.word(0);
+            let yes = kernel.bool(true);
             let variable = kernel.variable(zero);
             kernel.set(variable, yes);
         },
         |kernel| {
-            let (yes, mut thread) = (kernel.bool(true), None);
+            let yes = kernel.bool(true);
+            let mut thread = None;
             kernel.when(yes, |kernel| thread = Some(kernel.builtin(Builtin::Thread)));
             kernel.variable(thread.unwrap());
         },

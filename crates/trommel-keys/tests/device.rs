@@ -28,7 +28,9 @@ fn gathering_follows_mutation_growth_and_cloning() {
     for gpu in [false, true].into_iter().filter_map(open) {
         let unlike =
             Predicate::new(&gpu, "fn keep(key: vec2<u32>) -> bool { return key.x % 3u != key.y % 3u; }").unwrap();
-        let (mut set, mut model, mut random) = (KeySet::new(), BTreeSet::new(), Rng::with_seed(0));
+        let mut set = KeySet::new();
+        let mut model = BTreeSet::new();
+        let mut random = Rng::with_seed(0);
         set.attach(&gpu).unwrap();
         for _ in 0..80 {
             assert!(sorted(set.gather_on(Place::Gpu)).iter().eq(&model));
@@ -38,14 +40,20 @@ fn gathering_follows_mutation_growth_and_cloning() {
                     .iter()
                     .eq(model.iter().filter(|&&key| key as u32 % 3 != (key >> 32) as u32 % 3))
             );
-            let (count, step) = (1 << random.u32(..16), random.usize(1..50));
+            let count = 1 << random.u32(..16);
+            let step = random.usize(1..50);
             match random.u8(..12) {
                 0..5 => {
-                    (0..count).map(|_| random.u64(..)).for_each(|key| assert_eq!(set.insert(key), model.insert(key)))
+                    for _ in 0..count {
+                        let key = random.u64(..);
+                        assert_eq!(set.insert(key), model.insert(key));
+                    }
                 }
                 5..9 => {
                     let unwanted: Vec<_> = model.iter().copied().step_by(step).take(count).collect();
-                    unwanted.iter().for_each(|key| assert!(set.remove(*key) && model.remove(key)));
+                    for key in &unwanted {
+                        assert!(set.remove(*key) && model.remove(key));
+                    }
                 }
                 9 => set.shrink_to_fit(),
                 10 => {

@@ -26,6 +26,7 @@ fn same(set: &KeySet, model: &HashSet<u64>) {
         assert_eq!(keys.len(), model.len() - head.len());
         assert_eq!(sorted(keys.clone().chain(head.clone())), expected, "{}", vectors.name());
         let mut folded = head;
+        // This goes through `fold`, which a `for` loop would not.
         keys.for_each(|key| folded.push(key));
         assert_eq!(sorted(folded), expected);
     }
@@ -37,13 +38,23 @@ fn same(set: &KeySet, model: &HashSet<u64>) {
 fn random_changes_match_a_hash_set() {
     for seed in 0..24 {
         let mut random = Rng::with_seed(seed);
-        let (mut set, mut model, pool) = (KeySet::new(), HashSet::new(), random.u64(50..100 << (seed % 10)));
+        let mut set = KeySet::new();
+        let mut model = HashSet::new();
+        let pool = random.u64(50..100 << (seed % 10));
         for _ in 0..30 {
             let keys = random_keys(&mut random, pool, pool as usize / 2);
             let mut answers = vec![false; keys.len()];
             match random.u8(..16) {
-                0..4 => keys.iter().for_each(|&key| assert_eq!(set.insert(key), model.insert(key))),
-                4..7 => keys.iter().for_each(|&key| assert_eq!(set.remove(key), model.remove(&key))),
+                0..4 => {
+                    for &key in &keys {
+                        assert_eq!(set.insert(key), model.insert(key));
+                    }
+                }
+                4..7 => {
+                    for &key in &keys {
+                        assert_eq!(set.remove(key), model.remove(&key));
+                    }
+                }
                 7..10 => {
                     set.insert_each(&keys, &mut answers);
                     assert!(keys.iter().map(|&key| model.insert(key)).eq(answers.iter().copied()));
@@ -76,11 +87,13 @@ fn random_changes_match_a_hash_set() {
 
 #[test]
 fn a_full_table_survives_churn_without_growing() {
-    let (mut set, mut random) = (KeySet::new(), Rng::with_seed(0));
+    let mut set = KeySet::new();
+    let mut random = Rng::with_seed(0);
     let (slots, mut keys): (_, Vec<_>) = (set.slots(), (0..set.capacity() as u64).collect());
     set.extend(&keys);
     for _ in 0..50_000 {
-        let (place, fresh) = (random.usize(..keys.len()), random.u64(..));
+        let place = random.usize(..keys.len());
+        let fresh = random.u64(..);
         assert!(!set.insert(keys[place]) && set.remove(keys[place]) && set.insert(fresh));
         keys[place] = fresh;
     }

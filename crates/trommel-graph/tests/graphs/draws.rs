@@ -21,8 +21,8 @@ fn draw(vertices: &[[f64; 8]], pipeline: &Json, target: Json, options: &Options)
         "structs",
         json!([{"id": "Corner", "members": members}]),
     );
-    let (mut program, data) =
-        (load(&json, options), vertices.as_flattened().chunks(4).map(|four| json!(four)).collect::<Vec<_>>());
+    let mut program = load(&json, options);
+    let data = vertices.as_flattened().chunks(4).map(|four| json!(four)).collect::<Vec<_>>();
     program.write("b", &Contents { width: data.len() as u32, height: 1, data }).unwrap();
     program.run_frame().unwrap();
     contents(&mut program, "t")

@@ -98,7 +98,8 @@ fn mutate(json: &mut Json, spare: &[Json], random: &mut fastrand::Rng) {
 
 #[test]
 fn damaged_examples_are_refused_or_run_but_never_crash() {
-    let (mut random, mut outcomes) = (fastrand::Rng::with_seed(5), [0, 0]);
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut outcomes = [0, 0];
     for name in ["blur", "particles", "histogram"] {
         let text = std::fs::read_to_string(format!("{}/../../examples/graphs/{name}.json", env!("CARGO_MANIFEST_DIR")))
             .unwrap();
@@ -130,7 +131,8 @@ fn damaged_examples_are_refused_or_run_but_never_crash() {
             .chain(odd.as_array().unwrap().iter().cycle().take(300).cloned())
             .collect();
         for _ in 0..1500 {
-            let (mut json, mut options) = (original.clone(), Options::new(Backend::Cpu));
+            let mut json = original.clone();
+            let mut options = Options::new(Backend::Cpu);
             let part =
                 *random.choice(&["functions", "functions", "functions", "resources", "inputs", "structs"]).unwrap();
             mutate(&mut json[part], &spare, &mut random);

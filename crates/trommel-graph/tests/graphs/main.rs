@@ -47,7 +47,9 @@ fn backends() -> Vec<Options> {
 /// A function from a line for each node: its id, its op, and `key=value` pairs. A line that starts with `in` or `var`
 /// declares inputs or locals, as `id:type` or `id:type:builtin`.
 fn function(id: &str, kind: &str, text: &str) -> Json {
-    let (mut nodes, mut inputs, mut locals) = (Vec::new(), Vec::new(), Vec::new());
+    let mut nodes = Vec::new();
+    let mut inputs = Vec::new();
+    let mut locals = Vec::new();
     let port = |word: &&str| ["id", "type", "builtin"].into_iter().zip(word.split(':')).collect::<Json>();
     let pair = |word: &&str| {
         let (key, value) = word.split_once('=').unwrap();
@@ -143,7 +145,7 @@ fn expect_result(json: &Json, wanted: &[f64], tolerance: f64) {
 
 #[track_caller]
 fn expect_contents(json: &Json, id: &str, wanted: &[f64], tolerance: f64) {
-    backends()
-        .iter()
-        .for_each(|options| assert_close(&contents(&mut run(json, options), id), wanted, tolerance, options));
+    for options in &backends() {
+        assert_close(&contents(&mut run(json, options), id), wanted, tolerance, options);
+    }
 }

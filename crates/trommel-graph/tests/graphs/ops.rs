@@ -111,7 +111,8 @@ fn matrices_and_quaternions_are_column_major_and_right_handed() {
 fn native_shaders_keep_infinities_and_nans() {
     let main = "in zero:float; less math_sub a=zero b=1; inf math_div a=1 b=zero; x float4 x=zero y=less z=inf w=1
         log math_log val=x; exp math_exp val=log; sin math_sin val=x.zz; all array_construct values=[\"log\",\"exp\",\"sin.xyxy\"]; done func_return val=all";
-    let (inf, nan) = (f64::INFINITY, f64::NAN);
+    let inf = f64::INFINITY;
+    let nan = f64::NAN;
     for mut options in backends().into_iter().filter(|options| !matches!(options.backend, Backend::Gpu(_))) {
         options.entry_as_shader = true;
         let found = numbers(&run(&document(main, &[], &[]), &options).result().unwrap());

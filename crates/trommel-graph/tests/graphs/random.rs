@@ -1,4 +1,5 @@
-//! Seeded random graphs, whose threads branch, loop and return each in their own way. `TROMMEL_SEEDS=A..B` tries others.
+//! Seeded random graphs, whose threads branch, loop and return each in their own way. `TROMMEL_SEEDS=A..B` tries
+//! others.
 //!
 //! Floats stay small multiples of a quarter, so that no rounding can turn a branch and all back ends agree exactly.
 
@@ -118,10 +119,8 @@ impl Writer {
                     format!("flow_branch cond={} exec_true={yes} exec_false={no}", self.condition(1))
                 }
                 _ => {
-                    let (count, name) = (
-                        if self.random.bool() { self.small(1, 6) } else { "3".to_owned() },
-                        format!("loop{}", self.nodes),
-                    );
+                    let count = if self.random.bool() { self.small(1, 6) } else { "3".to_owned() };
+                    let name = format!("loop{}", self.nodes);
                     let counter = self.node(format!("loop_index loop={name}"));
                     self.ints.push(counter);
                     let body = self.chain(depth - 1, "nowhere".to_owned());
@@ -168,9 +167,9 @@ fn random_graphs_agree_on_every_back_end() {
         varied += u64::from(wanted.iter().any(|&value| value != wanted[0]));
         for options in backends() {
             let mut program = run(&json, &options);
-            ["host", "threads"]
-                .into_iter()
-                .for_each(|id| assert_close(&contents(&mut program, id), &wanted, 0.0, (seed, id, &options)));
+            for id in ["host", "threads"] {
+                assert_close(&contents(&mut program, id), &wanted, 0.0, (seed, id, &options));
+            }
         }
     }
     assert!(varied > (end - first) / 3);

@@ -128,7 +128,8 @@ fn out_of_bounds_a_load_is_zero_and_a_store_nothing_unless_it_is_reported() {
         expect_result(&json, &[0.0, 0.0, 0.0, 1.0, 1.0, 1.0], 0.0);
         for as_shader in [false, true] {
             let mut options = Options::new(Backend::Reference);
-            (options.reports_bounds, options.entry_as_shader) = (true, as_shader);
+            options.reports_bounds = true;
+            options.entry_as_shader = as_shader;
             assert_eq!(
                 load(&json, &options).run_frame().unwrap_err().to_string(),
                 format!("function \"main\", node \"s1\": out of bounds at {index}")
@@ -152,7 +153,9 @@ fn the_host_waits_only_to_read_what_a_shader_wrote() {
             &document(main, std::slice::from_ref(&bump), &[buffer("b", "float", 5), texture("t", "r8", [2, 2])]),
             &options,
         );
-        (0..3).for_each(|_| program.run_frame().unwrap());
+        for _ in 0..3 {
+            program.run_frame().unwrap();
+        }
         assert_eq!(program.readbacks(), 0);
         program.set_input("peeks", &json!(true)).unwrap();
         program.run_frame().unwrap();
@@ -184,7 +187,9 @@ fn sizes_follow_the_viewport_and_resources_clear_each_frame() {
         program.set_viewport([9, 1]).unwrap();
         assert_eq!((program.size("half").unwrap(), program.size("twin").unwrap()), ([4, 1], [9, 1]));
         program.write_image("given", &Image { width: 3, height: 2, texels: Vec::new() }).unwrap();
-        (0..3).for_each(|_| program.run_frame().unwrap());
+        for _ in 0..3 {
+            program.run_frame().unwrap();
+        }
         assert_eq!((program.size("twin").unwrap(), contents(&mut program, "n")), ([3, 2], vec![5.0]));
     }
 }
@@ -216,8 +221,8 @@ fn a_program_runs_on_a_device_of_the_callers() {
             &options,
         );
         let usage = trommel_gpu::wgpu::BufferUsages::MAP_READ | trommel_gpu::wgpu::BufferUsages::COPY_DST;
-        let (staging, mut encoder) =
-            (own.buffer("staging", 6, usage), own.device().create_command_encoder(&Default::default()));
+        let staging = own.buffer("staging", 6, usage);
+        let mut encoder = own.device().create_command_encoder(&Default::default());
         encoder.copy_buffer_to_buffer(&program.buffer("b").unwrap(), 0, &staging, 0, None);
         assert_eq!(own.fetch(encoder, &staging, 24).read(<[f32]>::to_vec).unwrap(), [0.0, 0.0, 0.0, 1.0, 2.0, 3.0]);
         assert_eq!(program.texture("t").unwrap().width(), 5);
