@@ -2,6 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
+use trommel_ir::elementary::Series;
 use trommel_ir::{Node, NodeId, Op, Type, Value};
 
 use super::Lowering;
@@ -10,10 +11,16 @@ use super::form::Form;
 
 /// Whole powers up to this one are products.
 const HIGHEST_PRODUCT: f64 = 1024.0;
+/// The terms of the sine's series. At a quarter turn, the next is under half a rounding.
+const SINE_TERMS: usize = 6;
+/// For an error `s` of up to a half, both `-ln(1 - s)` and `exp(s) - 1` are at most this times `s`.
+const STEEPEST_SLOPE: f64 = 1.4;
 
 impl Lowering<'_> {
     pub(super) fn elementary(&mut self, op: Op, a: NodeId, b: NodeId) -> Form {
-        let (a, exponent, b) = (self.form(a), self.source.value(b).map(Value::as_float), self.form(b));
+        let a = self.form(a);
+        let exponent = self.source.value(b).map(Value::as_float);
+        let b = self.form(b);
         match op {
             Op::Floor | Op::Ceil | Op::Round | Op::Trunc => self.rounded(op, &a),
             Op::Modulo => {
@@ -43,6 +50,7 @@ impl Lowering<'_> {
                     self.exponential(&exponent)
                 }
             },
+            // Knowing nothing is always sound: the host then decides.
             _ => Form::term(1.0, self.unknown()),
         }
     }
@@ -60,7 +68,8 @@ impl Lowering<'_> {
     fn bracket(&mut self, op: Op, value: &Form) -> (Estimate, NodeId) {
         let estimate = self.at_scale(value, 1.0);
         let error = self.error(&estimate);
-        let (reach, error) = (1.01 * error.most() + 1.0, self.slack_node(&error));
+        let reach = 1.01 * error.most() + 1.0;
+        let error = self.slack_node(&error);
         let [low, high] = [Op::Sub, Op::Add].map(|side| {
             let end = self.out.binary(side, estimate.node, error);
             self.out.unary(op, end)
@@ -86,7 +95,8 @@ impl Lowering<'_> {
         let value = self.form(value);
         let (low, high) = self.bracket(op, &value);
         // The error of any float past 2^23 spans two integers, so what is not in doubt fits 32 bits.
-        let (mut settled, whole) = (self.out.binary(Op::Eq, low.node, high), self.out.cast(low.node, Type::I32));
+        let mut settled = self.out.binary(Op::Eq, low.node, high);
+        let whole = self.out.cast(low.node, Type::I32);
         if !to.is_signed() {
             let negative = self.out.with_int(Op::Lt, whole, 0);
             settled = self.out.and_not(settled, negative);
@@ -100,13 +110,15 @@ impl Lowering<'_> {
         if let Some(relative) = a.purely_relative().filter(|_| a.range.0 > 1.0 / LIMIT) {
             return (relative, None, a.doubt);
         }
-        let ((share, doubt), negative) = (self.relative_slack(a), self.out.with_float(Op::Lt, a.node, 0.0));
+        let (share, doubt) = self.relative_slack(a);
+        let negative = self.out.with_float(Op::Lt, a.node, 0.0);
         (a.relative, Some(share), self.out.or(doubt, negative))
     }
 
     fn root(&mut self, value: &Form) -> Form {
         let (scale, a) = self.collapsed(value);
-        let ((relative, share, doubt), node) = (self.positive_error(&a), self.out.unary(Op::Sqrt, a.node));
+        let (relative, share, doubt) = self.positive_error(&a);
+        let node = self.out.unary(Op::Sqrt, a.node);
         let range = widened((a.range.0.max(0.0).sqrt(), a.range.1.max(0.0).sqrt()), 6.0 * ROUNDING);
         let mut slack = Slack::of(TINY);
         if let Some(share) = share {
@@ -120,40 +132,52 @@ impl Lowering<'_> {
 
     fn logarithm(&mut self, value: &Form) -> Form {
         let (scale, a) = self.collapsed(value);
-        let ((relative, share, doubt), node) = (self.positive_error(&a), self.out.unary(Op::Log, a.node));
-        let mut slack = Slack::of(1.4 * relative + 16.0 * ROUNDING);
-        share.into_iter().for_each(|share| slack.add_varying(share, 1.4, 0.3));
+        let (relative, share, doubt) = self.positive_error(&a);
+        let node = self.out.unary(Op::Log, a.node);
+        let mut slack = Slack::of(STEEPEST_SLOPE * relative + 16.0 * ROUNDING);
+        if let Some(share) = share {
+            slack.add_varying(share, STEEPEST_SLOPE, 0.3);
+        }
         let range = (a.range.0.max(1.0 / LIMIT).ln() - 0.01, a.range.1.max(1.0 / LIMIT).ln() + 0.01);
         let logarithm = self.guarded(Estimate { node, range, relative: 16.0 * ROUNDING, slack, is_tame: true, doubt });
         Form::term(1.0, logarithm).plus(Form::constant(scale.ln()))
     }
 
     fn exponential(&mut self, value: &Form) -> Form {
+        /// The exponential of this, either way, is still a normal single.
         const STEEPEST: f64 = 80.0;
         let mut a = self.at_scale(value, 1.0);
-        let (lo, hi) = (a.range.0.clamp(-STEEPEST, STEEPEST), a.range.1.clamp(-STEEPEST, STEEPEST));
+        let lo = a.range.0.clamp(-STEEPEST, STEEPEST);
+        let hi = a.range.1.clamp(-STEEPEST, STEEPEST);
         if a.magnitude() > STEEPEST {
             let raised = self.out.with_float(Op::Max, a.node, -STEEPEST);
-            (a.node, a.range) = (self.out.with_float(Op::Min, raised, STEEPEST), (lo, hi));
+            a.node = self.out.with_float(Op::Min, raised, STEEPEST);
+            a.range = (lo, hi);
         }
         a.relative += 4.0 * ROUNDING;
-        let (error, node) = (self.error(&a), self.out.unary(Op::Exp, a.node));
+        let error = self.error(&a);
+        let node = self.out.unary(Op::Exp, a.node);
         let mut power =
             Estimate { is_tame: false, ..self.estimate(node, widened((lo.exp(), hi.exp()), 1e-4), a.doubt) };
         // This covers all that lies below the steepest.
-        (power.relative, power.slack.fixed) = (16.0 * ROUNDING, 1e-34);
+        power.relative = 16.0 * ROUNDING;
+        power.slack.fixed = 1e-34;
         if error.most() < 1e-3 {
             power.relative += 1.01 * error.most();
         } else {
             let error = self.slack_node(&error);
             let unclear = self.exceeds(error, 0.5);
             power.doubt = self.out.or(power.doubt, unclear);
-            power.slack.add_varying(self.out.binary(Op::Mul, error, node), 1.4, power.range.1 / 2.0);
+            power.slack.add_varying(self.out.binary(Op::Mul, error, node), STEEPEST_SLOPE, power.range.1 / 2.0);
         }
         Form::term(1.0, self.guarded(power))
     }
 
     /// The sine of `value` plus a share of a turn. A driver's own is only promised to eleven bits, so this is a series.
+    ///
+    /// It shares only its coefficients with [`trommel_ir::elementary`]. Cody and Waite's reduction is exact only if
+    /// nothing is regrouped, while this error bound must hold for a driver that regroups. In turns, the reduction is
+    /// one exact subtraction. Folding onto a quarter turn then leaves one polynomial in place of two.
     fn sine(&mut self, value: &Form, phase: f64) -> Form {
         let turns = self.at_scale(&value.scaled(1.0 / TAU).plus(Form::constant(phase)), 1.0);
         let whole = self.out.unary(Op::Round, turns.node);
@@ -162,13 +186,14 @@ impl Lowering<'_> {
         let folded = self.out.binary(Op::Min, part, above);
         let quarter = self.out.binary(Op::Max, folded, below);
         let square = self.out.binary(Op::Mul, quarter, quarter);
-        let coefficient =
-            |k: i32| (-1_f64).powi(k) * TAU.powi(2 * k + 1) / (1..=2 * k + 1).map(f64::from).product::<f64>();
-        let series = (0..5).rev().fold(self.out.float(Type::F32, coefficient(5)), |sum, k| {
-            let raised = self.out.binary(Op::Mul, sum, square);
-            self.out.with_float(Op::Add, raised, coefficient(k))
-        });
-        let (node, mut slack) = (self.out.binary(Op::Mul, series, quarter), Slack::of(16.0 * ROUNDING));
+        let coefficient = |power: usize| Series::Sin.coefficient(power) * TAU.powi(2 * power as i32 + 1);
+        let mut series = self.out.float(Type::F32, coefficient(SINE_TERMS - 1));
+        for power in (0..SINE_TERMS - 1).rev() {
+            let raised = self.out.binary(Op::Mul, series, square);
+            series = self.out.with_float(Op::Add, raised, coefficient(power));
+        }
+        let node = self.out.binary(Op::Mul, series, quarter);
+        let mut slack = Slack::of(16.0 * ROUNDING);
         slack.add(&turns.slack, TAU);
         self.add_share(&mut slack, TAU * (turns.relative + 2.0 * ROUNDING), &turns);
         Form::term(1.0, self.guarded(Estimate { slack, ..self.estimate(node, (-1.001, 1.001), turns.doubt) }))
@@ -177,10 +202,14 @@ impl Lowering<'_> {
     fn angle(&mut self, y: &Form, x: &Form) -> Form {
         let (_, y, x) = self.aligned(y, x);
         // Away from both axes, the angle moves by less than the relative errors of its two sides.
-        let ((y_share, y_doubt), (x_share, x_doubt)) = (self.relative_slack(&y), self.relative_slack(&x));
+        let (y_share, y_doubt) = self.relative_slack(&y);
+        let (x_share, x_doubt) = self.relative_slack(&x);
         let mut slack = Slack::of(4096.0 * ROUNDING * PI + y.relative + x.relative);
-        [y_share, x_share].into_iter().for_each(|share| slack.add_varying(share, 1.0, 0.3));
-        let (node, doubt) = (self.out.binary(Op::Atan2, y.node, x.node), self.out.or(y_doubt, x_doubt));
+        for share in [y_share, x_share] {
+            slack.add_varying(share, 1.0, 0.3);
+        }
+        let node = self.out.binary(Op::Atan2, y.node, x.node);
+        let doubt = self.out.or(y_doubt, x_doubt);
         Form::term(1.0, self.guarded(Estimate { slack, ..self.estimate(node, (-3.2, 3.2), doubt) }))
     }
 }
