@@ -14,7 +14,11 @@ const WIDEST_LABEL: usize = 40;
 
 pub fn run(arguments: &ExplainArguments) -> Result<(), Failure> {
     let model = arguments.model.load()?;
-    let explanation = Explanation::new(&model, arguments.number.map_or_else(|| model.number_of(&arguments.pick), Ok)?)?;
+    let number = match arguments.number {
+        Some(number) => number,
+        None => model.number_of(&arguments.pick)?,
+    };
+    let explanation = Explanation::new(&model, number)?;
     let lines = explanation_lines(&explanation);
     let width = lines.iter().map(|(label, _)| label.width()).filter(|&width| width <= WIDEST_LABEL).max().unwrap_or(0);
     for (label, value) in lines {

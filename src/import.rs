@@ -18,6 +18,8 @@ pub fn run(arguments: &ImportArguments) -> Result<(), Failure> {
         Some(output) => create(output, std::slice::from_ref(path))?.write_all(csv.as_bytes())?,
         None => stdout().write_all(csv.as_bytes())?,
     }
-    caveat.into_iter().for_each(|caveat| note(format!("note: {caveat}")));
+    if let Some(caveat) = caveat {
+        note(format!("note: {caveat}"));
+    }
     Ok(())
 }

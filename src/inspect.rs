@@ -31,13 +31,17 @@ pub fn emit(arguments: &EmitArguments) -> Result<(), Failure> {
     };
     let code = match (is_document(path), arguments.standalone, arguments.code) {
         (true, true, _) => of_document(|document| document.standalone())?,
-        (true, _, Code::Wgsl) => of_document(|document| Ok(document.shaders()?.join(BETWEEN_SHADERS)))?,
-        (true, ..) => return Err(Failure::BadInput("error: `ir` is for a model, not a document".to_owned())),
-        (_, true, _) => {
+        (true, false, Code::Wgsl) => of_document(|document| Ok(document.shaders()?.join(BETWEEN_SHADERS)))?,
+        (true, false, Code::Ir) => {
+            return Err(Failure::BadInput("error: `ir` is for a model, not a document".to_owned()));
+        }
+        (false, true, _) => {
             return Err(Failure::BadInput("error: `--standalone` is for a shader-graph document".to_owned()));
         }
-        (.., Code::Ir) => arguments.model.load()?.listing(),
-        (.., Code::Wgsl) => trommel::shaders(&arguments.model.load()?, &arguments.settings())?.join(BETWEEN_SHADERS),
+        (false, false, Code::Ir) => arguments.model.load()?.listing(),
+        (false, false, Code::Wgsl) => {
+            trommel::shaders(&arguments.model.load()?, &arguments.settings())?.join(BETWEEN_SHADERS)
+        }
     };
     Ok(stdout().write_all(code.as_bytes())?)
 }

@@ -19,8 +19,9 @@ struct Reader<'a> {
     prints: bool,
     picture: Option<Picture<'a>>,
     signals: &'a Signals,
-    /// When the first came, and how many have been taken.
+    /// When the first came.
     first: Option<Instant>,
+    /// How many have been taken.
     taken: u128,
 }
 
@@ -36,13 +37,19 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     }
     let [summary, image] =
         [&arguments.run.summary, &arguments.image].map(|path| path.as_deref().map(|it| create(it, model.files())));
-    let (summary, image, sink) = (summary.transpose()?, image.transpose()?, Sink::open(&model, &arguments.run)?);
+    let summary = summary.transpose()?;
+    let image = image.transpose()?;
+    let sink = Sink::open(&model, &arguments.run)?;
     let prints = image.is_none() || arguments.run.format.is_some() || arguments.run.output.is_some();
     let mut reader = Reader { sink, prints, picture, signals: &signals, first: None, taken: 0 };
     let started = Instant::now();
     let outcome = reader.read_all(&mut iteration);
-    let (ended, standing, counts) = (Instant::now(), iteration.standing(), iteration.goal() == Goal::Count);
+    let ended = Instant::now();
+    let standing = iteration.standing();
+    let counts = iteration.goal() == Goal::Count;
     let Reader { sink, picture, first, taken, .. } = reader;
+    // The rows and the picture so far are written even after a failure, but a count would be wrong. The sink ends
+    // here, which takes its progress bar off the terminal.
     let closed = match (sink, &outcome) {
         (mut sink, Ok(())) if counts => sink.count(standing.finished),
         (mut sink, _) if prints && !counts => sink.finish(),
@@ -75,7 +82,7 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
             note(format!("no results: {}", why_none(signals.guard(|| iteration.obstacle()))));
         }
         Ok(()) | Err(Failure::Interrupted) => note(account(&iteration, standing, outcome.is_err(), began.elapsed())),
-        _ => {}
+        Err(Failure::BadInput(_) | Failure::Run(_) | Failure::ClosedPipe) => {}
     }
     signals.guard(|| drop(iteration));
     outcome
@@ -87,18 +94,16 @@ fn account(iteration: &Iteration<'_>, standing: Standing, is_interrupted: bool, 
         [standing.finished, standing.running(), standing.dropped].map(|it| HumanCount(it as u64));
     let mut parts = vec![format!("{}{finished} finished", if is_interrupted { "interrupted: " } else { "" })];
     let steps = HumanCount(standing.steps.saturating_sub(1));
-    parts.extend(match iteration.goal() {
-        _ if running.0 == 0 => None,
-        Goal::Top(wanted) if standing.finished == wanted as u128 => Some(format!("{running} were not waited for")),
-        _ => Some(format!("{running} never finished within {steps} steps")),
-    });
-    parts.extend((dropped.0 > 0).then(|| format!("{dropped} dropped by a fault in `until`")));
-    format!(
-        "{}, in {took:.2?} on the {} ({})",
-        parts.join(", "),
-        iteration.processor().backend(),
-        iteration.processor()
-    )
+    if iteration.goal() == Goal::Top(standing.finished as usize) && standing.running() > 0 {
+        parts.push(format!("{running} were not waited for"));
+    } else if standing.running() > 0 {
+        parts.push(format!("{running} never finished within {steps} steps"));
+    }
+    if standing.dropped > 0 {
+        parts.push(format!("{dropped} dropped by a fault in `until`"));
+    }
+    let processor = iteration.processor();
+    format!("{}, in {took:.2?} on the {} ({processor})", parts.join(", "), processor.backend())
 }
 
 impl<'a> Reader<'a> {
@@ -108,7 +113,9 @@ impl<'a> Reader<'a> {
 
     fn read_all(&mut self, iteration: &mut Iteration<'a>) -> Result<(), Failure> {
         while let Some(wave) = self.signals.guard(|| iteration.next_wave())? {
-            self.first = self.first.or((iteration.standing().finished > 0).then(Instant::now));
+            if self.first.is_none() && iteration.standing().finished > 0 {
+                self.first = Some(Instant::now());
+            }
             self.read(iteration, &wave)?;
             self.sink.pause()?;
             self.sink.meter.show_standing(iteration.standing(), iteration.processor());
@@ -119,13 +126,16 @@ impl<'a> Reader<'a> {
 
     fn read(&mut self, iteration: &mut Iteration<'a>, wave: &Wave) -> Result<(), Failure> {
         let needs_values = self.picture.as_mut().is_some_and(|picture| !picture.paint_steps(wave));
+        // Making a result of each candidate is the slow part, and a picture of steps needs none.
         if !self.prints && !needs_values {
             self.taken += wave.len() as u128;
             return Ok(());
         }
         for place in 0..wave.len() {
             let Some(found) = iteration.found(wave, place)? else { break };
-            self.picture.iter_mut().for_each(|picture| picture.paint_shown(&found));
+            if let Some(picture) = &mut self.picture {
+                picture.paint_shown(&found);
+            }
             if self.prints {
                 self.sink.print(&found)?;
             }

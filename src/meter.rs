@@ -5,7 +5,10 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use trommel::{Processor, Progress, Standing};
 
-const STEPS: u64 = 10_000;
+/// The positions of the bar: more than any terminal has columns.
+const POSITIONS: u64 = 10_000;
+/// A longer forecast, past tens of thousands of years, is not put in figures.
+const LONGEST_FORECAST: Duration = Duration::from_secs(1 << 40);
 /// A shorter search shows no bar.
 const QUIET_START: Duration = Duration::from_millis(300);
 
@@ -17,7 +20,7 @@ pub struct Meter {
 impl Meter {
     pub fn new() -> Meter {
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").expect("the template is valid");
-        Meter { bar: ProgressBar::new(STEPS).with_style(style), began: Instant::now() }
+        Meter { bar: ProgressBar::new(POSITIONS).with_style(style), began: Instant::now() }
     }
 
     fn is_quiet(&self) -> bool {
@@ -28,11 +31,11 @@ impl Meter {
         if self.is_quiet() {
             return;
         }
-        let (steps, running) = (HumanCount(standing.steps), HumanCount(standing.running() as u64));
+        let steps = HumanCount(standing.steps);
+        let running = HumanCount(standing.running() as u64);
         self.bar.set_message(format!("step {steps}, {running} running on the {}", processor.backend()));
-        self.bar.set_position(
-            ((standing.finished + standing.dropped) * u128::from(STEPS) / standing.started.max(1)) as u64,
-        );
+        let stopped = standing.finished + standing.dropped;
+        self.bar.set_position((stopped * u128::from(POSITIONS) / standing.started.max(1)) as u64);
     }
 
     pub fn show(&self, progress: Progress, processor: &Processor) {
@@ -40,13 +43,12 @@ impl Meter {
             return;
         }
         let rate = progress.covered as f64 / self.began.elapsed().as_secs_f64();
-        let left = Duration::try_from_secs_f64((progress.candidates - progress.covered) as f64 / rate);
-        let left = left
-            .ok()
-            .filter(|left| left.as_secs() < 1 << 40)
-            .map_or("ages".to_owned(), |left| HumanDuration(left).to_string());
+        let left = match Duration::try_from_secs_f64((progress.candidates - progress.covered) as f64 / rate) {
+            Ok(left) if left < LONGEST_FORECAST => HumanDuration(left).to_string(),
+            Ok(_) | Err(_) => "ages".to_owned(),
+        };
         self.bar.set_message(format!("{rate:.2e} a second on the {}, {left} left", processor.backend()));
-        self.bar.set_position((progress.covered as f64 / progress.candidates as f64 * STEPS as f64) as u64);
+        self.bar.set_position((progress.covered as f64 / progress.candidates as f64 * POSITIONS as f64) as u64);
     }
 
     /// Takes the bar off the terminal while something else writes to it.

@@ -7,6 +7,7 @@ use trommel::{Datum, Field, Found, Model, Palette, Wave};
 
 use crate::failure::Failure;
 
+/// Each pixel holds a double until the end, so the largest picture takes 2 GiB.
 const MOST_PIXELS: u128 = 1 << 28;
 
 pub struct Picture<'a> {
@@ -46,10 +47,13 @@ impl<'a> Picture<'a> {
 
     /// Paints a wave, and says so, if steps are what colours the picture.
     pub fn paint_steps(&mut self, wave: &Wave) -> bool {
-        if self.shown.is_none() {
-            wave.iter().for_each(|(step, number)| self.values[number as usize] = step as f64);
+        if self.shown.is_some() {
+            return false;
         }
-        self.shown.is_none()
+        for (step, number) in wave.iter() {
+            self.values[number as usize] = step as f64;
+        }
+        true
     }
 
     /// Paints a candidate, if a shown value is what colours the picture.
@@ -60,7 +64,7 @@ impl<'a> Picture<'a> {
             Datum::Int(value) => value as f64,
             Datum::U64(value) => value as f64,
             Datum::Real(value) => value,
-            _ => f64::NAN,
+            Datum::Null | Datum::Text(_) | Datum::Row { .. } => f64::NAN,
         };
     }
 

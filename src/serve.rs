@@ -41,11 +41,14 @@ pub struct ServeArguments {
 
 pub fn run(arguments: ServeArguments) -> Result<(), Failure> {
     let mut options = Options::default();
+    // A folder in the place of the file is the folder to serve.
     (options.file, options.folder) = match arguments.file {
         Some(folder) if folder.is_dir() && arguments.folder.is_none() => (None, Some(folder)),
         file => (file, arguments.folder),
     };
-    (options.port, options.backend, options.examples) = (arguments.port, arguments.backend.into(), EXAMPLES);
+    options.port = arguments.port;
+    options.backend = arguments.backend.into();
+    options.examples = EXAMPLES;
     let server = Server::bind(options).map_err(|cause| Failure::BadInput(format!("error: {cause}")))?;
     writeln!(stdout(), "{}", server.url())?;
     note("The workbench is at that address until you press Ctrl-C.");

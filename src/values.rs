@@ -16,11 +16,10 @@ pub fn count(text: &str) -> Result<u64, &'static str> {
 }
 
 pub fn threads(text: &str) -> Result<NonZero<usize>, String> {
+    // Past the cores of a large machine, a number is a slip that would only exhaust its memory.
     const MOST: usize = 1024;
-    text.parse()
-        .ok()
-        .filter(|threads: &NonZero<usize>| threads.get() <= MOST)
-        .ok_or(format!("it must be from 1 to {MOST}"))
+    let threads = text.parse::<NonZero<usize>>().ok();
+    threads.filter(|threads| threads.get() <= MOST).ok_or(format!("it must be from 1 to {MOST}"))
 }
 
 pub fn width(text: &str) -> Result<Width, &'static str> {
@@ -29,20 +28,26 @@ pub fn width(text: &str) -> Result<Width, &'static str> {
 
 pub fn range(text: &str) -> Result<Range<u128>, String> {
     let (start, end) = text.split_once("..").ok_or("it needs `..` between its two ends")?;
-    let number = |text: &str, missing: u128| match text.trim().replace('_', "") {
-        digits if digits.is_empty() => Ok(missing),
-        digits => digits
-            .strip_prefix("0x")
-            .map_or_else(|| digits.parse(), |hex| u128::from_str_radix(hex, 16))
-            .map_err(|_| format!("`{text}` is not a whole number below 2^128")),
+    let number = |text: &str, missing: u128| {
+        let digits = text.trim().replace('_', "");
+        if digits.is_empty() {
+            return Ok(missing);
+        }
+        let number = match digits.strip_prefix("0x") {
+            Some(hex) => u128::from_str_radix(hex, 16),
+            None => digits.parse(),
+        };
+        number.map_err(|_| format!("`{text}` is not a whole number below 2^128"))
     };
     Ok(number(start, 0)?..number(end, u128::MAX)?)
 }
 
 pub fn shard(text: &str) -> Result<(u32, u32), &'static str> {
-    let parts =
-        text.split_once('/').and_then(|(shard, shards)| shard.trim().parse().ok().zip(shards.trim().parse().ok()));
-    parts.filter(|&(shard, shards)| (1..=shards).contains(&shard)).ok_or("it must be I/N, with I from 1 to N")
+    const REFUSAL: &str = "it must be I/N, with I from 1 to N";
+    let (shard, shards) = text.split_once('/').ok_or(REFUSAL)?;
+    let shard = shard.trim().parse().map_err(|_| REFUSAL)?;
+    let shards = shards.trim().parse().map_err(|_| REFUSAL)?;
+    if (1..=shards).contains(&shard) { Ok((shard, shards)) } else { Err(REFUSAL) }
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -55,9 +60,11 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 pub fn mishap(text: &str) -> Result<(Mishap, usize), &'static str> {
     let (name, after) = assignment(text)?;
-    let kinds = [("loss", Mishap::Loss), ("zeros", Mishap::Zeros), ("hang", Mishap::Hang)];
-    Ok((
-        kinds.into_iter().find(|kind| kind.0 == name).ok_or("it must be loss, zeros or hang")?.1,
-        count(&after)? as usize,
-    ))
+    let mishap = match name.as_str() {
+        "loss" => Mishap::Loss,
+        "zeros" => Mishap::Zeros,
+        "hang" => Mishap::Hang,
+        _ => return Err("it must be loss, zeros or hang"),
+    };
+    Ok((mishap, count(&after)? as usize))
 }

@@ -5,6 +5,9 @@ use trommel::{Found, Model};
 
 use super::{Printer, PrinterState};
 
+/// The rows that are held before they are given out. Each time takes a new writer, which is too dear for every row.
+const MOST_HELD: usize = 1024;
+
 pub struct Csv<'a> {
     model: &'a Model,
     has_header: bool,
@@ -24,7 +27,8 @@ impl<'a> Csv<'a> {
     }
 
     fn begin(&mut self) {
-        if !std::mem::replace(&mut self.has_header, true) {
+        if !self.has_header {
+            self.has_header = true;
             self.push(sheet_headings(self.model));
         }
     }
@@ -34,7 +38,7 @@ impl Printer for Csv<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
         self.begin();
         self.push(sheet_row(found));
-        if self.held == 1024 {
+        if self.held == MOST_HELD {
             self.pause(text);
         }
     }

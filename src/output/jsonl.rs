@@ -13,21 +13,24 @@ pub struct JsonLines<'a> {
 
 impl<'a> JsonLines<'a> {
     pub fn new(model: &'a Model) -> Self {
-        let mut fields: Vec<_> = model.score().map(|score| (", \"score\": ".to_owned(), score)).into_iter().collect();
+        let mut fields = Vec::new();
+        if let Some(score) = model.score() {
+            fields.push((", \"score\": ".to_owned(), score));
+        }
         for (opening, group) in [(", \"picks\": {", model.picks()), ("}, \"show\": {", model.shows())] {
-            let separators = [opening].into_iter().chain(std::iter::repeat(", "));
-            fields.extend(
-                separators.zip(group).map(|(before, field)| (format!("{before}{}: ", json!(field.name())), field)),
-            );
+            for (place, field) in group.iter().enumerate() {
+                let before = if place == 0 { opening } else { ", " };
+                fields.push((format!("{before}{}: ", json!(field.name())), field));
+            }
         }
         JsonLines { fields, ending: if model.shows().is_empty() { "}, \"show\": {}}\n" } else { "}}\n" } }
     }
 }
 
 fn quoted(number: impl itoa::Integer, text: &mut Vec<u8>) {
-    [b"\"", itoa::Buffer::new().format(number).as_bytes(), b"\""]
-        .into_iter()
-        .for_each(|part| text.extend_from_slice(part));
+    text.push(b'"');
+    text.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    text.push(b'"');
 }
 
 fn datum(datum: Datum<'_>, text: &mut Vec<u8>) {
@@ -48,20 +51,26 @@ impl Printer for JsonLines<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
         text.push(b'{');
         if let Some(step) = found.step() {
-            ["\"step\": ", itoa::Buffer::new().format(step), ", "]
-                .into_iter()
-                .for_each(|part| text.extend(part.as_bytes()));
+            text.extend(b"\"step\": ");
+            text.extend(itoa::Buffer::new().format(step).as_bytes());
+            text.extend(b", ");
         }
         text.extend(b"\"number\": ");
         quoted(found.number(), text);
         for (before, field) in &self.fields {
             text.extend(before.as_bytes());
-            text.extend(field.is_array().then_some(b'['));
+            if field.is_array() {
+                text.push(b'[');
+            }
             for (place, &item) in found.items(field).iter().enumerate() {
-                text.extend(if place == 0 { &b""[..] } else { b", " });
+                if place > 0 {
+                    text.extend(b", ");
+                }
                 datum(item, text);
             }
-            text.extend(field.is_array().then_some(b']'));
+            if field.is_array() {
+                text.push(b']');
+            }
         }
         text.extend(self.ending.as_bytes());
     }

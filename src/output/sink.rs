@@ -12,16 +12,16 @@ use crate::arguments::RunArguments;
 use crate::failure::Failure;
 use crate::meter::Meter;
 
-/// Output is written when this many bytes are ready, and whenever the engine goes back to work.
+/// Output is written when this many bytes are ready, which is what a pipe holds on Linux, and whenever the engine goes
+/// back to work.
 const BLOCK: usize = 1 << 16;
 
 /// Opens a file for output, unless it is one of the inputs.
 pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File, Failure> {
     let refuse =
         |cause: &dyn std::fmt::Display| Failure::BadInput(format!("error: cannot write {}: {cause}", path.display()));
-    if path
-        .canonicalize()
-        .is_ok_and(|target| inputs.iter().any(|file| file.canonicalize().is_ok_and(|it| it == target)))
+    if let Ok(target) = path.canonicalize()
+        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target))
     {
         return Err(refuse(&"it is an input of this run"));
     }

@@ -8,7 +8,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Printer, PrinterState};
 
-/// Rows are held until there are this many, or the first has waited this long.
+/// Rows are held until there are this many, or the first has waited this long. Holding more would align more rows
+/// alike, and show them later.
 const PAGE: usize = 4096;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
@@ -18,6 +19,7 @@ pub struct Table<'a> {
     held_since: Option<Instant>,
     /// Whether a person may be waiting. If not, pages end in the same places in every run.
     is_awaited: bool,
+    /// For each its width so far, and whether it holds numbers, which are aligned to the right.
     columns: Vec<(usize, bool)>,
 }
 
@@ -32,8 +34,8 @@ impl Printer for Table<'_> {
         let fields = || self.model.fields();
         if self.columns.is_empty() {
             let is_number = |field| matches!(found.items(field), &[only] if own_text(only).is_none());
-            self.columns =
-                leading(found).map(|_| true).chain(fields().map(is_number)).map(|is_number| (0, is_number)).collect();
+            let are_numbers = leading(found).map(|_| true).chain(fields().map(is_number));
+            self.columns = are_numbers.map(|is_number| (0, is_number)).collect();
             self.rows.push(leading_names(self.model).chain(fields().map(|field| printable(field.name()))).collect());
         }
         let joined = |field| cell(found.items(field));
@@ -44,10 +46,11 @@ impl Printer for Table<'_> {
     }
 
     fn pause(&mut self, text: &mut Vec<u8>) {
-        if self.is_awaited
-            && !self.rows.is_empty()
-            && self.held_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_WAIT
-        {
+        if !self.is_awaited || self.rows.is_empty() {
+            return;
+        }
+        let held_since = self.held_since.get_or_insert_with(Instant::now);
+        if held_since.elapsed() > LONGEST_WAIT {
             self.finish(text);
         }
     }
@@ -59,7 +62,9 @@ impl Printer for Table<'_> {
     fn finish(&mut self, text: &mut Vec<u8>) {
         self.held_since = None;
         for row in &self.rows {
-            self.columns.iter_mut().zip(row).for_each(|((width, _), cell)| *width = cell.width().max(*width));
+            for ((width, _), cell) in self.columns.iter_mut().zip(row) {
+                *width = cell.width().max(*width);
+            }
         }
         for row in self.rows.drain(..) {
             let padded = row.into_iter().zip(&self.columns).map(|(cell, &(width, is_number))| {

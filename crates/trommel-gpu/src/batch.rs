@@ -9,7 +9,8 @@ pub struct Header(pub(crate) [u32; Header::WORDS]);
 impl Header {
     /// Its length in words.
     pub const WORDS: usize = 8;
-    /// The word that counts records. A kernel adds to it to claim a place, and writes there if it is below the capacity.
+    /// The word that counts records. A kernel adds to it to claim a place, and writes there if that is below the
+    /// capacity.
     pub const COUNT: usize = 0;
     /// The word that must hold the stamp of a batch once it has run.
     pub const STAMP: usize = 1;

@@ -1,4 +1,4 @@
-//! All that is decided before the first step: the two rules, and what lies where.
+//! All that is decided before the first step: the two transitions, and what lies where.
 //!
 //! A running candidate is a *row* of words: its id, its variables, and the givens that lanes cannot look up. One that
 //! has stopped is a *record*: the low word of its step, its id, and the variables that the host needs.
@@ -7,14 +7,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use trommel_ir::{Graph, Interpreter, Node, NodeId, Table, Type, Value, transplant};
-use trommel_space::{Arrangement, Dynamics, LOOP_BUDGET, Problem, Space, Variable, load_inputs, slot_input};
+use trommel_space::{Arrangement, Dynamics, LOOP_BUDGET, Problem, Slot, Space, Variable, load_inputs, slot_input};
 
 use crate::starters::Starters;
 use crate::transition::Transition;
 
 /// The bit of a record's id that hands the candidate to the host.
 pub(crate) const STRAY: u32 = 1 << 31;
-/// What depends on one slot with fewer items than this is computed once for each.
+/// What depends on one slot with fewer items than this is computed once for each. A longer table saves a word in each
+/// row, but takes longer to make and falls out of the cache.
 const TABULATED_ITEMS: u64 = 1 << 16;
 
 /// Where lanes get a given, or the start of a variable.
@@ -32,14 +33,55 @@ pub(crate) enum Origin {
     Stored(usize),
 }
 
+/// A variable that records hold.
+#[derive(Debug)]
+pub(crate) struct RecordField {
+    /// Its place among the variables of a transition, which lack the steady ones.
+    pub in_transition: usize,
+    /// Its place among those of the problem.
+    pub in_problem: usize,
+    pub ty: Type,
+    /// Its first word in a record.
+    word: usize,
+}
+
+impl RecordField {
+    #[inline]
+    pub fn read(&self, record: &[u32]) -> Value {
+        Value::from_words(self.ty, &record[self.word..][..self.ty.words()])
+    }
+}
+
 /// How to read a record.
 #[derive(Debug, Default)]
 pub(crate) struct RecordFormat {
     pub words: usize,
-    /// For each variable that it holds: its place in the rules, its place in the problem, its type and its first word.
-    pub fields: Vec<(usize, usize, Type, usize)>,
+    pub fields: Vec<RecordField>,
     /// The variables of the problem: right for those that never change, and zero for the others.
     pub steady: Vec<Value>,
+}
+
+impl RecordFormat {
+    /// The step and the id, which come before the fields.
+    pub const HEAD_WORDS: usize = 2;
+
+    /// Records hold the reported variables, or all that move if the host may have to go on from them.
+    fn new(problem: &Problem, dynamics: &Dynamics, steady: &[usize], lanes: &Transition, may_stray: bool) -> Self {
+        let mut format = RecordFormat { words: RecordFormat::HEAD_WORDS, ..RecordFormat::default() };
+        for (place, variable) in dynamics.variables.iter().enumerate() {
+            let start = problem.graph.value(variable.start).filter(|_| steady.contains(&place));
+            format.steady.push(start.unwrap_or_default());
+        }
+        let moving = (0..dynamics.variables.len()).filter(|place| !steady.contains(place));
+        for ((in_transition, variable), in_problem) in lanes.dynamics.variables.iter().enumerate().zip(moving) {
+            if may_stray || variable.is_reported {
+                let ty = lanes.graph.ty(variable.now);
+                format.fields.push(RecordField { in_transition, in_problem, ty, word: format.words });
+                format.words += ty.words();
+            }
+        }
+        format
+    }
 }
 
 pub(crate) struct Blueprint {
@@ -53,43 +95,58 @@ pub(crate) struct Blueprint {
     pub row_words: usize,
     pub record: Arc<RecordFormat>,
     pub may_stray: bool,
-    /// Computes what is stored in a new row, and where each of its outputs goes.
-    seeder: (Interpreter, Vec<(Type, usize)>),
+    /// Computes what is stored in a new row.
+    seeder: Interpreter,
+    /// The type of each of its outputs, and the first word of that in a row.
+    seeded: Vec<(Type, usize)>,
 }
 
-/// The dynamics in a new graph, without the variables at `steady` places, which keep their start.
+/// The dynamics in a new graph, without the variables at `steady` places, which are taken to keep their start. Last
+/// come the values that those would have after a step.
 fn without(problem: &Problem, dynamics: &Dynamics, steady: &[usize]) -> (Graph, Dynamics, Vec<NodeId>) {
-    let (source, mut graph, mut replacements) = (&problem.graph, Graph::default(), Vec::new());
-    let mut source = source.clone();
+    let mut source = problem.graph.clone();
+    let mut graph = Graph::default();
+    let mut replacements = Vec::new();
     for (number, slot) in problem.space.slots().iter().enumerate().filter(|(_, slot)| slot.greatest < TABULATED_ITEMS) {
-        // The graph folds ops on the entries of a table into new tables.
-        let positions =
-            Table::new(slot.ty, (0..=slot.greatest).map(|at| Value::int(at.max(slot.least).into())).collect());
+        // A position becomes a lookup of itself, as the graph folds ops on the entries of a table into new tables.
+        let entries = (0..=slot.greatest).map(|at| Value::int(at.max(slot.least).into()));
+        let positions = Table::new(slot.ty, entries.collect());
         let position = slot_input(&mut graph, &problem.space, number);
         replacements.push((slot_input(&mut source, &problem.space, number), graph.lookup(&positions, position)));
     }
     let variables = &dynamics.variables;
-    replacements.extend(steady.iter().map(|&it| (variables[it].now, graph.bool(source.is(variables[it].start, true)))));
+    for &place in steady {
+        let start = graph.bool(source.is(variables[place].start, true));
+        replacements.push((variables[place].now, start));
+    }
     let tests = [dynamics.is_done, dynamics.is_faulty, dynamics.test_stuck, dynamics.step_stuck];
     let roots: Vec<_> = variables.iter().flat_map(|it| [it.now, it.start, it.next]).chain(tests).collect();
     let copies = transplant(&source, &roots, &mut graph, replacements);
     let (all, &[is_done, is_faulty, test_stuck, step_stuck]) = copies.split_last_chunk().expect("the tests are there");
-    let copied =
-        all.as_chunks().0.iter().zip(variables).map(|(&[now, start, next], it)| Variable { now, start, next, ..*it });
-    let (kept, dropped): (Vec<_>, Vec<_>) = copied.enumerate().partition(|(place, _)| !steady.contains(place));
-    let variables = kept.into_iter().map(|(_, variable)| variable).collect();
-    let next = dropped.into_iter().map(|(_, variable)| variable.next).collect();
-    (graph, Dynamics { variables, is_done, is_faulty, test_stuck, step_stuck }, next)
+    let mut moving = Vec::new();
+    let mut steady_next = Vec::new();
+    for (place, &[now, start, next]) in all.as_chunks().0.iter().enumerate() {
+        if steady.contains(&place) {
+            steady_next.push(next);
+        } else {
+            moving.push(Variable { now, start, next, ..variables[place] });
+        }
+    }
+    (graph, Dynamics { variables: moving, is_done, is_faulty, test_stuck, step_stuck }, steady_next)
 }
 
 /// Leaves out the bools that provably keep a constant start, as most of those that track faults do.
+///
+/// This is optimistic constant propagation: assume that all of them do, fold a step, give up on those that it changes,
+/// and repeat until the rest bear the assumption out.
 fn without_steady(problem: &Problem, dynamics: &Dynamics) -> (Graph, Dynamics, Vec<usize>) {
     let start = |place: usize| problem.graph.value(dynamics.variables[place].start);
     let is_bool = |place: usize| problem.graph.ty(dynamics.variables[place].now) == Type::Bool;
     let mut steady: Vec<_> = (0..dynamics.variables.len()).filter(|&it| is_bool(it) && start(it).is_some()).collect();
     loop {
         let (graph, rest, next) = without(problem, dynamics, &steady);
-        let (assumed, mut next) = (steady.len(), next.into_iter());
+        let assumed = steady.len();
+        let mut next = next.into_iter();
         steady.retain(|&place| next.next().and_then(|next| graph.value(next)) == start(place));
         if steady.len() == assumed {
             return (graph, rest, steady);
@@ -100,32 +157,33 @@ fn without_steady(problem: &Problem, dynamics: &Dynamics) -> (Graph, Dynamics, V
 impl Blueprint {
     /// `numbers` are those of the candidates that start, if they are known to be all of a range.
     pub fn new(problem: &Problem, dynamics: &Dynamics, real: Type, numbers: Option<&Range<u128>>) -> Blueprint {
-        let (space, (mut source, moving, steady)) = (problem.space.clone(), without_steady(problem, dynamics));
+        let space = problem.space.clone();
+        let (mut source, moving, steady) = without_steady(problem, dynamics);
         let [host, lanes] = [false, true].map(|is_for_lanes| Transition::new(&mut source, &moving, real, is_for_lanes));
-        let (may_stray, mut stored) = (!lanes.graph.is(lanes.needs_host, false), Vec::new());
-        let (mut row_words, mut origins) = (1, Vec::new());
+        let may_stray = !lanes.graph.is(lanes.needs_host, false);
+        let record = Arc::new(RecordFormat::new(problem, dynamics, &steady, &lanes, may_stray));
+
+        // A row starts with its id.
+        let mut row_words = 1;
+        let mut origins = Vec::new();
+        let mut outputs = Vec::new();
+        let mut seeded = Vec::new();
         for (place, &id) in lanes.start_sources.iter().chain(&lanes.given_sources).enumerate() {
             let origin = computable(&source, id, &space, numbers).unwrap_or(Origin::Stored(row_words));
             let is_stored = matches!(origin, Origin::Stored(_));
-            stored.extend(is_stored.then_some((id, (source.ty(id), row_words))));
-            row_words += if is_stored || place < moving.variables.len() { source.ty(id).words() } else { 0 };
+            if is_stored {
+                outputs.push(id);
+                seeded.push((source.ty(id), row_words));
+            }
+            // A variable needs its words between batches, wherever its start comes from.
+            if is_stored || place < moving.variables.len() {
+                row_words += source.ty(id).words();
+            }
             origins.push(origin);
         }
-        let start =
-            |place: usize| problem.graph.value(dynamics.variables[place].start).filter(|_| steady.contains(&place));
-        let values = (0..dynamics.variables.len()).map(|place| start(place).unwrap_or_default());
-        let mut record = RecordFormat { words: 2, fields: Vec::new(), steady: values.collect() };
-        let places = (0..dynamics.variables.len()).filter(|place| !steady.contains(place));
-        for ((own, variable), place) in lanes.dynamics.variables.iter().enumerate().zip(places) {
-            if may_stray || variable.is_reported {
-                record.words +=
-                    record.fields.push_mut((own, place, lanes.graph.ty(variable.now), record.words)).2.words();
-            }
-        }
-        let (givens, (outputs, places)) = (origins.split_off(moving.variables.len()), stored.into_iter().unzip());
-        let outputs: Vec<_> = outputs;
-        let (seeder, record) = ((Interpreter::new(&source, &outputs), places), Arc::new(record));
-        Blueprint { space, source, host, lanes, starts: origins, givens, row_words, record, may_stray, seeder }
+        let givens = origins.split_off(moving.variables.len());
+        let seeder = Interpreter::new(&source, &outputs);
+        Blueprint { space, source, host, lanes, starts: origins, givens, row_words, record, may_stray, seeder, seeded }
     }
 
     pub fn space(&self) -> &Space {
@@ -134,31 +192,41 @@ impl Blueprint {
 
     /// Whether a new row holds more than its id.
     pub fn stores_any(&self) -> bool {
-        !self.seeder.1.is_empty()
+        !self.seeded.is_empty()
     }
 
     /// Fills the rows of candidates that have not started, from this id on. They must hold zeros.
     pub fn seed(&self, starters: &Starters, first: u32, rows: &mut [u32]) {
-        rows.iter_mut().step_by(self.row_words).zip(first..).for_each(|(word, id)| *word = id);
+        for (word, id) in rows.iter_mut().step_by(self.row_words).zip(first..) {
+            *word = id;
+        }
         if !self.stores_any() {
             return;
         }
-        let (mut interpreter, mut inputs) = (self.seeder.0.clone(), Vec::new());
-        starters.visit(&self.space, first..first + (rows.len() / self.row_words) as u32, |id, positions| {
+        let mut interpreter = self.seeder.clone();
+        let mut inputs = Vec::new();
+        let ids = first..first + (rows.len() / self.row_words) as u32;
+        starters.visit(&self.space, ids, |id, positions| {
             load_inputs(&mut inputs, LOOP_BUDGET, positions);
             interpreter.run(&inputs);
             let row = &mut rows[(id - first) as usize * self.row_words..];
-            for (output, &(ty, start)) in self.seeder.1.iter().enumerate() {
-                row[start..].iter_mut().zip(interpreter.output(output).to_words(ty)).for_each(|(to, word)| *to = word);
+            for (output, &(ty, start)) in self.seeded.iter().enumerate() {
+                for (to, word) in row[start..].iter_mut().zip(interpreter.output(output).to_words(ty)) {
+                    *to = word;
+                }
             }
         });
     }
 
-    /// The operations in a step, and the loops among them.
-    pub fn weight(&self) -> (usize, usize) {
-        let (graph, roots) = (&self.lanes.graph, self.lanes.roots());
-        let loops = graph.needed(&roots).into_iter().filter(|&id| matches!(graph[id], Node::Loop(_))).count();
-        (graph.operation_count(&roots).max(1), loops)
+    /// The operations in a step, but at least one.
+    pub fn operations(&self) -> usize {
+        self.lanes.graph.operation_count(&self.lanes.roots()).max(1)
+    }
+
+    /// The loops in a step.
+    pub fn loops(&self) -> usize {
+        let graph = &self.lanes.graph;
+        graph.needed(&self.lanes.roots()).into_iter().filter(|&id| matches!(graph[id], Node::Loop(_))).count()
     }
 
     /// Whether a step computes with a type for which `test` holds.
@@ -169,19 +237,23 @@ impl Blueprint {
 
 /// How lanes can get a value from the id alone, if they can.
 fn computable(source: &Graph, id: NodeId, space: &Space, numbers: Option<&Range<u128>>) -> Option<Origin> {
-    let (table, slot) = match &source[id] {
-        Node::Const(value) => return Some(Origin::Constant(*value)),
-        Node::Lookup(table, index) if let Node::Input(number) = source[*index] => (table.clone(), number as usize - 1),
-        _ => return None,
-    };
+    if let Node::Const(value) = source[id] {
+        return Some(Origin::Constant(value));
+    }
+    let Node::Lookup(table, index) = &source[id] else { return None };
+    let Node::Input(input) = source[*index] else { return None };
+    // The budget of loop turns is the first input, and the slots follow.
+    let slot = input as usize - 1;
+    // A position is a digit of the candidate's number only in a plain product, and lanes divide only words.
     let numbers = numbers.filter(|numbers| numbers.end <= u32::MAX.into())?;
-    let items = |slot: &trommel_space::Slot| space.picks()[slot.pick].0.items();
-    space.picks().iter().all(|(pick, _)| pick.arrangement() == Arrangement::Repeating).then_some(())?;
-    let stride = space.slots()[slot + 1..].iter().map(items).product::<u128>().try_into().ok()?;
+    if space.picks().iter().any(|(pick, _)| pick.arrangement() != Arrangement::Repeating) {
+        return None;
+    }
+    let items = |slot: &Slot| space.picks()[slot.pick].0.items();
     Some(Origin::Tabled {
-        table,
+        table: table.clone(),
         offset: numbers.start as u32,
-        stride,
+        stride: space.slots()[slot + 1..].iter().map(items).product::<u128>().try_into().ok()?,
         items: items(&space.slots()[slot]).try_into().ok()?,
     })
 }

@@ -7,20 +7,40 @@ use rayon::prelude::*;
 use trommel_cpu::{Routine, Runner, Width};
 use trommel_gpu::{Cadence, sort_records};
 use trommel_ir::Type;
-
-use crate::blueprint::Blueprint;
-use crate::leg::{Leg, lengths};
-use crate::starters::Starters;
-use crate::step_loop::{ABSENT, StepLoop};
 use trommel_search::{Error, Interrupt, Tuning};
 
+use crate::batch::{BatchOutput, batch_lengths};
+use crate::blueprint::Blueprint;
+use crate::starters::Starters;
+use crate::step_loop::{ABSENT, StepLoop};
+
+/// The turns that the loops of one statement may take in a lane. A candidate that needs more becomes a stray, since a
+/// lane cannot be interrupted.
 const BUDGET: u32 = 1 << 20;
 /// A batch has at least this many operations for a row, which outweigh moving the row in and out of the vectors.
 const LEAST_OPERATIONS: usize = 2048;
+/// That never asks for more steps than this, so that the first results of a tiny model still come early.
+const LONGEST_FIRST_BATCH: usize = 256;
+/// A short step is repeated in the routine's loop, and run for several vectors side by side, until there are about this
+/// many operations. More would hide the loop's overhead and the ops' latency better, but spill registers.
+const OPERATIONS_PER_TURN: usize = 96;
+const MOST_UNROLLED: usize = 8;
+/// The most vectors of rows side by side. With 64-bit values it is half of this, as each takes two registers.
+const MOST_VECTORS: usize = 4;
+/// The most rows in a part. A larger one has less overhead, but leaves the cache and delays an interruption.
 const LARGEST_PART: usize = 4096;
 /// A step that loops may take all its turns, which last some tens of milliseconds for each vector.
 const LARGEST_LOOPING_PART: usize = 128;
+/// Parts differ in cost as their rows stop, so each thread has several, which others can steal.
 const PARTS_PER_THREAD: usize = 16;
+/// The most parts that a thread takes at once. They share its scratch memory, but cannot be stolen.
+const PARTS_PER_TASK: usize = 4;
+/// Fewer rows than this are cheap to copy, and are cut into even parts after every batch.
+const FEW_ROWS: usize = 1 << 16;
+/// More are copied only once their parts have shrunk by this factor.
+const MOST_THINNING: usize = 16;
+/// The routine's inputs that all rows share: the number of steps, and whether the rows have yet to start.
+const FIXED_INPUTS: usize = 2;
 
 pub(crate) struct CpuEngine {
     routine: Routine,
@@ -34,14 +54,14 @@ pub(crate) struct CpuEngine {
     /// By rising id, once the rows have started.
     parts: Option<Vec<Vec<u32>>>,
     /// The batch that an interruption has left unfinished.
-    unfinished: Option<Batch>,
+    unfinished: Option<OpenBatch>,
     /// The most rows in a part, which cannot be interrupted.
     largest_part: usize,
     cadence: Cadence,
 }
 
 /// Some steps, and how far the parts are with them.
-struct Batch {
+struct OpenBatch {
     steps: Range<u64>,
     is_fresh: bool,
     parts: Vec<Part>,
@@ -65,33 +85,51 @@ struct Scratch<'a> {
 
 impl CpuEngine {
     pub fn new(blueprint: &Blueprint, steps: Range<u64>, width: Width, tuning: Tuning) -> Result<Self, Error> {
-        let (operations, loops) = blueprint.weight();
-        let vectors = if blueprint.uses(|ty| ty.bits() == 64) { 2 } else { 4 }.min(1 + 96 / operations);
-        let mut native =
-            trommel_cpu::Blueprint { fixed: 2, stepped: vectors * blueprint.row_words, ..Default::default() };
+        let operations = blueprint.operations();
+        let has_loops = blueprint.loops() > 0;
+        let most_vectors = if blueprint.uses(|ty| ty.bits() == 64) { MOST_VECTORS / 2 } else { MOST_VECTORS };
+        let vectors = most_vectors.min(1 + OPERATIONS_PER_TURN / operations);
+        let unrolled = (OPERATIONS_PER_TURN / operations).clamp(1, MOST_UNROLLED) as u32;
+
+        // Inputs and outputs lie word by word: the first word of every row of a group, then the second, and so on.
+        let stepped = vectors * blueprint.row_words;
+        let mut native = trommel_cpu::Blueprint { fixed: FIXED_INPUTS, stepped, ..Default::default() };
         let graph = &mut native.graph;
         let [count, is_fresh] = [0, 1].map(|number| graph.word_input(number));
-        let row = |vector| {
-            (0..blueprint.row_words).map(|word| graph.word_input((2 + word * vectors + vector) as u32)).collect()
-        };
-        let (rows, unrolled) = ((0..vectors).map(row).collect::<Vec<_>>(), (96 / operations).clamp(1, 8) as u32);
-        let (is_fresh, fence) = (graph.join_words(Type::Bool, &[is_fresh]), graph.word(0));
-        let (outcomes, unmasked) =
-            StepLoop { blueprint, unrolled, budget: BUDGET, steps: count, is_fresh, fence }.build(graph, &rows);
-        let (mut words, mut firsts) = (Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        for vector in 0..vectors {
+            let inputs = (0..blueprint.row_words).map(|word| FIXED_INPUTS + word * vectors + vector);
+            rows.push(inputs.map(|input| graph.word_input(input as u32)).collect());
+        }
+        let is_fresh = graph.join_words(Type::Bool, &[is_fresh]);
+        // No driver rearranges this arithmetic, so the fence is a constant, which folds away.
+        let fence = graph.word(0);
+        let step_loop = StepLoop { blueprint, unrolled, budget: BUDGET, steps: count, is_fresh, fence };
+        let (outcomes, unmasked) = step_loop.build(graph, &rows);
+
+        let mut outputs = Vec::new();
+        // The first word of each variable among a row's outputs, which is the same in every vector.
+        let mut firsts = Vec::new();
         for outcome in outcomes {
-            let own = words.push_mut(vec![outcome.taken, outcome.id]);
+            let mut words = vec![outcome.taken, outcome.id];
             firsts.clear();
             for variable in outcome.variables {
-                firsts.push(own.len());
-                own.extend(graph.to_words(variable));
+                firsts.push(words.len());
+                words.extend(graph.to_words(variable));
             }
+            outputs.push(words);
         }
-        let fields = blueprint.record.fields.iter().flat_map(|&(own, _, ty, _)| firsts[own]..firsts[own] + ty.words());
-        let (stored, recorded) = (words[0].len(), [1].into_iter().chain(fields).collect());
-        (native.stored, native.unmasked) =
-            ((0..stored).flat_map(|word| words.iter().map(move |own| own[word])).collect(), unmasked);
-        let least = if loops == 0 { (LEAST_OPERATIONS / operations).min(256) } else { 1 };
+        let stored = outputs[0].len();
+        native.stored = (0..stored).flat_map(|word| outputs.iter().map(move |words| words[word])).collect();
+        native.unmasked = unmasked;
+        // The id, and then the fields.
+        let mut recorded = vec![1];
+        for field in &blueprint.record.fields {
+            let first = firsts[field.in_transition];
+            recorded.extend(first..first + field.ty.words());
+        }
+
+        let least = if has_loops { 1 } else { (LEAST_OPERATIONS / operations).min(LONGEST_FIRST_BATCH) };
         Ok(CpuEngine {
             routine: Routine::compile(native, width)?,
             group: vectors * width.lanes(),
@@ -100,15 +138,14 @@ impl CpuEngine {
             recorded,
             parts: None,
             unfinished: None,
-            largest_part: if loops == 0 { LARGEST_PART } else { LARGEST_LOOPING_PART },
-            cadence: Cadence::new(steps, lengths(least, usize::MAX, tuning)),
+            largest_part: if has_loops { LARGEST_LOOPING_PART } else { LARGEST_PART },
+            cadence: Cadence::new(steps, batch_lengths(least, usize::MAX, tuning)),
         })
     }
 
     fn part_length(&self, population: usize) -> usize {
-        (population / (PARTS_PER_THREAD * rayon::current_num_threads()))
-            .clamp(1, self.largest_part)
-            .next_multiple_of(self.group)
+        let parts = PARTS_PER_THREAD * rayon::current_num_threads();
+        (population / parts).clamp(1, self.largest_part).next_multiple_of(self.group)
     }
 
     /// The rows that have started and still run.
@@ -121,14 +158,17 @@ impl CpuEngine {
         (self.parts.as_deref().unwrap_or_default().concat(), self.cadence.remaining())
     }
 
-    fn next_batch(&mut self, population: usize) -> Option<Batch> {
+    fn next_batch(&mut self, population: usize) -> Option<OpenBatch> {
         let parts = self.parts.take();
-        let steps = self.cadence.next(false).filter(|_| parts.as_ref().is_none_or(|parts| !parts.is_empty()))?;
+        let steps = self.cadence.next(false)?;
+        if parts.as_ref().is_some_and(Vec::is_empty) {
+            return None;
+        }
         let length = self.part_length(population);
         let unseeded = |first: usize| Part::Unseeded(first..population.min(first + length));
         Some(match parts {
-            Some(parts) => Batch { steps, is_fresh: false, parts: parts.into_iter().map(Part::Waiting).collect() },
-            None => Batch { steps, is_fresh: true, parts: (0..population).step_by(length).map(unseeded).collect() },
+            Some(parts) => OpenBatch { steps, is_fresh: false, parts: parts.into_iter().map(Part::Waiting).collect() },
+            None => OpenBatch { steps, is_fresh: true, parts: (0..population).step_by(length).map(unseeded).collect() },
         })
     }
 
@@ -138,11 +178,11 @@ impl CpuEngine {
         blueprint: &Blueprint,
         starters: &Starters,
         interrupt: &Interrupt,
-    ) -> Result<Option<Leg>, Error> {
+    ) -> Result<Option<BatchOutput>, Error> {
         let began = Instant::now();
         let was_interrupted = self.unfinished.is_some();
         let batch = self.unfinished.take().or_else(|| self.next_batch(starters.size() as usize));
-        let Some(Batch { steps, is_fresh, mut parts }) = batch else { return Ok(None) };
+        let Some(OpenBatch { steps, is_fresh, mut parts }) = batch else { return Ok(None) };
         let scratch = || Scratch { runner: self.routine.runner(), input: Vec::new(), output: Vec::new() };
         let run = |scratch: &mut Scratch<'_>, part: &mut Part| {
             if interrupt.is_due() {
@@ -159,13 +199,15 @@ impl CpuEngine {
             };
             scratch.runner.fix(&[(steps.end - steps.start) as u32, is_fresh.into()]);
             let records = self.run(&mut rows, &steps, scratch);
+            // Many rows may stop in their first batch, and a copy gives their memory back.
             *part = Part::Done(if is_fresh { rows.to_vec() } else { rows }, records);
             Ok(())
         };
-        if let Err(error) = parts.par_iter_mut().with_max_len(4).try_for_each_init(scratch, run) {
-            self.unfinished = Some(Batch { steps, is_fresh, parts });
+        if let Err(error) = parts.par_iter_mut().with_max_len(PARTS_PER_TASK).try_for_each_init(scratch, run) {
+            self.unfinished = Some(OpenBatch { steps, is_fresh, parts });
             return Err(error);
         }
+        // The time of the rest of a batch says nothing about a whole one.
         if !was_interrupted {
             self.cadence.learn(steps.end - steps.start, began.elapsed());
         }
@@ -174,14 +216,14 @@ impl CpuEngine {
         self.parts = Some(self.regrouped(parts));
         let width = 1 + self.recorded.len();
         let records = merged(&records, width, &steps);
-        Ok(Some(Leg { steps, stopped: records.len() / width, records }))
+        Ok(Some(BatchOutput { steps, stopped: records.len() / width, records }))
     }
 
     /// Cuts the rows into new parts, if they are few or the parts have thinned out.
     fn regrouped(&self, parts: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
         let population = parts.iter().map(Vec::len).sum::<usize>() / self.row_words;
         let length = self.part_length(population);
-        if population >= 1 << 16 && parts.len() * length <= 16 * population {
+        if population >= FEW_ROWS && parts.len() * length <= MOST_THINNING * population {
             return parts;
         }
         parts.concat().par_chunks(length * self.row_words).map(<[_]>::to_vec).collect()
@@ -191,24 +233,31 @@ impl CpuEngine {
     fn run(&self, part: &mut Vec<u32>, steps: &Range<u64>, scratch: &mut Scratch<'_>) -> Vec<u32> {
         let Scratch { runner, input, output } = scratch;
         let CpuEngine { group, row_words, stored, .. } = *self;
-        let (rows, count) = (part.len() / row_words, (steps.end - steps.start) as u32);
+        let rows = part.len() / row_words;
+        let count = (steps.end - steps.start) as u32;
         input.resize(rows.next_multiple_of(group) * row_words, 0);
         output.resize(rows.next_multiple_of(group) * stored, 0);
+        // Each group is transposed, so that a vector holds the same word of several rows.
         for (rows, vectors) in part.chunks(group * row_words).zip(input.chunks_mut(group * row_words)) {
             vectors[..group].fill(ABSENT);
             for (word, vector) in vectors.chunks_mut(group).enumerate() {
-                vector.iter_mut().zip(rows.chunks(row_words)).for_each(|(lane, row)| *lane = row[word]);
+                for (lane, row) in vector.iter_mut().zip(rows.chunks(row_words)) {
+                    *lane = row[word];
+                }
             }
         }
         runner.run(rows.div_ceil(group), input, output);
-        let (mut records, mut kept) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut kept = 0;
         let lanes = output.chunks(group * stored).flat_map(|vectors| (0..group).map(move |lane| &vectors[lane..]));
         for (row, words) in lanes.take(rows).enumerate() {
-            if words[0] < count {
-                records.push(steps.start as u32 + words[0]);
+            let taken = words[0];
+            if taken < count {
+                records.push(steps.start as u32 + taken);
                 records.extend(self.recorded.iter().map(|word| words[word * group]));
                 continue;
             }
+            // The id and the variables come from the routine. The givens after them only move up.
             for word in 0..row_words {
                 part[kept + word] =
                     if word + 1 < stored { words[(word + 1) * group] } else { part[row * row_words + word] };
@@ -222,20 +271,34 @@ impl CpuEngine {
 
 /// Joins lists of records that follow one another by id, and sorts them by step.
 fn merged(lists: &[Vec<u32>], width: usize, steps: &Range<u64>) -> Vec<u32> {
-    let (words, length) = (lists.iter().map(Vec::len).sum(), (steps.end - steps.start) as usize);
+    let words = lists.iter().map(Vec::len).sum();
+    let length = (steps.end - steps.start) as usize;
     if length > words {
+        // A counter for each step would cost more than comparing so few records.
         let mut records = lists.concat();
         sort_records(&mut records, width);
         return records;
     }
-    let (mut places, mut sorted) = (vec![0; length], vec![0; words]);
-    let records =
-        || lists.iter().flat_map(|list| list.chunks_exact(width)).map(|it| ((it[0] - steps.start as u32) as usize, it));
-    records().for_each(|(step, _)| places[step] += width);
-    places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
-    for (step, record) in records() {
-        sorted[places[step]..].iter_mut().zip(record).for_each(|(to, &word)| *to = word);
-        places[step] += width;
+    // A counting sort by step. It is stable, so the records of a step stay in the order of their ids.
+    let step_in_batch = |record: &[u32]| (record[0] - steps.start as u32) as usize;
+    let mut places = vec![0; length];
+    for list in lists {
+        for record in list.chunks_exact(width) {
+            places[step_in_batch(record)] += width;
+        }
+    }
+    let mut start = 0;
+    for place in &mut places {
+        start += std::mem::replace(place, start);
+    }
+    let mut sorted = vec![0; words];
+    for record in lists.iter().flat_map(|list| list.chunks_exact(width)) {
+        let place = &mut places[step_in_batch(record)];
+        // Records are a few words long, for which `copy_from_slice` would be a call.
+        for (to, &word) in sorted[*place..].iter_mut().zip(record) {
+            *to = word;
+        }
+        *place += width;
     }
     sorted
 }

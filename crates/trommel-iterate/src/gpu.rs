@@ -11,15 +11,17 @@ use trommel_gpu::{Cadence, Feed, Gpu, Header, Program, Stream, StreamShape};
 use trommel_ir::Type;
 use trommel_search::{Error, Tuning};
 
+use crate::batch::{BatchOutput, batch_lengths};
 use crate::blueprint::Blueprint;
-use crate::kernel::{THREADS, head, shader, turn_limits};
-use crate::leg::{Leg, lengths};
+use crate::kernel::{THREADS, TurnLimits, head, shader};
 use crate::starters::Rows;
 
 /// The words of a binding at WebGPU's default limits.
 const BINDING_WORDS: usize = 1 << 25;
 /// The word of a log's header to which the count of the buffer that was filled is copied.
 const RUNNING: usize = Feed::FREE;
+/// The rows that a thread seeds at a time: enough to outweigh its copy of the interpreter.
+const SEEDED_ROWS: usize = 4096;
 
 struct Shard {
     population: u32,
@@ -31,6 +33,7 @@ struct Shard {
 impl Shard {
     fn encode(&mut self, encoder: &mut CommandEncoder, program: &Program, header: &Header) {
         let (buffer, bindings) = &self.buffers[0];
+        // The header is a few batches old, so more rows may have stopped. The kernel's spare threads do nothing.
         let at_most = self.population.saturating_sub(header.word(Header::COUNT));
         if at_most > 0 {
             encoder.clear_buffer(buffer, 0, Some(4 * head::WORDS as u64));
@@ -46,16 +49,18 @@ fn fill(gpu: &Gpu, buffer: &Buffer, blueprint: &Blueprint, rows: &Rows<'_>, own:
     let write =
         |word: usize, words: &[u32]| gpu.queue().write_buffer(buffer, 4 * word as u64, bytemuck::cast_slice(words));
     let width = blueprint.row_words;
-    write(0, &[own.len() as u32, matches!(rows, Rows::Fresh(_)).into(), own.start as u32]);
+    let is_fresh = matches!(rows, Rows::Fresh(_));
+    write(head::COUNT, &[own.len() as u32, is_fresh.into(), own.start as u32]);
     match rows {
         Rows::Running(rows) => write(head::WORDS, &rows[own.start * width..own.end * width]),
         Rows::Fresh(starters) if blueprint.stores_any() => {
-            const PART: usize = 4096;
             let mut words = vec![0; own.len() * width];
-            let parts = words.par_chunks_mut(PART * width).enumerate();
-            parts.for_each(|(part, rows)| blueprint.seed(starters, (own.start + part * PART) as u32, rows));
+            words.par_chunks_mut(SEEDED_ROWS * width).enumerate().for_each(|(part, rows)| {
+                blueprint.seed(starters, (own.start + part * SEEDED_ROWS) as u32, rows);
+            });
             write(head::WORDS, &words);
         }
+        // The kernel makes such rows from their ids alone.
         Rows::Fresh(_) => {}
     }
     // Lets the device take the upload, so that those of all the shards do not lie in host memory at once.
@@ -74,7 +79,7 @@ impl GpuEngine {
         !blueprint.uses(|ty| ty == Type::F64) || gpu.exact_capabilities().float64
     }
 
-    /// Starts on at least one row. If it `only_counts`, the legs hold no records.
+    /// Starts on at least one row. If it `only_counts`, its batches give no records.
     pub fn new(
         gpu: &Gpu,
         blueprint: &Blueprint,
@@ -83,7 +88,8 @@ impl GpuEngine {
         only_counts: bool,
         tuning: Tuning,
     ) -> Result<Self, Error> {
-        let (adapter, width) = (gpu.adapter(), blueprint.row_words);
+        let adapter = gpu.adapter();
+        let width = blueprint.row_words;
         let capabilities =
             if blueprint.uses(|ty| ty == Type::F64) { gpu.exact_capabilities() } else { adapter.capabilities };
         let program = Program::compile(gpu, &shader(blueprint, capabilities, adapter.is_software)?)?;
@@ -92,42 +98,46 @@ impl GpuEngine {
             Rows::Running(rows) => rows.len() / width,
         };
         let largest = ((BINDING_WORDS - Header::WORDS) / width.max(blueprint.record.words)) as u128;
-        let size = population.div_ceil(population.div_ceil(largest.min(tuning.most_candidates).max(1) as usize));
+        // As few shards as will do, all of about one size.
+        let shard_count = population.div_ceil(largest.min(tuning.most_candidates).max(1) as usize);
+        let size = population.div_ceil(shard_count);
         let parts: Vec<_> = (0..population).step_by(size).map(|first| first..population.min(first + size)).collect();
         let shape = StreamShape::new(blueprint.record.words, parts.iter().map(Range::len).collect());
         let staging_words = tuning.staging_bytes.map_or(shape.staging_words, |bytes| bytes / 4);
         let stream = Stream::new(gpu, StreamShape { staging_words, only_counts, ..shape })?;
         let shard = |(own, log): (Range<usize>, &Buffer)| {
             let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-            let (buffers, population) =
-                ([(); 2].map(|()| gpu.buffer("buffer", head::WORDS + own.len() * width, usage)), own.len());
+            let population = own.len() as u32;
+            let buffers = [(); 2].map(|()| gpu.buffer("rows", head::WORDS + own.len() * width, usage));
             fill(gpu, &buffers[1], blueprint, rows, own);
-            let buffers =
-                [0, 1].map(|to| (buffers[to].clone(), program.bind(gpu, &[log, &buffers[1 - to], &buffers[to]])));
-            gpu.check().map(|()| Shard { population: population as u32, log: log.clone(), buffers })
+            let bindings = |to: usize| program.bind(gpu, &[log, &buffers[1 - to], &buffers[to]]);
+            let buffers = [0, 1].map(|to| (buffers[to].clone(), bindings(to)));
+            gpu.check().map(|()| Shard { population, log: log.clone(), buffers })
         };
         let mut shards = parts.into_iter().zip(stream.logs()).map(shard).collect::<Result<Vec<_>, _>>()?;
-        let ((_, loops), (budget, turns)) = (blueprint.weight(), turn_limits(adapter.is_software));
-        let cadence = Cadence::new(steps, lengths(1, turns / (1 + loops * budget as usize), tuning));
+        let limits = TurnLimits::new(adapter.is_software);
+        let turns_per_step = 1 + blueprint.loops() * limits.per_statement as usize;
+        let cadence = Cadence::new(steps, batch_lengths(1, limits.per_batch / turns_per_step, tuning));
         let feed = Feed::start(stream, cadence, move |encoder, headers| {
-            shards.iter_mut().zip(headers).for_each(|(shard, header)| shard.encode(encoder, &program, header));
+            for (shard, header) in shards.iter_mut().zip(headers) {
+                shard.encode(encoder, &program, header);
+            }
         });
         Ok(GpuEngine { feed, population, stopped: 0 })
     }
 
     /// Waits for the next batch, unless there is nothing more to do.
-    pub fn next(&mut self) -> Result<Option<Leg>, Error> {
+    pub fn next(&mut self) -> Result<Option<BatchOutput>, Error> {
         let Some(batch) = self.feed.next().transpose()? else { return Ok(None) };
-        let [stopped, running] =
-            [Header::COUNT, RUNNING].map(|word| batch.headers.iter().map(|it| it.word(word) as usize).sum::<usize>());
+        let total = |word| batch.headers.iter().map(|header| header.word(word) as usize).sum::<usize>();
+        let stopped = total(Header::COUNT);
+        let running = total(RUNNING);
+        // A driver that cuts a dispatch short reports nothing, but rows then go missing.
         if stopped + running != self.population {
             let account = format!("it accounts for {} of {} candidates", stopped + running, self.population);
             return Err(trommel_gpu::Error::Device(account).into());
         }
-        Ok(Some(Leg {
-            steps: batch.tag,
-            records: batch.records,
-            stopped: stopped - std::mem::replace(&mut self.stopped, stopped),
-        }))
+        let stopped_before = std::mem::replace(&mut self.stopped, stopped);
+        Ok(Some(BatchOutput { steps: batch.tag, records: batch.records, stopped: stopped - stopped_before }))
     }
 }

@@ -6,17 +6,18 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use trommel_ir::{Interpreter, Value};
+use trommel_search::{Error, Interrupt};
 use trommel_space::{Dynamics, LOOP_BUDGET, load_inputs};
 
 use crate::blueprint::{Blueprint, STRAY};
 use crate::starters::Starters;
-use trommel_search::{Error, Interrupt};
+use crate::wave::step_of;
 
 struct Stray {
     id: u32,
     /// The step whose test comes next.
     step: u64,
-    /// Those of the host's rule.
+    /// Those of the host's transition.
     inputs: Vec<Value>,
     fate: Fate,
 }
@@ -37,22 +38,26 @@ pub(crate) struct Overrun {
     pub place: usize,
 }
 
-/// The first overrun that any thread has met, and its step for a quick look.
-struct FirstOverrun(Mutex<Option<Overrun>>, AtomicU64);
+/// The first overrun that any thread has met.
+struct FirstOverrun {
+    overrun: Mutex<Option<Overrun>>,
+    /// Its step, which spares nearly every look the lock.
+    step: AtomicU64,
+}
 
 impl FirstOverrun {
     fn get(&self) -> Option<Overrun> {
-        *self.0.lock().expect("no holder panics")
+        *self.overrun.lock().expect("no holder panics")
     }
 
     fn offer(&self, overrun: Overrun) {
-        let mut first = self.0.lock().expect("no holder panics");
+        let mut first = self.overrun.lock().expect("no holder panics");
         *first = Some(first.map_or(overrun, |first| first.min(overrun)));
-        self.1.fetch_min(overrun.step, Ordering::Relaxed);
+        self.step.fetch_min(overrun.step, Ordering::Relaxed);
     }
 
     fn precedes(&self, stray: &Stray) -> bool {
-        self.1.load(Ordering::Relaxed) <= stray.step
+        self.step.load(Ordering::Relaxed) <= stray.step
             && self.get().is_some_and(|it| (it.step, it.id) < (stray.step, stray.id))
     }
 }
@@ -70,13 +75,14 @@ pub(crate) struct Host {
 
 impl Host {
     pub fn new(blueprint: &Blueprint, last_step: u64) -> Host {
-        let rule = &blueprint.host;
-        let Dynamics { ref variables, is_done, is_faulty, test_stuck, step_stuck } = rule.dynamics;
+        let transition = &blueprint.host;
+        let Dynamics { ref variables, is_done, is_faulty, test_stuck, step_stuck } = transition.dynamics;
+        let sources = [&transition.start_sources[..], &transition.given_sources].concat();
         let next: Vec<_> = [step_stuck].into_iter().chain(variables.iter().map(|variable| variable.next)).collect();
         Host {
-            seeder: Interpreter::new(&blueprint.source, &[&rule.start_sources[..], &rule.given_sources].concat()),
-            test: Interpreter::new(&rule.graph, &[test_stuck, is_done, is_faulty]),
-            step: Interpreter::new(&rule.graph, &next),
+            seeder: Interpreter::new(&blueprint.source, &sources),
+            test: Interpreter::new(&transition.graph, &[test_stuck, is_done, is_faulty]),
+            step: Interpreter::new(&transition.graph, &next),
             variables: variables.len(),
             last_step,
             strays: Vec::new(),
@@ -93,7 +99,8 @@ impl Host {
         seeder.run(&inputs);
         let mut inputs: Vec<_> =
             (0..self.variables + blueprint.host.givens.len()).map(|it| seeder.output(it)).collect();
-        inputs.splice(self.variables..self.variables, [Value::int(LOOP_BUDGET.into()), Value::float(-0.0)]);
+        // The budget and the fence lie between the variables and the givens.
+        inputs.splice(self.variables..self.variables, [Value::int(LOOP_BUDGET.into()), Value::int(0)]);
         Stray { id, step: 0, inputs, fate: Fate::Running }
     }
 
@@ -112,12 +119,13 @@ impl Host {
         steps: &Range<u64>,
         records: &mut Vec<u32>,
     ) -> usize {
-        let (format, is_stray) = (&blueprint.record, |record: &&[u32]| record[1] & STRAY != 0);
+        let format = &blueprint.record;
+        let is_stray = |record: &&[u32]| record[1] & STRAY != 0;
         let stray = |seeder: &mut Interpreter, record: &[u32]| {
             let mut stray = self.fresh(seeder, blueprint, starters, record[1] & !STRAY);
-            stray.step = crate::wave::step_of(steps, record);
-            for &(own, _, ty, word) in &format.fields {
-                stray.inputs[own] = Value::from_words(ty, &record[word..][..ty.words()]);
+            stray.step = step_of(steps, record);
+            for field in &format.fields {
+                stray.inputs[field.in_transition] = field.read(record);
             }
             stray
         };
@@ -140,7 +148,7 @@ impl Host {
         records: &mut Vec<u32>,
         interrupt: &Interrupt,
     ) -> Result<(Vec<u64>, Option<Overrun>), Error> {
-        let first = FirstOverrun(Mutex::new(None), AtomicU64::new(u64::MAX));
+        let first = FirstOverrun { overrun: Mutex::new(None), step: AtomicU64::new(u64::MAX) };
         let mut strays = std::mem::take(&mut self.strays);
         let interpreters = || [self.test.clone(), self.step.clone()];
         let walked = strays.par_iter_mut().try_for_each_init(interpreters, |interpreters, stray| {
@@ -157,12 +165,15 @@ impl Host {
                 continue;
             }
             records.extend([step as u32, id]);
-            records.extend(blueprint.record.fields.iter().flat_map(|&(own, _, ty, _)| inputs[own].to_words(ty)));
+            for field in &blueprint.record.fields {
+                records.extend(inputs[field.in_transition].to_words(field.ty));
+            }
         }
         self.strays = strays;
         Ok((dropped, first.get()))
     }
 
+    /// Tests and steps one stray until it stops, reaches `end`, or is past an overrun.
     fn walk(
         &self,
         stray: &mut Stray,
@@ -176,13 +187,16 @@ impl Host {
             if interrupt.is_due() || !interpreter.run_unless(&stray.inputs, &|| interrupt.is_due()) {
                 return Err(Error::Interrupted);
             }
+            // The first output is zero, or else the place of the loop that ran out, counted from one.
             let Some(place) = (interpreter.output(0).as_int() as usize).checked_sub(1) else { return Ok(true) };
             first.offer(Overrun { step: stray.step, id: stray.id, place });
             Ok(false)
         };
         while stray.step < end && !first.precedes(stray) && completes(test, stray)? {
-            if test.output(1).as_bool() || test.output(2).as_bool() {
-                stray.fate = if test.output(1).as_bool() { Fate::Done } else { Fate::Dropped };
+            let is_done = test.output(1).as_bool();
+            let is_faulty = test.output(2).as_bool();
+            if is_done || is_faulty {
+                stray.fate = if is_done { Fate::Done } else { Fate::Dropped };
                 break;
             }
             if stray.step == self.last_step || !completes(step, stray)? {

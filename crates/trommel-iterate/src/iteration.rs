@@ -7,16 +7,24 @@ use trommel_ir::Type;
 use trommel_search::{
     Backend, Error, GPU_OPENING, Goal, Options, Origin, Precision, Processor, Search, Settings, Threads,
 };
-use trommel_space::{Dynamics, Problem};
+use trommel_space::Problem;
 
 use crate::blueprint::Blueprint;
 use crate::run::{Release, Run};
 use crate::starters::Starters;
 use crate::{Wave, kernel};
 
-/// The most candidates that can run at once, and the most words that their rows can have together.
+/// The most candidates that can run at once. Each holds memory until it stops, and its id must leave the top bit of a
+/// word free to mark a stray.
 const MOST_CANDIDATES: u128 = 1 << 28;
+/// The most words that their rows can have together: 8 GiB.
 const MOST_WORDS: u128 = 1 << 31;
+/// The candidates may all finish long before the last step, so the rest of a run is expected to take at most this many
+/// times as long as it has taken so far.
+const FARTHEST_FORECAST: u32 = 8;
+/// A run moves to a GPU if its rest would take this many times as long as opening one. The margin is for the time
+/// that the GPU itself then needs.
+const GPU_PAYBACK: f64 = 1.5;
 
 /// How far an iteration has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -41,9 +49,26 @@ impl Standing {
     }
 }
 
+/// A search for the candidates that meet the requirements.
+struct Listing<'a> {
+    search: Search<'a>,
+    blueprint: Blueprint,
+    numbers: Vec<u128>,
+}
+
+impl Listing<'_> {
+    /// Searches for a moment, counts what it finds as started, and says whether the list is complete.
+    fn advance(&mut self, standing: &mut Standing) -> Result<bool, Error> {
+        let Some(results) = self.search.advance()? else { return Ok(true) };
+        standing.started += results.numbers().len() as u128;
+        check_population(&self.blueprint, standing.started)?;
+        self.numbers.extend(results.numbers());
+        Ok(false)
+    }
+}
+
 enum Phase<'a> {
-    /// A search lists the candidates that meet the requirements.
-    Listing(Box<(Search<'a>, Blueprint)>, Vec<u128>),
+    Listing(Box<Listing<'a>>),
     Running(Box<Run>),
     Ended,
 }
@@ -63,7 +88,8 @@ pub struct Iteration<'a> {
 }
 
 /// The blueprint, the candidates of the range, and whether all of those start. If not, only a search can tell which do.
-fn prepare(problem: &Problem, dynamics: &Dynamics, options: &Options) -> Result<(Blueprint, Range<u128>, bool), Error> {
+fn prepare(problem: &Problem, options: &Options) -> Result<(Blueprint, Range<u128>, bool), Error> {
+    let dynamics = problem.dynamics.as_ref().ok_or(Error::NoState)?;
     let numbers = options.numbers(&problem.space)?;
     let all_start = problem.admits_all();
     let real = match options.precision {
@@ -76,7 +102,7 @@ fn prepare(problem: &Problem, dynamics: &Dynamics, options: &Options) -> Result<
 /// The WGSL with which a GPU would iterate.
 pub fn shader(problem: &Problem, settings: &Settings) -> Result<String, Error> {
     let options = Options::of(settings);
-    let (blueprint, ..) = prepare(problem, problem.dynamics.as_ref().ok_or(Error::NoState)?, options)?;
+    let (blueprint, ..) = prepare(problem, options)?;
     Ok(kernel::shader(&blueprint, options.capabilities(), false)?.source().to_owned())
 }
 
@@ -89,8 +115,7 @@ impl<'a> Iteration<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
         let options = Options::of(settings);
-        let (blueprint, numbers, all_start) =
-            prepare(problem, problem.dynamics.as_ref().ok_or(Error::NoState)?, options)?;
+        let (blueprint, numbers, all_start) = prepare(problem, options)?;
         let candidates = numbers.end - numbers.start;
         check_population(&blueprint, if all_start { candidates } else { 0 })?;
         let threads = Threads::new(options)?;
@@ -106,36 +131,28 @@ impl<'a> Iteration<'a> {
             failure: None,
         };
         if all_start {
-            iteration.start(blueprint, Starters::Run(numbers))?;
+            iteration.start(blueprint, Starters::Range(numbers))?;
         } else {
             let search = Search::start(problem, &iteration.listing_settings().goal(Goal::All), Origin::Beginning)?;
-            iteration.phase = Phase::Listing(Box::new((search, blueprint)), Vec::new());
+            iteration.phase = Phase::Listing(Box::new(Listing { search, blueprint, numbers: Vec::new() }));
         }
         Ok(iteration)
     }
 
+    /// The search shares the iteration's GPU, so that none is opened twice.
     fn listing_settings(&self) -> Settings {
-        match &self.processor {
-            Processor::Gpu(gpu) => self.settings.clone().backend(Backend::Device(gpu.clone())),
-            _ => self.settings.clone(),
-        }
+        let settings = self.settings.clone();
+        let Processor::Gpu(gpu) = &self.processor else { return settings };
+        settings.backend(Backend::Device(gpu.clone()))
     }
 
     fn start(&mut self, blueprint: Blueprint, starters: Starters) -> Result<(), Error> {
-        let (last_step, only_counts) =
-            (Options::of(&self.settings).max_steps.unwrap_or(u64::MAX), self.goal == Goal::Count);
+        let options = Options::of(&self.settings);
+        let last_step = options.max_steps.unwrap_or(u64::MAX);
+        let only_counts = self.goal == Goal::Count;
         self.standing.started = starters.size();
         if starters.size() > 0 && self.goal != Goal::Top(0) {
-            let start = || {
-                Run::new(
-                    blueprint,
-                    starters,
-                    last_step,
-                    &self.processor,
-                    only_counts,
-                    Options::of(&self.settings).tuning,
-                )
-            };
+            let start = || Run::new(blueprint, starters, last_step, &self.processor, only_counts, options.tuning);
             self.phase = Phase::Running(Box::new(self.threads.run(start)?));
         }
         Ok(())
@@ -159,71 +176,76 @@ impl<'a> Iteration<'a> {
     /// Works for some tens of milliseconds, and returns the candidates that have finished since the last call, or
     /// none at the end. After an error other than an interruption, every call returns it again.
     pub fn advance(&mut self) -> Result<Option<Wave>, Error> {
-        self.failure.clone().map_or(Ok(()), Err)?;
-        let mut phase = std::mem::replace(&mut self.phase, Phase::Ended);
-        let outcome = match &mut phase {
-            Phase::Ended => return Ok(None),
-            _ if Options::of(&self.settings).interrupt.is_due() => Err(Error::Interrupted),
-            Phase::Listing(listing, numbers) => self.list(listing, numbers),
-            Phase::Running(run) => self.run(run),
-        };
-        match outcome {
-            Ok((wave, true)) => {
-                self.phase = phase;
-                Ok(wave)
-            }
-            Ok((wave, false)) => {
-                if let Phase::Listing(listing, numbers) = phase {
-                    self.start(listing.1, Starters::Listed(numbers))
-                        .inspect_err(|error| self.failure = Some(error.clone()))?;
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        let outcome = self.advance_phase();
+        if let Err(error) = &outcome
+            && *error != Error::Interrupted
+        {
+            self.failure = Some(error.clone());
+            self.phase = Phase::Ended;
+        }
+        outcome
+    }
+
+    /// A phase that is interrupted keeps its work, and goes on with it in the next call.
+    fn advance_phase(&mut self) -> Result<Option<Wave>, Error> {
+        let interrupt = &Options::of(&self.settings).interrupt;
+        match &mut self.phase {
+            Phase::Ended => Ok(None),
+            Phase::Listing(_) | Phase::Running(_) if interrupt.is_due() => Err(Error::Interrupted),
+            Phase::Listing(listing) => {
+                let is_complete = listing.advance(&mut self.standing)?;
+                if is_complete && let Phase::Listing(listing) = std::mem::replace(&mut self.phase, Phase::Ended) {
+                    self.start(listing.blueprint, Starters::Listed(listing.numbers))?;
                 }
-                Ok(wave)
+                Ok(Some(Wave::default()))
             }
-            Err(Error::Interrupted) => {
-                self.phase = phase;
-                Err(Error::Interrupted)
+            Phase::Running(run) => {
+                let began = Instant::now();
+                let Some(release) = self.threads.run(|| run.advance(interrupt))? else {
+                    self.phase = Phase::Ended;
+                    return Ok(None);
+                };
+                Ok(Some(self.take_release(release, began.elapsed())))
             }
-            Err(error) => Err(self.failure.insert(error).clone()),
         }
     }
 
-    /// Each of these two takes a step of its phase, and says whether the phase goes on.
-    fn list(
-        &mut self,
-        listing: &mut (Search<'a>, Blueprint),
-        numbers: &mut Vec<u128>,
-    ) -> Result<(Option<Wave>, bool), Error> {
-        let Some(results) = listing.0.advance()? else { return Ok((Some(Wave::default()), false)) };
-        self.standing.started += results.numbers().len() as u128;
-        check_population(&listing.1, self.standing.started)?;
-        numbers.extend(results.numbers());
-        Ok((Some(Wave::default()), true))
-    }
-
-    fn run(&mut self, run: &mut Run) -> Result<(Option<Wave>, bool), Error> {
-        let began = Instant::now();
-        let release = self.threads.run(|| run.advance(&Options::of(&self.settings).interrupt))?;
-        let Some(Release { mut wave, finished, dropped, overrun }) = release else { return Ok((None, false)) };
-        let wanted =
-            if let Goal::Top(wanted) = self.goal { wanted - self.standing.finished as usize } else { usize::MAX };
-        wave.records.truncate(if self.goal == Goal::Count { 0 } else { finished.min(wanted) * wave.format.words });
-        self.standing.finished += finished.min(wanted) as u128;
+    /// Counts a release, cuts its wave down to what the goal wants, and ends the run if nothing more is to come.
+    fn take_release(&mut self, release: Release, took: Duration) -> Wave {
+        let Release { mut wave, finished, dropped, overrun } = release;
+        let wanted = match self.goal {
+            Goal::Top(most) => most - self.standing.finished as usize,
+            Goal::All | Goal::Count => usize::MAX,
+        };
+        let counted = finished.min(wanted);
+        let given = if self.goal == Goal::Count { 0 } else { counted };
+        wave.records.truncate(given * wave.format.words);
+        self.standing.finished += counted as u128;
         self.standing.dropped += dropped as u128;
         self.standing.steps = wave.steps.end;
         if finished >= wanted {
-            return Ok((Some(wave), false));
+            self.phase = Phase::Ended;
+            return wave;
         }
+        // The wave lies before the overrun and is right, so the error waits for the next call.
         self.failure = overrun.map(|place| Error::overrun(self.problem, place));
-        self.consider_gpu(run, began.elapsed());
-        Ok((Some(wave), self.standing.running() > 0))
+        self.consider_gpu(took);
+        if self.standing.running() == 0 {
+            self.phase = Phase::Ended;
+        }
+        wave
     }
 
     /// Moves to a hardware GPU, if `auto` expects the rest to outlast opening one.
-    fn consider_gpu(&mut self, run: &mut Run, took: Duration) {
+    fn consider_gpu(&mut self, took: Duration) {
+        let Phase::Running(run) = &mut self.phase else { return };
         let Some(worked) = &mut self.trial else { return };
         *worked += took;
-        // The candidates may all finish long before the last step, so the time so far limits the forecast.
-        if run.work_for_gpu().is_some_and(|rest| rest.min(8 * *worked) > GPU_OPENING.mul_f64(1.5)) {
+        let forecast = run.work_for_gpu().map(|rest| rest.min(FARTHEST_FORECAST * *worked));
+        if forecast.is_some_and(|rest| rest > GPU_OPENING.mul_f64(GPU_PAYBACK)) {
             self.trial = None;
             if let Some(Processor::Gpu(gpu)) = Processor::hardware_gpu(Options::of(&self.settings))
                 && run.move_to(&gpu)

@@ -7,10 +7,16 @@ use trommel_search::Error;
 use crate::blueprint::Blueprint;
 use crate::step_loop::StepLoop;
 
+/// The threads of a workgroup: whole subgroups on any GPU, and within WebGPU's default limit.
 pub(crate) const THREADS: u32 = 128;
+/// A short step is repeated in the loop until a turn has about this many operations. More would hide the loop's test
+/// better, but take longer to compile and compute further past a row's last step.
+const OPERATIONS_PER_TURN: usize = 384;
+const MOST_UNROLLED: usize = 32;
 
-/// The words at the start of a buffer.
+/// The words at the start of a buffer of rows.
 pub(crate) mod head {
+    /// How many rows follow.
     pub const COUNT: usize = 0;
     /// Whether its rows have yet to start. Their ids then count up from the next word.
     pub const IS_FRESH: usize = 1;
@@ -20,10 +26,24 @@ pub(crate) mod head {
     pub const WORDS: usize = 4;
 }
 
-/// The loop turns that one statement may take, and those of a thread in a batch.
-pub(crate) fn turn_limits(is_software: bool) -> (u32, usize) {
-    // Mesa's software GPU silently ends a thread's loops after 65,535 turns in all.
-    if is_software { (1000, 30_000) } else { (1 << 14, 1 << 22) }
+/// How long a thread may loop.
+pub(crate) struct TurnLimits {
+    /// The turns of the loops of one statement. A candidate that needs more becomes a stray.
+    pub per_statement: u32,
+    /// All the turns of a batch, of which each step is one.
+    pub per_batch: usize,
+}
+
+impl TurnLimits {
+    pub fn new(is_software: bool) -> TurnLimits {
+        if is_software {
+            // Mesa's software GPU silently ends a thread's loops after 65,535 turns in all.
+            TurnLimits { per_statement: 1000, per_batch: 30_000 }
+        } else {
+            // Higher limits would make fewer strays, but a driver's watchdog ends a dispatch that runs for seconds.
+            TurnLimits { per_statement: 1 << 14, per_batch: 1 << 22 }
+        }
+    }
 }
 
 #[expect(unsafe_code, reason = "wgpu's checks slow the loop of steps")]
@@ -31,7 +51,8 @@ pub(crate) fn shader(blueprint: &Blueprint, capabilities: Capabilities, is_softw
     let mut kernel = KernelBuilder::new(THREADS);
     let memories = [("log", Access::Atomic), ("before", Access::ReadOnly), ("after", Access::Atomic)];
     let [log, before, after] = memories.map(|(name, access)| kernel.memory(name, access));
-    let (group, local) = (kernel.builtin(Builtin::Workgroup), kernel.builtin(Builtin::Thread));
+    let group = kernel.builtin(Builtin::Workgroup);
+    let local = kernel.builtin(Builtin::Thread);
     let thread = kernel.scale_and_add(group, THREADS.into(), local);
     let [count, is_fresh, first_id, zero] = [head::COUNT, head::IS_FRESH, head::FIRST_ID, head::ZERO].map(|place| {
         let place = kernel.word(place as u32);
@@ -45,29 +66,39 @@ pub(crate) fn shader(blueprint: &Blueprint, capabilities: Capabilities, is_softw
         });
         let indices = places(kernel, head::WORDS, thread, blueprint.row_words);
         let mut row: Vec<_> = indices.into_iter().map(|index| kernel.load(before, index)).collect();
-        let (is_fresh, fresh_id) =
-            (kernel.join_words(Type::Bool, &[is_fresh]), kernel.binary(Op::Add, first_id, thread));
+        let is_fresh = kernel.join_words(Type::Bool, &[is_fresh]);
+        let fresh_id = kernel.binary(Op::Add, first_id, thread);
         row[0] = kernel.select(is_fresh, fresh_id, row[0]);
 
         let is_emulated = !capabilities.float64 && blueprint.uses(|ty| ty == Type::F64);
-        let unrolled = if is_emulated { 1 } else { (384 / blueprint.weight().0).clamp(1, 32) as u32 };
-        let (budget, fence) = (turn_limits(is_software).0, if capabilities.float64 { zero } else { kernel.word(0) });
+        // Each op on an emulated double is a long function, so such a step is long already.
+        let most_unrolled = if is_emulated { 1 } else { MOST_UNROLLED };
+        let unrolled = (OPERATIONS_PER_TURN / blueprint.operations()).clamp(1, most_unrolled) as u32;
+        let budget = TurnLimits::new(is_software).per_statement;
+        let fence = if capabilities.float64 { zero } else { kernel.word(0) };
         let step_loop = StepLoop { blueprint, unrolled, budget, steps, is_fresh, fence };
         let outcome = step_loop.build(kernel, std::slice::from_ref(&row)).0.remove(0);
         let words: Vec<_> = outcome.variables.iter().map(|&variable| kernel.to_words(variable)).collect();
         let has_stopped = kernel.binary(Op::Lt, outcome.taken, steps);
         kernel.when(has_stopped, |kernel| {
-            let head = [kernel.binary(Op::Add, first_step, outcome.taken), outcome.id];
-            let fields = blueprint.record.fields.iter().flat_map(|&(own, ..)| words[own].clone());
-            append(kernel, log, Header::WORDS, &head.into_iter().chain(fields).collect::<Vec<_>>());
+            let mut record = vec![kernel.binary(Op::Add, first_step, outcome.taken), outcome.id];
+            for field in &blueprint.record.fields {
+                record.extend(&words[field.in_transition]);
+            }
+            append(kernel, log, Header::WORDS, &record);
         });
         let goes_on = kernel.not(has_stopped);
-        row[1..].iter_mut().zip(words.concat()).for_each(|(old, new)| *old = new);
+        // The variables lie between the id and the givens, which stay as they are.
+        for (old, new) in row[1..].iter_mut().zip(words.concat()) {
+            *old = new;
+        }
         kernel.when(goes_on, |kernel| append(kernel, after, head::WORDS, &row));
     });
     let shader = Shader::generate(&kernel.finish().verify()?, capabilities)?;
-    // SAFETY: 1. The loop of steps counts down from a word, and a model's loops end with their budget of turns.
-    // 2. A rule for lanes declares no bounds for its variables and givens. 3. Every memory is read-only or atomic.
+    // SAFETY:
+    // 1. The loop of steps counts down from a word, and a model's loops end with their budget of turns.
+    // 2. A transition for lanes declares no bounds for its variables and givens.
+    // 3. Every memory is read-only or atomic.
     Ok(unsafe { shader.without_checks() })
 }
 
@@ -79,10 +110,10 @@ fn places(kernel: &mut KernelBuilder, head: usize, item: NodeId, words: usize) -
 
 /// Adds an item to a memory whose first word counts them.
 fn append(kernel: &mut KernelBuilder, memory: MemoryId, head: usize, words: &[NodeId]) {
-    let (count, one) = (kernel.word(0), kernel.word(1));
+    let count = kernel.word(0);
+    let one = kernel.word(1);
     let item = kernel.atomic_add(memory, count, one);
-    places(kernel, head, item, words.len())
-        .into_iter()
-        .zip(words)
-        .for_each(|(at, &word)| kernel.write(memory, at, &[word]));
+    for (index, &word) in places(kernel, head, item, words.len()).into_iter().zip(words) {
+        kernel.write(memory, index, &[word]);
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! This crate knows nothing of ranking or pruning. It asks a search only which candidates start.
 
+mod batch;
 mod blueprint;
 mod cpu;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
@@ -9,7 +10,6 @@ mod gpu;
 mod host;
 mod iteration;
 mod kernel;
-mod leg;
 mod run;
 mod starters;
 mod step_loop;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use trommel_gpu::Gpu;
 use trommel_search::{Error, Tuning};
 
+use crate::batch::BatchOutput;
 use crate::blueprint::Blueprint;
-use crate::leg::Leg;
 use crate::starters::Rows;
 
 pub(crate) enum GpuEngine {}
@@ -20,7 +20,7 @@ impl GpuEngine {
         Err(trommel_gpu::Error::NoAdapter.into())
     }
 
-    pub fn next(&mut self) -> Result<Option<Leg>, Error> {
+    pub fn next(&mut self) -> Result<Option<BatchOutput>, Error> {
         match *self {}
     }
 }

@@ -7,7 +7,7 @@ use trommel_space::Space;
 #[derive(Debug)]
 pub(crate) enum Starters {
     /// Those with these numbers.
-    Run(Range<u128>),
+    Range(Range<u128>),
     /// Those that meet the requirements, by rising number.
     Listed(Vec<u128>),
 }
@@ -22,7 +22,7 @@ pub(crate) enum Rows<'a> {
 impl Starters {
     pub fn size(&self) -> u128 {
         match self {
-            Starters::Run(numbers) => numbers.end - numbers.start,
+            Starters::Range(numbers) => numbers.end - numbers.start,
             Starters::Listed(numbers) => numbers.len() as u128,
         }
     }
@@ -30,7 +30,7 @@ impl Starters {
     #[inline]
     pub fn number(&self, id: u32) -> u128 {
         match self {
-            Starters::Run(numbers) => numbers.start + u128::from(id),
+            Starters::Range(numbers) => numbers.start + u128::from(id),
             Starters::Listed(numbers) => numbers[id as usize],
         }
     }

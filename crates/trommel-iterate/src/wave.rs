@@ -1,4 +1,4 @@
-//! The candidates that finished in a stretch of steps.
+//! The candidates that finished in a range of steps.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ pub(crate) fn step_of(steps: &Range<u64>, record: &[u32]) -> u64 {
     steps.start & !u64::from(u32::MAX) | u64::from(record[0])
 }
 
-/// All the candidates that finished in a stretch of steps, by step and then by number.
+/// All the candidates that finished in a range of steps, by step and then by number.
 #[derive(Clone, Debug)]
 pub struct Wave {
     pub(crate) steps: Range<u64>,
@@ -25,8 +25,8 @@ pub struct Wave {
 
 impl Default for Wave {
     fn default() -> Self {
-        let format = Arc::new(RecordFormat { words: 2, ..RecordFormat::default() });
-        Wave { steps: 0..0, records: Vec::new(), format, starters: Arc::new(Starters::Run(0..0)) }
+        let format = Arc::new(RecordFormat { words: RecordFormat::HEAD_WORDS, ..RecordFormat::default() });
+        Wave { steps: 0..0, records: Vec::new(), format, starters: Arc::new(Starters::Range(0..0)) }
     }
 }
 
@@ -58,10 +58,10 @@ impl Wave {
 
     /// Those of the candidate at this place, and its last state, of which only the reported variables are right.
     pub fn get(&self, place: usize) -> Option<(u64, u128, Vec<Value>)> {
-        let (record, mut state) =
-            (self.records.chunks_exact(self.format.words).nth(place)?, self.format.steady.clone());
-        for &(_, variable, ty, word) in &self.format.fields {
-            state[variable] = Value::from_words(ty, &record[word..][..ty.words()]);
+        let record = self.records.chunks_exact(self.format.words).nth(place)?;
+        let mut state = self.format.steady.clone();
+        for field in &self.format.fields {
+            state[field.in_problem] = field.read(record);
         }
         let (step, number) = self.read(record);
         Some((step, number, state))

@@ -29,7 +29,8 @@ fn answers<'py>(
     keys: &PyBuffer<u64>,
     answer: impl FnOnce(&[u64], &mut [bool]) + Send,
 ) -> PyResult<Bound<'py, PyByteArray>> {
-    let (keys, mut answers) = (keys.to_vec(py)?, vec![false; keys.item_count()]);
+    let keys = keys.to_vec(py)?;
+    let mut answers = vec![false; keys.len()];
     py.detach(|| answer(&keys, &mut answers));
     Ok(PyByteArray::new(py, bytemuck::cast_slice(&answers)))
 }
@@ -58,7 +59,9 @@ impl KeySet {
     fn remove<'py>(&self, py: Python<'py>, keys: PyBuffer<u64>) -> PyResult<Bound<'py, PyByteArray>> {
         answers(py, &keys, |keys, were_there| {
             let mut set = self.write();
-            were_there.iter_mut().zip(keys).for_each(|(was_there, &key)| *was_there = set.remove(key));
+            for (was_there, &key) in were_there.iter_mut().zip(keys) {
+                *was_there = set.remove(key);
+            }
         })
     }
 
@@ -72,7 +75,7 @@ impl KeySet {
             [("|", |a, b| a | b), ("&", |a, b| a & b), ("-", |a, b| a - b), ("^", |a, b| a ^ b)];
         let combine = choose("an operator", operator, operators)?;
         Ok(KeySet(RwLock::new(py.detach(|| {
-            // A set is locked once, and two are locked in the order of their addresses.
+            // Against deadlock, a set is locked once, and two are locked in the order of their addresses.
             let [first, second] = [self, other].map(std::ptr::from_ref);
             match first.cmp(&second) {
                 std::cmp::Ordering::Less => combine(&self.read(), &other.read()),

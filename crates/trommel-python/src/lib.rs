@@ -1,5 +1,5 @@
-//! `trommel._native`: the library in short steps that release the GIL. The package in `python/` builds its API on these,
-//! and `_native.pyi` there describes them.
+//! `trommel._native`: the library in short steps that release the GIL. The package in `python/` builds its API on
+//! these, and `_native.pyi` there describes them.
 
 mod batch;
 mod errors;

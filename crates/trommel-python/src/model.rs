@@ -62,12 +62,9 @@ impl Data {
         let types = [("number", CellType::Number), ("text", CellType::Text), ("bool", CellType::Bool)];
         let mut laid_out = Vec::new();
         for (heading, ty, bytes, edges) in &columns {
-            laid_out.push((
-                heading.as_str(),
-                choose("a type", ty, types)?,
-                str::from_utf8(bytes).map_err(|cause| exception(cause.to_string(), true))?,
-                edges.to_vec(py)?,
-            ));
+            let ty = choose("a type", ty, types)?;
+            let text = str::from_utf8(bytes).map_err(|cause| exception(cause.to_string(), true))?;
+            laid_out.push((heading.as_str(), ty, text, edges.to_vec(py)?));
         }
         let columns = laid_out.iter().map(|(heading, ty, text, edges)| {
             (*heading, *ty, edges.windows(2).map(|edges| &text[edges[0] as usize..edges[1] as usize]))
@@ -91,9 +88,9 @@ enum Cells<'a> {
 /// A column for results to take cells from. If most are blank, it lists the other rows, and holds their cells
 /// and then a blank.
 #[derive(IntoPyObject)]
-struct Offered<'a>(&'a str, Option<Vec<usize>>, Cells<'a>);
+struct ColumnCells<'a>(&'a str, Option<Vec<usize>>, Cells<'a>);
 
-fn offer(table: &table::Table, place: usize) -> Offered<'_> {
+fn column_cells(table: &table::Table, place: usize) -> ColumnCells<'_> {
     let filled: Vec<_> = table.filled_rows(place).collect();
     let is_sparse = 2 * filled.len() < table.rows();
     // The row of each cell to give, or none for a blank.
@@ -118,7 +115,7 @@ fn offer(table: &table::Table, place: usize) -> Offered<'_> {
             Cells::Texts(rows.map(|row| row.map_or("", |row| table.cell(place, row))).collect())
         }
     };
-    Offered(&table.names()[place], is_sparse.then_some(filled), cells)
+    ColumnCells(&table.names()[place], is_sparse.then_some(filled), cells)
 }
 
 #[pyclass(frozen, module = "trommel._native")]
@@ -189,9 +186,9 @@ impl Model {
         self.0.texts()
     }
 
-    fn table(&self, py: Python<'_>, name: &str) -> Vec<Offered<'_>> {
+    fn table(&self, py: Python<'_>, name: &str) -> Vec<ColumnCells<'_>> {
         let Some((_, table)) = self.0.tables().iter().find(|(own, _)| own == name) else { return Vec::new() };
-        py.detach(|| (0..table.names().len()).map(|place| offer(table, place)).collect())
+        py.detach(|| (0..table.names().len()).map(|place| column_cells(table, place)).collect())
     }
 
     /// The files that were read, by their names in the model.

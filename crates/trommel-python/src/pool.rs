@@ -26,13 +26,20 @@ impl Pool {
             let pool = ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build();
             pool.map(|pool| Pool(Arc::new(pool))).map_err(|cause| of_search(trommel::Error::Threads(cause.to_string())))
         };
-        let (mut shared, process) = (SHARED.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
-        match &*shared {
-            _ if threads.is_some() => start(),
-            Some((owner, pool)) if *owner == process => Ok(pool.clone()),
-            // A parent's pool has no threads here to stop.
-            _ => start().inspect(|pool| std::mem::forget(shared.replace((process, pool.clone())))),
+        if threads.is_some() {
+            return start();
         }
+        let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
+        let process = std::process::id();
+        if let Some((owner, pool)) = &*shared
+            && *owner == process
+        {
+            return Ok(pool.clone());
+        }
+        let pool = start()?;
+        // A parent's pool has no threads here to stop.
+        std::mem::forget(shared.replace((process, pool.clone())));
+        Ok(pool)
     }
 
     pub fn run<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> T + Send) -> T {
@@ -58,8 +65,10 @@ impl Pool {
                     drop(working);
                 });
                 while ended.recv_timeout(BETWEEN_SIGNAL_CHECKS) == Err(RecvTimeoutError::Timeout) {
-                    Python::attach(|py| py.check_signals())
-                        .inspect_err(|_| interrupt.store(true, Ordering::Relaxed))?;
+                    if let Err(exception) = Python::attach(|py| py.check_signals()) {
+                        interrupt.store(true, Ordering::Relaxed);
+                        return Err(exception);
+                    }
                 }
                 Ok(())
             })

@@ -36,7 +36,7 @@ struct State {
     /// The results that have not been taken.
     ready: Columns,
     /// What takes the candidates of a merge, until there are no more.
-    inlet: Option<Sender<Vec<u128>>>,
+    sender: Option<Sender<Vec<u128>>>,
     /// The settings of an iteration whose indices have yet to be checked.
     unchecked: Option<trommel::Settings>,
 }
@@ -66,7 +66,7 @@ impl Run {
         py: Python<'_>,
         model: &Model,
         given: &Settings,
-        inlet: Option<Sender<Vec<u128>>>,
+        sender: Option<Sender<Vec<u128>>>,
         start: impl for<'a> FnOnce(&'a trommel::Model, &trommel::Settings) -> Result<Engine<'a>, Error> + Send,
     ) -> PyResult<Run> {
         let interrupt = Arc::new(AtomicBool::new(false));
@@ -75,7 +75,8 @@ impl Run {
         let open = || Held::try_new(model.0.clone(), |model| start(model, &settings));
         let held = pool.run_interruptibly(py, &interrupt, open)?.map_err(of_search)?;
         let unchecked = model.0.iterates().then_some(settings);
-        Ok(Run { state: Mutex::new(State { held, ready: Columns::new(&model.0), inlet, unchecked }), pool, interrupt })
+        let state = State { held, ready: Columns::new(&model.0), sender, unchecked };
+        Ok(Run { state: Mutex::new(state), pool, interrupt })
     }
 
     /// Does what may take long, without the GIL and until Ctrl-C.
@@ -87,13 +88,13 @@ impl Run {
         exclusive(&self.state, "search")
     }
 
-    fn look<T>(&self, look: impl FnOnce(&mut Engine<'_>) -> T) -> PyResult<T> {
-        Ok(self.state()?.held.with_dependent_mut(|_, engine| look(engine)))
+    fn with_engine<T>(&self, act: impl FnOnce(&mut Engine<'_>) -> T) -> PyResult<T> {
+        Ok(self.state()?.held.with_dependent_mut(|_, engine| act(engine)))
     }
 
-    /// Asks what only a search knows.
-    fn ask<T: Default>(&self, ask: impl FnOnce(&mut Search<'_>) -> T) -> PyResult<T> {
-        self.look(|engine| if let Engine::Search(search) = engine { ask(search) } else { T::default() })
+    /// Asks what only a search knows. For an iteration, the answer is the default.
+    fn with_search<T: Default>(&self, act: impl FnOnce(&mut Search<'_>) -> T) -> PyResult<T> {
+        self.with_engine(|engine| if let Engine::Search(search) = engine { act(search) } else { T::default() })
     }
 }
 
@@ -122,7 +123,7 @@ impl Run {
 
     /// The most results if there is a limit, and whether they are only counted.
     fn goal(&self) -> PyResult<(Option<usize>, bool)> {
-        self.ask(|search| match search.goal() {
+        self.with_search(|search| match search.goal() {
             Goal::Top(wanted) => (Some(wanted), false),
             Goal::All => (None, false),
             Goal::Count => (None, true),
@@ -139,24 +140,28 @@ impl Run {
     /// A search of the candidates that it is fed, a batch in each step.
     #[staticmethod]
     fn merge(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
-        let (inlet, outlet) = channel();
-        let batches = std::iter::from_fn(move || match outlet.try_recv() {
+        let (sender, receiver) = channel();
+        let batches = std::iter::from_fn(move || match receiver.try_recv() {
             Err(TryRecvError::Disconnected) => None,
-            batch => Some(batch.unwrap_or_default()),
+            // The search must not wait for Python, which feeds it between two steps.
+            Err(TryRecvError::Empty) => Some(Vec::new()),
+            Ok(batch) => Some(batch),
         });
-        Run::start(py, model, &settings, Some(inlet), |model, settings| {
+        Run::start(py, model, &settings, Some(sender), |model, settings| {
             Ok(Engine::Search(Search::among(model, settings, batches)?.into()))
         })
     }
 
     /// Gives a merge candidate numbers of 16 bytes each, or says that there are no more.
     fn feed(&self, numbers: Option<&[u8]>) -> PyResult<()> {
-        let inlet = &mut self.state()?.inlet;
-        match inlet.as_ref().zip(numbers) {
-            Some((inlet, bytes)) => {
-                _ = inlet.send(bytes.as_chunks().0.iter().copied().map(u128::from_le_bytes).collect())
+        let sender = &mut self.state()?.sender;
+        match sender.as_ref().zip(numbers) {
+            Some((sender, bytes)) => {
+                let batch = bytes.as_chunks().0.iter().copied().map(u128::from_le_bytes).collect();
+                // A search that has ended wants no more.
+                sender.send(batch).ok();
             }
-            None => *inlet = None,
+            None => *sender = None,
         }
         Ok(())
     }
@@ -169,7 +174,9 @@ impl Run {
                 Engine::Search(search) => search.next_columns(),
                 Engine::Iteration(iteration) => iteration.next_columns(),
             });
-            columns.map(|columns| columns.map(|columns| ready.append(&columns)).is_some())
+            let Some(columns) = columns? else { return Ok(false) };
+            ready.append(&columns);
+            Ok(true)
         };
         self.work(py, work)?.map_err(of_search)
     }
@@ -177,10 +184,9 @@ impl Run {
     /// The same for a shard: the numbers of its next results in 16 bytes each, or none at the end.
     fn advance_numbers(&self, py: Python<'_>) -> PyResult<Option<Vec<u8>>> {
         let bytes = |numbers: &[u128]| numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
-        self.pool
-            .run(py, || self.ask(|search| search.next_numbers().map(|it| it.map(bytes)).transpose()))?
-            .transpose()
-            .map_err(of_search)
+        let next = |search: &mut Search<'_>| search.next_numbers().map(|numbers| numbers.map(bytes)).transpose();
+        let outcome = self.pool.run(py, || self.with_search(next))?;
+        outcome.transpose().map_err(of_search)
     }
 
     fn take(&self) -> PyResult<Batch> {
@@ -190,7 +196,7 @@ impl Run {
 
     /// Whether the next step only reports results that have been found.
     fn has_unread(&self) -> PyResult<bool> {
-        self.ask(|search| search.has_unread())
+        self.with_search(|search| search.has_unread())
     }
 
     /// Saves any checkpoint and lets go of it, and ends the search.
@@ -200,18 +206,18 @@ impl Run {
             search.stop();
             failure
         };
-        self.pool.run(py, || self.ask(stop))?.map_or(Ok(()), |error| Err(of_search(error)))
+        self.pool.run(py, || self.with_search(stop))?.map_or(Ok(()), |error| Err(of_search(error)))
     }
 
     fn bar(&self) -> PyResult<Option<u128>> {
-        self.ask(|search| search.bar())
+        self.with_search(|search| search.bar())
     }
 
     /// How many candidates are dealt with from the first on, the results among them, and the keys of those.
     fn settled<'py>(&self, py: Python<'py>) -> PyResult<Option<(u128, u128, Bound<'py, PyBytes>)>> {
-        let snapshot = self.ask(|search| search.snapshot())?;
-        Ok(snapshot
-            .map(|it| (it.settled.covered, it.settled.results, PyBytes::new(py, bytemuck::cast_slice(&it.keys)))))
+        let Some(snapshot) = self.with_search(|search| search.snapshot())? else { return Ok(None) };
+        let keys = PyBytes::new(py, bytemuck::cast_slice(&snapshot.keys));
+        Ok(Some((snapshot.settled.covered, snapshot.settled.results, keys)))
     }
 
     fn take_warnings(&self, py: Python<'_>) -> PyResult<Vec<String>> {
@@ -227,15 +233,15 @@ impl Run {
 
     /// The same for a shard, whose indices the driver checks.
     fn take_device_warnings(&self) -> PyResult<Vec<String>> {
-        self.ask(|search| search.take_device_warnings())
+        self.with_search(|search| search.take_device_warnings())
     }
 
     fn faulted(&self, py: Python<'_>) -> PyResult<Option<u128>> {
-        self.work(py, || self.ask(|search| search.faulted()))?
+        self.work(py, || self.with_search(|search| search.faulted()))?
     }
 
     fn progress(&self) -> PyResult<Progress> {
-        self.look(|engine| match engine {
+        self.with_engine(|engine| match engine {
             Engine::Search(search) => {
                 let progress = search.progress();
                 (progress.candidates, progress.covered, progress.evaluated, progress.results, None)
@@ -249,7 +255,7 @@ impl Run {
     }
 
     fn device(&self) -> PyResult<String> {
-        self.look(|engine| match engine {
+        self.with_engine(|engine| match engine {
             Engine::Search(search) => search.processor().to_string(),
             Engine::Iteration(iteration) => iteration.processor().to_string(),
         })
@@ -260,6 +266,6 @@ impl Run {
             Engine::Search(search) => search.obstacle(),
             Engine::Iteration(iteration) => iteration.obstacle(),
         };
-        Ok(self.work(py, || self.look(obstacle))??.map(|obstacle| obstacle.to_string()))
+        Ok(self.work(py, || self.with_engine(obstacle))??.map(|obstacle| obstacle.to_string()))
     }
 }

@@ -14,13 +14,15 @@ pub struct Folder {
 
 /// Resolves each `..` without asking the file system.
 fn tidied(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut tidy, part| {
-        match part {
-            Component::ParentDir => drop(tidy.pop()),
-            _ => tidy.push(part),
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            tidy.pop();
+        } else {
+            tidy.push(part);
         }
-        tidy
-    })
+    }
+    tidy
 }
 
 impl Folder {

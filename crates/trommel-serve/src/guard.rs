@@ -37,13 +37,15 @@ impl Guard {
 
     /// Puts the routes under the token, which is then in no cookie that another port could be sent.
     pub fn protect(self, routes: Router) -> Router {
-        let (bare, page) = (format!("/{}", self.token), format!("/{}/", self.token));
+        let bare = format!("/{}", self.token);
+        let page = format!("{bare}/");
         let router = Router::new().nest(&page, routes).route(&bare, axum::routing::get(Redirect::to(&page)));
         router.layer(from_fn_with_state(self, admit))
     }
 
     fn objection(&self, request: &Request) -> Option<&'static str> {
         let header = |name| request.headers().get(name).map(HeaderValue::as_bytes);
+        // A browser leaves the default port out. The host is checked against DNS rebinding.
         let port = if self.port == 80 { String::new() } else { format!(":{}", self.port) };
         let mut hosts = ["127.0.0.1", "localhost"].map(|name| format!("{name}{port}")).into_iter();
         let Some(host) = hosts.find(|host| header(header::HOST) == Some(host.as_bytes())) else {
@@ -53,7 +55,7 @@ impl Guard {
             return Some("The workbench answers only to its own page.");
         }
         let given = request.uri().path().split('/').nth(1).unwrap_or_default();
-        // It takes as long wherever the first difference lies.
+        // The comparison takes as long wherever the first difference lies, so its time does not give the token away.
         let difference = given.bytes().zip(self.token.bytes()).fold(0, |all, (given, own)| all | (given ^ own));
         (given.len() != self.token.len() || difference != 0)
             .then_some("The token is missing or old. Open the whole address that `trommel serve` printed.")

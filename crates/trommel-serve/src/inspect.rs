@@ -6,32 +6,37 @@ use trommel::table::decode;
 use trommel::text::{explanation_lines, printable};
 use trommel::{Datum, Explanation, Field, ItemType, Model};
 
+use crate::notice::Notice;
 use crate::source::{Source, is_document};
-use crate::trouble::Trouble;
 use crate::{Bench, uploads};
 
 /// What the page can open: the file, and the examples.
-pub fn menu(bench: &Bench) -> Result<Value, Trouble> {
-    let own = bench.options.file.iter().map(|file| {
-        let (name, text) = (file.file_name().unwrap_or_default().to_string_lossy(), bench.folder.text(file));
-        Ok(json!({"name": name, "text": text.map_err(Trouble::new)?, "isExample": false}))
-    });
-    let examples = bench.options.examples.iter().filter(|(name, _)| name.ends_with(".trm") || is_document(name));
-    let examples = examples.map(|(name, bytes)| {
-        Ok(json!({"name": name, "text": decode(bytes).map_err(Trouble::new)?, "isExample": true}))
-    });
-    Ok(json!({"entries": own.chain(examples).collect::<Result<Value, Trouble>>()?, "largestUpload": uploads::LARGEST}))
+pub fn menu(bench: &Bench) -> Result<Value, Notice> {
+    let mut entries = Vec::new();
+    if let Some(file) = &bench.options.file {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let text = bench.folder.text(file).map_err(Notice::new)?;
+        entries.push(json!({"name": name, "text": text, "isExample": false}));
+    }
+    for (name, bytes) in bench.options.examples {
+        if name.ends_with(".trm") || is_document(name) {
+            let text = decode(bytes).map_err(Notice::new)?;
+            entries.push(json!({"name": name, "text": text, "isExample": true}));
+        }
+    }
+    Ok(json!({"entries": entries, "largestUpload": uploads::LARGEST}))
 }
 
 /// The view and the inputs of a source, as far as it has any, and all that is wrong with it.
-pub fn check(bench: &Bench, source: Source) -> Result<Value, Trouble> {
+pub fn check(bench: &Bench, mut source: Source) -> Result<Value, Notice> {
     if is_document(&source.name) {
-        let (document, in_document) = (source.document()?, |error| Trouble::in_document(&error, &source.name));
+        let document = source.document()?;
         let inputs: Vec<_> = document.inputs().iter().map(|input| input.description()).collect();
-        return Ok(json!({"view": "graph", "inputs": inputs, "shaders": document.shaders().map_err(in_document)?}));
+        let shaders = document.shaders().map_err(|error| Notice::in_document(&error, &source.name))?;
+        return Ok(json!({"view": "graph", "inputs": inputs, "shaders": shaders}));
     }
-    let (script, mut source) = (source.script(), source);
-    let inputs = script.inputs().map_err(|error| Trouble::in_model(&error, &script.text))?;
+    let script = source.script();
+    let inputs = script.inputs().map_err(|error| Notice::in_model(&error, &script.text))?;
     source.keep_only(&inputs);
     let inputs = inputs
         .iter()
@@ -39,7 +44,8 @@ pub fn check(bench: &Bench, source: Source) -> Result<Value, Trouble> {
     let inputs: Value = inputs.collect();
     Ok(match source.model(bench) {
         Ok(model) => {
-            json!({"view": if model.iterates() { "iterate" } else { "search" }, "inputs": inputs, "warnings": source.warnings(&model)})
+            let view = if model.iterates() { "iterate" } else { "search" };
+            json!({"view": view, "inputs": inputs, "warnings": source.warnings(&model)})
         }
         Err(error) => json!({"inputs": inputs, "error": error}),
     })
@@ -53,9 +59,9 @@ pub struct Question {
 }
 
 /// The lines of `trommel explain`, and the cells of each picked row.
-pub fn explain(bench: &Bench, question: Question) -> Result<Value, Trouble> {
+pub fn explain(bench: &Bench, question: Question) -> Result<Value, Notice> {
     let model = question.source.model(bench)?;
-    let explanation = Explanation::new(&model, question.number.parse().map_err(Trouble::new)?)?;
+    let explanation = Explanation::new(&model, question.number.parse().map_err(Notice::new)?)?;
     let rows = model.picks().iter().flat_map(|pick| picked_rows(&model, pick, explanation.candidate().items(pick)));
     Ok(json!({"lines": explanation_lines(&explanation), "rows": rows.collect::<Value>()}))
 }

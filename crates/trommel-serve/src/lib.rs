@@ -6,11 +6,11 @@ mod folder;
 mod guard;
 mod inspect;
 mod jobs;
+mod notice;
 mod page;
 mod routes;
 mod rows;
 mod source;
-mod trouble;
 mod uploads;
 mod zoom;
 
@@ -27,7 +27,8 @@ use folder::Folder;
 use guard::Guard;
 use uploads::Uploads;
 
-/// As much as a program's main thread has.
+/// The stack of a job's thread. It is as much as a program's main thread has, so that what the command can compile
+/// compiles here too.
 const STACK_BYTES: usize = 8 << 20;
 
 /// What a workbench serves.
@@ -72,7 +73,10 @@ impl Server {
     /// Checks the file and the folder, and listens. An error is a sentence that names the cause.
     pub fn bind(options: Options) -> Result<Server, String> {
         let folder = Folder::new(options.folder.as_deref(), options.file.as_deref())?;
-        options.file.as_deref().map(|file| folder.text(file)).transpose()?;
+        if let Some(file) = &options.file {
+            // A file that cannot be read is refused at once, and not only when the page asks for it.
+            folder.text(file)?;
+        }
         let cannot_listen = |cause: io::Error| format!("cannot listen on port {}: {cause}", options.port);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).map_err(cannot_listen)?;
         let guard = listener.local_addr().and_then(|address| Guard::new(address.port())).map_err(cannot_listen)?;
@@ -93,7 +97,9 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
         runtime?.block_on(async {
             // A small message must not wait for the one before it to be acknowledged.
-            let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| drop(stream.set_nodelay(true)));
+            let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
+                stream.set_nodelay(true).ok();
+            });
             axum::serve(listener, guard.protect(routes::router(bench))).await
         })
     }

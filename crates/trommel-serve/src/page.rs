@@ -15,8 +15,9 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "text/html; charset=utf-8": "index.html";
         "text/css": "style.css";
         "image/svg+xml": "icon.svg";
-        "text/javascript": "main.js" "controls.js" "dom.js" "drops.js" "editor.js" "explanation.js" "graph.js" "iterate.js"
-            "numbers.js" "picture.js" "results.js" "scatter.js" "search.js" "server.js" "status.js" "table.js" "work.js";
+        "text/javascript": "main.js" "controls.js" "dom.js" "drops.js" "editor.js" "explanation.js" "graph.js"
+            "iterate.js" "numbers.js" "picture.js" "results.js" "scatter.js" "search.js" "server.js" "status.js"
+            "table.js" "work.js";
     };
     // The colours of a picture are the library's.
     let stops = format!("export const STOPS = {:?};\n", trommel::Palette::STOPS);

@@ -9,20 +9,20 @@ use axum::{Json, Router};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::trouble::Trouble;
+use crate::notice::Notice;
 use crate::uploads::{LARGEST, Upload};
 use crate::{Bench, inspect, jobs, page, zoom};
 
 type Shared = State<Arc<Bench>>;
 
 /// Works on a thread of its own. Bad input is an answer like any other, with an `error`.
-async fn answer(work: impl FnOnce() -> Result<Value, Trouble> + Send + 'static) -> Json<Value> {
-    let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(Trouble::new(panic)));
+async fn answer(work: impl FnOnce() -> Result<Value, Notice> + Send + 'static) -> Json<Value> {
+    let outcome = tokio::task::spawn_blocking(work).await.unwrap_or_else(|panic| Err(Notice::new(panic)));
     Json(outcome.unwrap_or_else(|error| json!({"error": error})))
 }
 
 fn question<T: DeserializeOwned + Send + 'static>(
-    work: fn(&Bench, T) -> Result<Value, Trouble>,
+    work: fn(&Bench, T) -> Result<Value, Notice>,
 ) -> MethodRouter<Arc<Bench>> {
     post(move |State(bench): Shared, Json(asked): Json<T>| answer(move || work(&bench, asked)))
 }

@@ -9,7 +9,7 @@ use trommel::table::Contents;
 use trommel::{Input, InputKind, Model, Overrides, Script};
 
 use crate::Bench;
-use crate::trouble::Trouble;
+use crate::notice::Notice;
 
 #[derive(Deserialize)]
 struct Dropped {
@@ -50,10 +50,12 @@ impl Source {
     }
 
     /// The params and the uploads, and a reader that stays within the examples and the folder.
-    pub fn overrides(&self, bench: &Bench) -> Result<Overrides, Trouble> {
-        let (folder, examples) = (bench.folder.clone(), bench.options.examples);
+    pub fn overrides(&self, bench: &Bench) -> Result<Overrides, Notice> {
+        let folder = bench.folder.clone();
+        let examples = bench.options.examples;
+        // An example reads the files that lie beside it among the examples.
         let beside = Path::new(&self.name).parent().filter(|_| self.is_example).map(Path::to_owned);
-        let overrides = Overrides::default().reader(move |path| {
+        let mut overrides = Overrides::default().reader(move |path| {
             let wanted = beside.as_ref().map(|beside| beside.join(path));
             match examples.iter().find(|(name, _)| wanted.as_deref() == Some(Path::new(name))) {
                 Some(&(name, bytes)) => {
@@ -62,24 +64,27 @@ impl Source {
                 None => folder.data(path),
             }
         });
-        let overrides = self.params.iter().fold(overrides, |all, (name, value)| all.set(name, value));
-        self.files.iter().try_fold(overrides, |all, (name, file)| {
-            let data = bench.uploads().get(file.id, file.part.as_deref());
-            let forgotten =
-                || Trouble::new(format!("later uploads have displaced the file for `{name}`; drop it again"));
-            Ok(all.data(name, data.ok_or_else(forgotten)?))
-        })
+        for (name, value) in &self.params {
+            overrides = overrides.set(name, value);
+        }
+        for (name, file) in &self.files {
+            let Some(data) = bench.uploads().get(file.id, file.part.as_deref()) else {
+                return Err(Notice::new(format!("later uploads have displaced the file for `{name}`; drop it again")));
+            };
+            overrides = overrides.data(name, data);
+        }
+        Ok(overrides)
     }
 
-    pub fn model(&self, bench: &Bench) -> Result<Model, Trouble> {
-        self.script().compile(&self.overrides(bench)?).map_err(|error| Trouble::in_model(&error, &self.text))
+    pub fn model(&self, bench: &Bench) -> Result<Model, Notice> {
+        self.script().compile(&self.overrides(bench)?).map_err(|error| Notice::in_model(&error, &self.text))
     }
 
-    pub fn warnings(&self, model: &Model) -> Vec<Trouble> {
-        model.warnings().iter().map(|warning| Trouble::in_model(warning, &self.text)).collect()
+    pub fn warnings(&self, model: &Model) -> Vec<Notice> {
+        model.warnings().iter().map(|warning| Notice::in_model(warning, &self.text)).collect()
     }
 
-    pub fn document(&self) -> Result<Document, Trouble> {
-        Document::from_text(&self.text).map_err(|error| Trouble::in_document(&error, &self.name))
+    pub fn document(&self) -> Result<Document, Notice> {
+        Document::from_text(&self.text).map_err(|error| Notice::in_document(&error, &self.name))
     }
 }

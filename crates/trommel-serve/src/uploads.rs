@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use trommel::Inventory;
 use trommel::table::{Contents, Data, Format, decode};
 
-use crate::trouble::Trouble;
+use crate::notice::Notice;
 
+/// The bytes of the largest upload, and of any other request. Each is held in memory whole.
 pub const LARGEST: usize = 64 << 20;
-/// Past either of these, those that have not been used for longest are forgotten.
+/// Past either of these, those that have not been used for longest are forgotten. There is room for a model with
+/// several of the largest tables, while memory stays bounded however many files are dropped.
 const MOST_BYTES: usize = 4 * LARGEST;
 const MOST_FILES: usize = 256;
 
@@ -22,24 +24,29 @@ pub struct Upload {
 
 #[derive(Default)]
 pub struct Uploads {
+    /// With their ids, the least recently used first.
     kept: VecDeque<(u64, Contents)>,
-    count: u64,
+    last_id: u64,
 }
 
 impl Uploads {
     fn keep(&mut self, name: String, bytes: Vec<u8>) -> u64 {
-        self.count += 1;
-        self.kept.push_back((self.count, Contents { name, part: None, bytes }));
-        while self.kept.len() > MOST_FILES || self.kept.iter().map(|it| it.1.bytes.len()).sum::<usize>() > MOST_BYTES {
+        self.last_id += 1;
+        self.kept.push_back((self.last_id, Contents { name, part: None, bytes }));
+        while self.kept.len() > MOST_FILES || self.bytes() > MOST_BYTES {
             self.kept.pop_front();
         }
-        self.count
+        self.last_id
+    }
+
+    fn bytes(&self) -> usize {
+        self.kept.iter().map(|(_, contents)| contents.bytes.len()).sum()
     }
 
     /// Gives the text of a model or a document back. Anything else is kept as data, an inventory as its table, with
     /// its main stats as they are and at their top level.
-    pub fn take_in(&mut self, Upload { name }: Upload, bytes: Vec<u8>) -> Result<Value, Trouble> {
-        let unreadable = |cause: &dyn std::fmt::Display| Trouble::new(format!("cannot read {name}: {cause}"));
+    pub fn take_in(&mut self, Upload { name }: Upload, bytes: Vec<u8>) -> Result<Value, Notice> {
+        let unreadable = |cause: &dyn std::fmt::Display| Notice::new(format!("cannot read {name}: {cause}"));
         let is_model = name.to_lowercase().ends_with(".trm");
         if is_model || Format::of(Path::new(&name)) == Format::Json {
             let text = decode(&bytes).map_err(|cause| unreadable(&cause))?;
@@ -48,19 +55,20 @@ impl Uploads {
             }
             if Inventory::is_export(&text) {
                 let Inventory { csv, caveat, .. } = Inventory::import(&text, false).map_err(|it| unreadable(&it))?;
-                let maxed = Inventory::import(&text, true).ok().map(|maxed| maxed.csv);
-                let [id, maxed] =
-                    [Some(csv), maxed].map(|csv| csv.map(|csv| self.keep(format!("{name}.csv"), csv.into())));
-                return Ok(json!({"id": id, "maxedId": maxed, "isInventory": true, "caveat": caveat}));
+                let maxed = Inventory::import(&text, true).ok();
+                let id = self.keep(format!("{name}.csv"), csv.into());
+                let maxed_id = maxed.map(|maxed| self.keep(format!("{name}.csv"), maxed.csv.into()));
+                return Ok(json!({"id": id, "maxedId": maxed_id, "isInventory": true, "caveat": caveat}));
             }
         }
         Ok(json!({"id": self.keep(name, bytes)}))
     }
 
     pub fn get(&mut self, id: u64, part: Option<&str>) -> Option<Data> {
-        let used = self.kept.remove(self.kept.iter().position(|it| it.0 == id)?)?;
-        let data = Contents { part: part.map(str::to_owned), ..used.1.clone() }.into();
-        self.kept.push_back(used);
+        let place = self.kept.iter().position(|(own, _)| *own == id)?;
+        let (_, contents) = self.kept.remove(place)?;
+        let data = Contents { part: part.map(str::to_owned), ..contents.clone() }.into();
+        self.kept.push_back((id, contents));
         Some(data)
     }
 }

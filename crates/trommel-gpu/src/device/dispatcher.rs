@@ -27,7 +27,7 @@ pub struct DispatchShape {
 
 /// What goes with one log.
 #[derive(Debug)]
-struct Lane {
+struct LogBindings {
     work: wgpu::Buffer,
     /// One for each program.
     bindings: Vec<wgpu::BindGroup>,
@@ -46,9 +46,10 @@ pub struct Dispatcher<Tag> {
     programs: Vec<Program>,
     scratch: wgpu::Buffer,
     cleared_words: usize,
-    lanes: Vec<Lane>,
-    /// The batches submitted so far, which take the lanes in turn, and how many of them are under way.
+    per_log: Vec<LogBindings>,
+    /// The batches submitted so far, which take the logs in turn.
     submitted: usize,
+    /// How many of them are under way.
     pending: usize,
 }
 
@@ -61,17 +62,20 @@ impl<Tag> Dispatcher<Tag> {
         let stream = Stream::new(gpu, StreamShape { staging_words, ..logs })?;
         let storage = BufferUsages::STORAGE | BufferUsages::COPY_DST;
         let scratch = gpu.buffer("scratch", shape.scratch_words, storage);
-        let lane = |log| {
+        let mut per_log = Vec::new();
+        for log in stream.logs() {
+            // The stamp comes before the words of the batch.
             let work = gpu.buffer("work", 1 + shape.work_words, storage);
-            Lane { bindings: programs.iter().map(|program| program.bind(gpu, &[&work, log, &scratch])).collect(), work }
-        };
-        let lanes = stream.logs().iter().map(lane).collect();
-        gpu.check().map(|()| Dispatcher { stream, programs, scratch, cleared_words, lanes, submitted: 0, pending: 0 })
+            let bindings = programs.iter().map(|program| program.bind(gpu, &[&work, log, &scratch])).collect();
+            per_log.push(LogBindings { work, bindings });
+        }
+        gpu.check()?;
+        Ok(Dispatcher { stream, programs, scratch, cleared_words, per_log, submitted: 0, pending: 0 })
     }
 
     /// Whether another batch can be submitted before one is received.
     pub fn has_room(&self) -> bool {
-        self.pending < self.lanes.len()
+        self.pending < self.per_log.len()
     }
 
     /// Starts a batch, with this many workgroups for each shader. A kernel must ignore any further workgroups.
@@ -79,27 +83,37 @@ impl<Tag> Dispatcher<Tag> {
     /// # Panics
     /// If there is no room.
     pub fn submit(&mut self, tag: Tag, work: &[u32], workgroups: &[u32]) -> Result<(), Error> {
-        let (log, queue) = (self.submitted % self.lanes.len(), self.stream.gpu().queue.clone());
+        let log = self.submitted % self.per_log.len();
+        let queue = self.stream.gpu().queue.clone();
         self.stream.submit(tag, Target::Rewound(log), |encoder, stamp| {
-            let lane = &self.lanes[log];
-            queue.write_buffer(&lane.work, 0, bytemuck::cast_slice(&[&[stamp], work].concat()));
+            let own = &self.per_log[log];
+            queue.write_buffer(&own.work, 0, bytemuck::cast_slice(&[&[stamp], work].concat()));
             encoder.clear_buffer(&self.scratch, 0, Some(4 * self.cleared_words as u64));
-            for ((program, bindings), &count) in self.programs.iter().zip(&lane.bindings).zip(workgroups) {
+            for ((program, bindings), &count) in self.programs.iter().zip(&own.bindings).zip(workgroups) {
                 program.dispatch(encoder, bindings, count);
             }
         })?;
-        (self.submitted, self.pending) = (self.submitted + 1, self.pending + 1);
+        self.submitted += 1;
+        self.pending += 1;
         Ok(())
     }
 
     /// Waits for the oldest batch, if any is under way.
     pub fn receive(&mut self) -> Result<Option<Batch<Tag>>, Error> {
-        Ok(self.stream.receive()?.inspect(|_| self.pending -= 1))
+        let batch = self.stream.receive()?;
+        if batch.is_some() {
+            self.pending -= 1;
+        }
+        Ok(batch)
     }
 
     /// The same, but it gives up on a readback that takes longer than `limit` to come.
     pub fn poll(&mut self, limit: Duration) -> Result<Poll<Option<Batch<Tag>>>, Error> {
-        Ok(self.stream.poll(limit)?.map(|batch| batch.inspect(|_| self.pending -= 1)))
+        let batch = self.stream.poll(limit)?;
+        if let Poll::Ready(Some(_)) = batch {
+            self.pending -= 1;
+        }
+        Ok(batch)
     }
 
     /// Waits for the batches under way, and drops them.

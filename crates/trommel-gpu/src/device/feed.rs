@@ -11,7 +11,8 @@ use wgpu::BufferUsages;
 
 use crate::{Batch, Cadence, Error, Header, Stream, Target, sort_records};
 
-/// The batches that may wait for the sorter, and again for the reader, before the device is held back.
+/// The batches that may wait for the sorter, and again for the reader, before the device is held back. More would ride
+/// out longer pauses of the reader, and hold more records in memory.
 const WAITING_BATCHES: usize = 32;
 
 type Item = Result<Batch<Range<u64>>, Error>;
@@ -59,9 +60,11 @@ impl Feed {
         cadence: Cadence,
         encode: impl FnMut(&mut wgpu::CommandEncoder, &[Header]) + Send + 'static,
     ) -> Feed {
-        let ((to_sorter, unsorted), (to_reader, batches)) =
-            (async_channel::bounded(WAITING_BATCHES), async_channel::bounded(WAITING_BATCHES));
-        let (width, first_step) = (stream.shape().record_words, cadence.remaining().start);
+        // Sorting has a thread of its own, so that the device need not wait for it.
+        let (to_sorter, unsorted) = async_channel::bounded(WAITING_BATCHES);
+        let (to_reader, batches) = async_channel::bounded(WAITING_BATCHES);
+        let width = stream.shape().record_words;
+        let first_step = cadence.remaining().start;
         let pump = std::thread::spawn(move || {
             if let Err(error) = pump(stream, cadence, encode, &to_sorter) {
                 to_sorter.send_blocking(Err(error)).ok();
@@ -78,7 +81,9 @@ impl Feed {
 
     /// Passes on a thread's panic, which must not be taken for the end of the work.
     fn end(&mut self) -> Option<Item> {
-        self.threads.drain(..).try_for_each(JoinHandle::join).unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if let Err(panic) = self.threads.drain(..).try_for_each(JoinHandle::join) {
+            std::panic::resume_unwind(panic);
+        }
         None
     }
 }
@@ -90,8 +95,14 @@ fn pump(
     mut encode: impl FnMut(&mut wgpu::CommandEncoder, &[Header]),
     sorter: &Sender<Item>,
 ) -> Result<(), Error> {
-    let (gpu, logs, mut lengths) = (stream.gpu().clone(), stream.logs().to_vec(), VecDeque::new());
-    let ticket = gpu.buffer("ticket", Feed::FREE - Header::STAMP, BufferUsages::COPY_SRC | BufferUsages::COPY_DST);
+    let gpu = stream.gpu().clone();
+    let logs = stream.logs().to_vec();
+    // The stamp, the first step and the number of steps, from where they are copied to each log's header.
+    let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
+    let header_words = gpu.buffer("header words", Feed::FREE - Header::STAMP, usage);
+    // Those of the batches that have not been timed, oldest first.
+    let mut lengths = VecDeque::new();
+    // Whether the last batch ended before the host came to wait for it.
     let mut is_starved = false;
     while !sorter.is_closed() {
         let headers = stream.headers().to_vec();
@@ -100,25 +111,33 @@ fn pump(
         while !is_full && stream.has_room() {
             // Short batches would not speed up readbacks that wait for the host, and would leave the device idle.
             let Some(steps) = cadence.next(stream.has_backlog() && !is_starved) else { break };
-            let (first, length) = (steps.start as u32, *lengths.push_back_mut(steps.end - steps.start) as u32);
+            let first = steps.start as u32;
+            let length = steps.end - steps.start;
+            lengths.push_back(length);
             stream.submit(steps, Target::Appended, |encoder, stamp| {
-                gpu.queue.write_buffer(&ticket, 0, bytemuck::cast_slice(&[stamp, first, length]));
+                gpu.queue.write_buffer(&header_words, 0, bytemuck::cast_slice(&[stamp, first, length as u32]));
                 for log in &logs {
-                    encoder.copy_buffer_to_buffer(&ticket, 4, log, 4 * Feed::FIRST_STEP as u64, 8);
+                    encoder.copy_buffer_to_buffer(&header_words, 4, log, 4 * Feed::FIRST_STEP as u64, 8);
                 }
                 encode(encoder, &headers);
                 // The stamp comes last, so that work which a driver aborts half way lacks it.
                 for log in &logs {
-                    encoder.copy_buffer_to_buffer(&ticket, 0, log, 4 * Header::STAMP as u64, 4);
+                    encoder.copy_buffer_to_buffer(&header_words, 0, log, 4 * Header::STAMP as u64, 4);
                 }
             })?;
         }
         if stream.is_idle() {
             break;
         }
-        if let Some((timing, length)) = stream.read_next()?.and_then(|timing| Some((timing, lengths.pop_front()?))) {
+        if let Some(timing) = stream.read_next()?
+            && let Some(length) = lengths.pop_front()
+        {
             is_starved = !timing.was_watched;
-            if is_starved { cadence.learn_bound(length, timing.at_most) } else { cadence.learn(length, timing.at_most) }
+            if is_starved {
+                cadence.learn_bound(length, timing.at_most);
+            } else {
+                cadence.learn(length, timing.at_most);
+            }
         }
         while let Some(batch) = stream.take_whole() {
             if batch.overflowed {
@@ -130,6 +149,7 @@ fn pump(
     stream.discard()
 }
 
+/// Sorts the records of each batch, and passes it on to the reader.
 fn sort(unsorted: &Receiver<Item>, reader: &Sender<Item>, width: usize, mut next_step: u64) {
     while let Ok(mut item) = unsorted.recv_blocking() {
         if let Ok(Batch { tag: steps, records, .. }) = &mut item {
@@ -166,6 +186,8 @@ impl Drop for Feed {
     fn drop(&mut self) {
         self.batches.close();
         // A driver may crash if the process ends while a thread is inside it.
-        self.threads.drain(..).for_each(|thread| _ = thread.join());
+        for thread in self.threads.drain(..) {
+            thread.join().ok();
+        }
     }
 }

@@ -12,16 +12,20 @@ use wgpu::hal::vulkan;
 
 const HANDLE: vk::ExternalMemoryHandleTypeFlags = vk::ExternalMemoryHandleTypeFlags::HOST_ALLOCATION_EXT;
 
-/// Opens a device with the extension, if it has that and uses the host's memory. Behind a bus, reading a copy is faster.
+/// Opens a device with the extension, if it has that and uses the host's memory. Behind a bus, a copy is read faster.
 pub(crate) fn open(
     adapter: &wgpu::Adapter,
     wanted: &wgpu::DeviceDescriptor<'_>,
 ) -> Option<(wgpu::Device, wgpu::Queue)> {
-    matches!(adapter.get_info().device_type, wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu).then_some(())?;
+    if !matches!(adapter.get_info().device_type, wgpu::DeviceType::IntegratedGpu | wgpu::DeviceType::Cpu) {
+        return None;
+    }
     // SAFETY: the adapter is only read, and not destroyed.
     let raw = unsafe { adapter.as_hal::<Vulkan>() }?;
-    raw.physical_device_capabilities().supports_extension(external_memory_host::NAME).then_some(())?;
-    wanted.required_limits.check_limits(&adapter.limits()).then_some(())?;
+    let has_extension = raw.physical_device_capabilities().supports_extension(external_memory_host::NAME);
+    if !has_extension || !wanted.required_limits.check_limits(&adapter.limits()) {
+        return None;
+    }
     let extend = Box::new(|device: vulkan::CreateDeviceCallbackArgs<'_, '_, '_>| {
         device.extensions.push(external_memory_host::NAME);
     });
@@ -41,13 +45,19 @@ pub(crate) fn open(
 pub(crate) fn share(device: &wgpu::Device, mapping: &Arc<MmapRaw>, bytes: Range<usize>) -> Option<wgpu::Buffer> {
     // SAFETY: the device is not destroyed.
     let hal = unsafe { device.as_hal::<Vulkan>() }?;
-    hal.enabled_device_extensions().contains(&external_memory_host::NAME).then_some(())?;
-    let (start, size) = (mapping.as_mut_ptr().wrapping_add(bytes.start), bytes.len() as u64);
+    if !hal.enabled_device_extensions().contains(&external_memory_host::NAME) {
+        return None;
+    }
+    let start = mapping.as_mut_ptr().wrapping_add(bytes.start);
+    let size = bytes.len() as u64;
     let is_whole = |alignment: u64| (start.addr() as u64).is_multiple_of(alignment) && size.is_multiple_of(alignment);
-    (size > 0 && bytes.end <= mapping.len() && is_whole(import_alignment(&hal))).then_some(())?;
+    if size == 0 || bytes.end > mapping.len() || !is_whole(import_alignment(&hal)) {
+        return None;
+    }
     let mut external = vk::ExternalMemoryBufferCreateInfo::default().handle_types(HANDLE);
     let info = vk::BufferCreateInfo::default().size(size).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
-    let (raw, mapping) = (hal.raw_device().clone(), mapping.clone());
+    let raw = hal.raw_device().clone();
+    let mapping = mapping.clone();
     // SAFETY: the pages are aligned and lie in the mapping, which is kept until the memory has been freed. wgpu runs
     // the callback once the device has finished with the buffer, and before it destroys the device. The descriptor has
     // the buffer's own size and usage.
@@ -57,7 +67,9 @@ pub(crate) fn share(device: &wgpu::Device, mapping: &Arc<MmapRaw>, bytes: Range<
         let is_bound = memory.is_some_and(|memory| raw.bind_buffer_memory(buffer, memory, 0).is_ok());
         let release = Box::new(move || {
             raw.destroy_buffer(buffer, None);
-            memory.into_iter().for_each(|memory| raw.free_memory(memory, None));
+            if let Some(memory) = memory {
+                raw.free_memory(memory, None);
+            }
             drop(mapping);
         });
         let buffer = vulkan::Buffer::from_raw_externally_owned(buffer, release);
@@ -70,7 +82,8 @@ pub(crate) fn share(device: &wgpu::Device, mapping: &Arc<MmapRaw>, bytes: Range<
 fn import_alignment(hal: &vulkan::Device) -> u64 {
     let mut host = vk::PhysicalDeviceExternalMemoryHostPropertiesEXT::default();
     let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut host);
-    // SAFETY: the device has the extension, and wgpu's instance is of Vulkan 1.1 or later wherever a driver offers that.
+    // SAFETY: the device has the extension, and wgpu's instance is of Vulkan 1.1 or later wherever a driver offers
+    // that.
     unsafe {
         hal.shared_instance().raw_instance().get_physical_device_properties2(hal.raw_physical_device(), &mut properties)
     };
@@ -82,7 +95,8 @@ fn import_alignment(hal: &vulkan::Device) -> u64 {
 /// # Safety
 /// The device must have the extension, and the pages must be aligned for it and outlive the memory.
 unsafe fn import(hal: &vulkan::Device, buffer: vk::Buffer, start: *mut u8, size: u64) -> Option<vk::DeviceMemory> {
-    let (instance, raw) = (hal.shared_instance().raw_instance(), hal.raw_device());
+    let instance = hal.shared_instance().raw_instance();
+    let raw = hal.raw_device();
     let ask = external_memory_host::Device::new(instance, raw).fp().get_memory_host_pointer_properties_ext;
     let mut pages = vk::MemoryHostPointerPropertiesEXT::default();
     // SAFETY: the caller vouches for the extension and the pages, and every handle is of this device.

@@ -98,9 +98,8 @@ impl Gpu {
     /// Opens the best adapter. Its limits are WebGPU's defaults, but for the number of bindings.
     pub fn open(request: Request) -> Result<Gpu, Error> {
         let mut adapters = ranked_adapters().into_iter();
-        let (best, model) = (adapters.next().ok_or(Error::NoAdapter)?, |it: &wgpu::Adapter| {
-            (it.get_info().name, it.get_info().backend)
-        });
+        let best = adapters.next().ok_or(Error::NoAdapter)?;
+        let model = |adapter: &wgpu::Adapter| (adapter.get_info().name, adapter.get_info().backend);
         let twins = adapters
             .filter(|other| model(other) == model(&best) && other.get_info().device_type != DeviceType::Cpu)
             .map(|twin| (twin, request))
@@ -128,6 +127,7 @@ impl Gpu {
     }
 
     /// The same device, which seems to fail after so many readbacks. It serves tests.
+    #[doc(hidden)]
     pub fn failing_after(self, mishap: Mishap, readbacks: usize) -> Gpu {
         Gpu { staged: Staged { mishap: Some((mishap, Countdown::new(readbacks))), ..self.staged }, ..self }
     }
@@ -156,11 +156,15 @@ impl Gpu {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        let plain = || block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()));
-        let (device, queue) =
-            if request.baseline { None } else { host_pages::open(best, &descriptor) }.map_or_else(plain, Ok)?;
+        let sharing_pages = if request.baseline { None } else { host_pages::open(best, &descriptor) };
+        let (device, queue) = match sharing_pages {
+            Some(opened) => opened,
+            None => block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()))?,
+        };
+        // Only the first failure is kept, since later ones follow from it.
         let failure = Arc::new(OnceLock::new());
-        let (lost, failed) = (failure.clone(), failure.clone());
+        let lost = failure.clone();
+        let failed = failure.clone();
         device.set_device_lost_callback(move |reason, message| {
             lost.get_or_init(|| Error::Lost(format!("{reason:?} {message}").trim_end().to_lowercase()));
         });

@@ -5,7 +5,7 @@ use wgpu::{BufferUsages, ErrorFilter};
 use super::staged::Countdown;
 use crate::{Error, Gpu, Shader};
 
-/// The most workgroups in one row of a dispatch.
+/// The most workgroups in one row of a dispatch: the largest power of two within WebGPU's limit of 65,535.
 const ROW: u32 = 1 << 15;
 
 /// A shader, compiled for a device.
@@ -54,9 +54,9 @@ impl Gpu {
             },
             cache: None,
         });
-        if let Some(cause) =
-            scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).reduce(|first, _| first)
-        {
+        // Every scope must be popped, the innermost first, even after one has given an error.
+        let causes: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        if let Some(cause) = causes.first() {
             let details = pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|it| it.message);
             return Err(Error::Shader([cause.to_string()].into_iter().chain(details).collect()));
         }
@@ -67,7 +67,9 @@ impl Gpu {
 impl Program {
     /// Compiles the shader, and uploads its tables.
     pub fn compile(gpu: &Gpu, shader: &Shader) -> Result<Program, Error> {
-        let pipeline = gpu.compile(|_| module(gpu, shader), &[&shader.read_only[..], &[true]].concat())?;
+        // The tables are bound after the kernel's memories.
+        let read_only = [&shader.read_only[..], &[true]].concat();
+        let pipeline = gpu.compile(|_| module(gpu, shader), &read_only)?;
         let tables = gpu.buffer("tables", shader.tables.len(), BufferUsages::STORAGE | BufferUsages::COPY_DST);
         gpu.queue.write_buffer(&tables, 0, bytemuck::cast_slice(&shader.tables));
         gpu.check()?;

@@ -57,11 +57,15 @@ impl Readback {
         match self.mishap {
             Some(Mishap::Loss) => return Err(Error::Lost("that was staged".to_owned())),
             Some(Mishap::Hang) => return Err(hung()),
-            _ => {}
+            Some(Mishap::Zeros) | None => {}
         }
         let explain = |cause| if let wgpu::PollError::Timeout = cause { hung() } else { gpu.explain(cause) };
         let poll = |how| gpu.check().and_then(|()| gpu.device.poll(how).map_err(explain));
-        let waits = self.mapped.get().is_none() && poll(wgpu::PollType::Poll).map(|_| self.mapped.get().is_none())?;
+        if self.mapped.get().is_none() {
+            // Work that has ended is noticed only in a poll.
+            poll(wgpu::PollType::Poll)?;
+        }
+        let waits = self.mapped.get().is_none();
         // Another thread that polls the same device may be the one to run the callback.
         while self.mapped.get().is_none() {
             poll(wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: gpu.patience })?;
@@ -75,7 +79,8 @@ impl Readback {
         self.wait()?;
         let view = self.buffer.get_mapped_range(..self.bytes).map_err(|cause| self.gpu.explain(cause))?;
         let items = bytemuck::cast_slice(&view);
-        let result = if self.mishap.is_some() { reader(&vec![Item::zeroed(); items.len()]) } else { reader(items) };
+        let is_zeroed = self.mishap == Some(Mishap::Zeros);
+        let result = if is_zeroed { reader(&vec![Item::zeroed(); items.len()]) } else { reader(items) };
         drop(view);
         self.buffer.unmap();
         Ok(result)

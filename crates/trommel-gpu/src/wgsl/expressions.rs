@@ -18,13 +18,18 @@ fn is_wide(ty: Type) -> bool {
     matches!(ty, Type::I64 | Type::U64)
 }
 
+/// An op as it is spelt in the names of the functions of `pairs.wgsl` and `doubles.wgsl`.
+fn function_name(op: Op) -> String {
+    format!("{op:?}").to_lowercase()
+}
+
 impl Dialect<'_> {
     pub fn type_name(self, ty: Type) -> Result<String, Error> {
         match ty {
             Type::I128 => Err(Error::HostOnlyType(ty)),
             Type::F64 if !self.float64 => Ok("vec2<u32>".to_owned()),
             Type::I64 | Type::U64 if !self.int64 => Ok("vec2<u32>".to_owned()),
-            _ => Ok(ty.to_string()),
+            Type::Bool | Type::I32 | Type::U32 | Type::I64 | Type::U64 | Type::F32 | Type::F64 => Ok(ty.to_string()),
         }
     }
 
@@ -34,7 +39,8 @@ impl Dialect<'_> {
     }
 
     fn literal(self, ty: Type, value: Value) -> String {
-        let (int, words) = (value.as_int(), value.to_words(ty).collect::<Vec<_>>());
+        let int = value.as_int();
+        let words: Vec<_> = value.to_words(ty).collect();
         match ty {
             Type::Bool => value.as_bool().to_string(),
             Type::U32 => format!("{int}u"),
@@ -47,7 +53,7 @@ impl Dialect<'_> {
             Type::I64 | Type::U64 if !self.int64 || int == i64::MIN.into() => {
                 self.joined(ty, |word| format!("{}u", words[word]))
             }
-            _ => format!("{ty}({int})"),
+            Type::I32 | Type::I64 | Type::U64 | Type::I128 => format!("{ty}({int})"),
         }
     }
 
@@ -59,7 +65,7 @@ impl Dialect<'_> {
             Type::I64 | Type::U64 if self.int64 => format!("{ty}(u64({}) | (u64({}) << 32u))", word(0), word(1)),
             Type::F64 if self.float64 => format!("from_long(u64({}) | (u64({}) << 32u))", word(0), word(1)),
             Type::I64 | Type::U64 | Type::F64 => format!("vec2({}, {})", word(0), word(1)),
-            _ => format!("bitcast<{ty}>({})", word(0)),
+            Type::I32 | Type::F32 | Type::I128 => format!("bitcast<{ty}>({})", word(0)),
         }
     }
 
@@ -80,14 +86,15 @@ impl Dialect<'_> {
         }
         let is_elementary = matches!(op, Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2);
         let plain = op.wgsl().filter(|_| !is_elementary || ty == Type::F32).ok_or(Error::HostOnlyOp(op, ty))?;
-        if self.float64 || op == Op::Select || ty != Type::F64 && to != Type::F64 {
+        let has_doubles = ty == Type::F64 || to == Type::F64;
+        if self.float64 || !has_doubles || op == Op::Select {
             return Ok(self.native(op, plain, operands, to));
         }
         let names: Vec<_> = operands[..op.arity()].iter().map(|&id| self.name(id)).collect();
-        Ok(match op {
-            Op::Cast | Op::Bitcast => self.emulated_conversion(op, &names[0], ty, to),
-            _ => format!("double_{}({})", format!("{op:?}").to_lowercase(), names.join(", ")),
-        })
+        if matches!(op, Op::Cast | Op::Bitcast) {
+            return Ok(self.emulated_conversion(op, &names[0], ty, to));
+        }
+        Ok(format!("double_{}({})", function_name(op), names.join(", ")))
     }
 
     /// A conversion from or to an emulated double.
@@ -102,13 +109,17 @@ impl Dialect<'_> {
             (_, Type::F64, _) => halves(&format!("double_to_integer({a})")),
             (_, Type::U64, _) => format!("double_from_unsigned({})", self.pair(a)),
             (_, Type::I64, _) => format!("double_from_signed({})", self.pair(a)),
-            _ => format!("double_from_signed({})", pairs.wide_cast(a, from, Type::I64)),
+            (_, Type::Bool | Type::I32 | Type::U32 | Type::I128, _) => {
+                format!("double_from_signed({})", pairs.wide_cast(a, from, Type::I64))
+            }
         }
     }
 
     /// An op without emulated doubles. `plain` is how the op table spells it.
     fn native(self, op: Op, plain: &str, operands: [NodeId; 3], to: Type) -> String {
-        let (ty, [a, mut b, c]) = (self.graph.ty(operands[0]), operands.map(|id| self.name(id)));
+        let ty = self.graph.ty(operands[0]);
+        let [a, mut b, c] = operands.map(|id| self.name(id));
+        // A shift takes its amount modulo the width, but WGSL refuses a constant one that is too large.
         if matches!(op, Op::Shl | Op::Shr) && self.graph.bounds(operands[1]).ends().1 >= ty.bits().into() {
             b = format!("({b} & {}u)", ty.bits() - 1);
         }
@@ -121,13 +132,11 @@ impl Dialect<'_> {
             Op::Cast if is_wide(ty) || is_wide(to) => return self.wide_cast(&a, ty, to),
             // Drivers and naga miscount the bits of native 64-bit integers, so these work on halves too.
             Op::Popcount | Op::LeadingZeros | Op::TrailingZeros if is_wide(ty) => {
-                return format!("pair_{}({})", format!("{op:?}").to_lowercase(), self.pair(&a));
+                return format!("pair_{}({})", function_name(op), self.pair(&a));
             }
-            Op::Add | Op::Sub | Op::Mul | Op::Shl if is_pair => {
-                &format!("pair_{}({{a}}, {{b}})", format!("{op:?}").to_lowercase())
-            }
+            Op::Add | Op::Sub | Op::Mul | Op::Shl if is_pair => &format!("pair_{}({{a}}, {{b}})", function_name(op)),
             Op::Div | Op::Rem | Op::Shr | Op::Lt if is_pair => {
-                &format!("pair_{sign}{}({{a}}, {{b}})", format!("{op:?}").to_lowercase())
+                &format!("pair_{sign}{}({{a}}, {{b}})", function_name(op))
             }
             Op::Le if is_pair => &format!("!pair_{sign}lt({{b}}, {{a}})"),
             Op::Min if is_pair => &format!("select({{b}}, {{a}}, pair_{sign}lt({{a}}, {{b}}))"),
@@ -144,11 +153,13 @@ impl Dialect<'_> {
             Op::Div if ty == Type::F64 => "quotient_f64({a}, {b})",
             Op::Sqrt if ty == Type::F64 => "root_f64({a})",
             Op::Trunc if ty == Type::F64 => "select(floor({a}), ceil({a}), {a} < 0.0)",
+            // Those are the exceptions. Any other op is spelt by its own row of the op table.
             _ => plain,
         };
         template.replace("{a}", &a).replace("{b}", &b).replace("{c}", &c).replace("{to}", &to.to_string())
     }
 
+    /// A conversion from or to a 64-bit integer.
     fn wide_cast(self, a: &str, from: Type, to: Type) -> String {
         match (from, to) {
             (Type::Bool, _) => self.wide_cast(&format!("u32({a})"), Type::U32, to),
@@ -163,6 +174,7 @@ impl Dialect<'_> {
             (Type::I64, Type::F32) => format!("pair_signed_to_float({a})"),
             (_, Type::F32) => format!("pair_to_float({a})"),
             (_, Type::I32 | Type::U32) => format!("{to}({a}.x)"),
+            // A signed and an unsigned pair have the same bits.
             _ => a.to_owned(),
         }
     }

@@ -2,7 +2,7 @@
 
 use trommel_ir::{Access, Kernel, Stage, Varyings};
 
-/// The two ops on doubles that a driver may get wrong. They have names so that a test can put worse ones in their place.
+/// The two ops on doubles that a driver may get wrong. They have names so that a test can replace them with worse ones.
 pub(super) const NATIVE_QUOTIENT_AND_ROOT: &str = "\
 fn quotient_f64(a: f64, b: f64) -> f64 { return a / b; }
 fn root_f64(a: f64) -> f64 { return sqrt(a); }";
@@ -14,7 +14,9 @@ fn quotient_f64(a: f64, b: f64) -> f64 { return shortened(a / b); }
 fn root_f64(a: f64) -> f64 { return shortened(sqrt(a)); }";
 
 fn declarations(kernel: &Kernel) -> Vec<String> {
-    let (group, mut bindings) = (u32::from(matches!(kernel.stage, Stage::Fragment(_))), 0..);
+    // The two stages of a draw each have a bind group of their own.
+    let group = u32::from(matches!(kernel.stage, Stage::Fragment(_)));
+    let mut bindings = 0..;
     let mut bind = |declaration: String| {
         format!("@group({group}) @binding({}) {declaration};", bindings.next().unwrap_or_default())
     };
@@ -29,8 +31,8 @@ fn declarations(kernel: &Kernel) -> Vec<String> {
                 bind(format!("var<uniform> {name}: array<vec4<u32>, {}>", words.div_ceil(4).max(1)))
             }
             Access::Buffer { width, is_written } => {
-                let (mode, element) =
-                    (if is_written { "read_write" } else { "read" }, if width == 4 { "vec4<u32>" } else { "u32" });
+                let mode = if is_written { "read_write" } else { "read" };
+                let element = if width == 4 { "vec4<u32>" } else { "u32" };
                 bind(format!("var<storage, {mode}> {name}: array<{element}>"))
             }
             Access::Sampled { .. } => bind(format!("var {name}: texture_2d<f32>")),
@@ -70,6 +72,7 @@ pub(super) fn emitted(stage: Stage, values: &[String]) -> String {
     format!("Corner({})", [vectors(floats, "f32"), vectors(words, "u32")].concat().join(", "))
 }
 
+/// The whole shader. It gets only the helpers that its body names, since a device may lack what the others need.
 pub(super) fn frame(kernel: &Kernel, body: &str) -> String {
     let mut lines = declarations(kernel);
     if body.contains("f64") || body.contains("from_long") {

@@ -11,7 +11,9 @@ impl Writer<'_> {
 
     /// An element of a memory. For the kinds that a search uses, its index is held in range.
     pub(super) fn element(&self, memory: MemoryId, index: NodeId) -> String {
-        let (name, at, graph) = (&self.kernel.memories[memory.0].name, self.dialect.name(index), &self.kernel.graph);
+        let name = &self.kernel.memories[memory.0].name;
+        let at = self.dialect.name(index);
+        let graph = &self.kernel.graph;
         match self.access(memory) {
             Access::Workgroup { cells } if graph.bounds(index).ends().1 >= cells.into() => {
                 format!("{name}[min({at}, {}u)]", cells - 1)
@@ -21,7 +23,13 @@ impl Writer<'_> {
                 Some(at) => format!("{name}[{}][{}]", at.as_int() / 4, at.as_int() % 4),
                 None => format!("{name}[{at} / 4u][{at} % 4u]"),
             },
-            _ => format!("{name}[{at}]"),
+            Access::Workgroup { .. }
+            | Access::Counters
+            | Access::Buffer { .. }
+            | Access::Sampled { .. }
+            | Access::Stored { .. }
+            | Access::Shared { .. }
+            | Access::Private { .. } => format!("{name}[{at}]"),
         }
     }
 
@@ -30,7 +38,13 @@ impl Writer<'_> {
         match self.access(memory) {
             Access::Atomic => Some(Type::U32),
             Access::Counters | Access::Shared { .. } => Some(Type::I32),
-            _ => None,
+            Access::ReadOnly
+            | Access::Uniform { .. }
+            | Access::Buffer { .. }
+            | Access::Sampled { .. }
+            | Access::Stored { .. }
+            | Access::Workgroup { .. }
+            | Access::Private { .. } => None,
         }
     }
 
@@ -43,7 +57,9 @@ impl Writer<'_> {
     fn define_parts(&mut self, results: &[NodeId], vector: String) {
         let cell = format!("cell{}", results[0].index());
         self.line(format!("let {cell} = {vector};"));
-        results.iter().zip("xyzw".chars()).for_each(|(&word, part)| self.define(word, format!("{cell}.{part}")));
+        for (&word, part) in results.iter().zip("xyzw".chars()) {
+            self.define(word, format!("{cell}.{part}"));
+        }
     }
 
     fn vector(&self, parts: &[NodeId]) -> String {
@@ -73,20 +89,18 @@ impl Writer<'_> {
     }
 
     pub(super) fn read_texel(&mut self, memory: MemoryId, at: &[NodeId; 2], results: &[NodeId; 4]) {
-        let (name, place) = (&self.kernel.memories[memory.0].name, self.vector(at));
-        let texel = match self.kernel.graph.ty(at[0]) {
-            Type::F32 => format!("textureSampleLevel({name}, {name}_sampler, {place}, 0.0)"),
-            _ => format!("textureLoad({name}, {place}, 0)"),
+        let name = &self.kernel.memories[memory.0].name;
+        let place = self.vector(at);
+        let texel = if self.kernel.graph.ty(at[0]) == Type::F32 {
+            format!("textureSampleLevel({name}, {name}_sampler, {place}, 0.0)")
+        } else {
+            format!("textureLoad({name}, {place}, 0)")
         };
         self.define_parts(results, texel);
     }
 
     pub(super) fn write_texel(&mut self, memory: MemoryId, at: &[NodeId; 2], values: &[NodeId; 4]) {
-        self.line(format!(
-            "textureStore({}, {}, {});",
-            self.kernel.memories[memory.0].name,
-            self.vector(at),
-            self.vector(values)
-        ));
+        let name = &self.kernel.memories[memory.0].name;
+        self.line(format!("textureStore({name}, {}, {});", self.vector(at), self.vector(values)));
     }
 }

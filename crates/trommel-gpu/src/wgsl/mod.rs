@@ -47,7 +47,7 @@ impl Shader {
         for (number, &ty) in kernel.variables.iter().enumerate() {
             writer.line(format!("var r{number}: {};", writer.dialect.type_name(ty)?));
         }
-        kernel.body.iter().try_for_each(|statement| writer.statement(statement))?;
+        writer.statements(&kernel.body)?;
         let bound = kernel.memories.iter().filter(|memory| memory.access.is_bound());
         let read_only = bound.map(|memory| !memory.access.is_written()).collect();
         Ok(Shader { source: frame(kernel, &writer.body), tables: writer.tables, read_only, is_checked: true })
@@ -59,7 +59,7 @@ impl Shader {
     /// Whatever its buffers hold, the kernel must
     ///
     /// 1. end every loop;
-    /// 2. keep each value within the bounds that it has declared for it, since those can excuse an index from its check;
+    /// 2. keep each value within the bounds that it has declared for it, as those can excuse an index from its check;
     /// 3. stay within each memory that is not read-only, atomic or a workgroup's cells. The generator clamps those.
     #[expect(unsafe_code, reason = "a driver may do anything with a shader that breaks these rules")]
     pub unsafe fn without_checks(self) -> Shader {
@@ -124,6 +124,7 @@ impl Writer<'_> {
         self.depth += 1;
         write(self)?;
         self.depth -= 1;
+        // What the block computed ends with it, and is computed again if it is needed later.
         for id in self.arrivals.drain(before..) {
             self.in_scope.remove(&id);
         }
@@ -133,14 +134,17 @@ impl Writer<'_> {
 
     /// Computes the nodes that are not yet in scope.
     fn compute(&mut self, roots: &[NodeId]) -> Result<(), Error> {
-        let (graph, dialect) = (&self.kernel.graph, self.dialect);
+        let graph = &self.kernel.graph;
+        let dialect = self.dialect;
         for id in graph.needed_past(roots, |id| self.in_scope.contains(&id)) {
+            // This refuses a type that no shader has.
             dialect.type_name(graph.ty(id))?;
             match &graph[id] {
                 Node::Const(_) => {}
                 Node::Apply(op, operands) => self.define(id, dialect.apply(*op, *operands, graph.ty(id))?),
                 Node::Lookup(table, index) => {
-                    let (start, words) = (self.table_start(table), table.ty().words());
+                    let start = self.table_start(table);
+                    let words = table.ty().words();
                     let index =
                         if words == 1 { dialect.name(*index) } else { format!("{words}u * {}", dialect.name(*index)) };
                     self.define(id, dialect.joined(table.ty(), |word| format!("tables[{}u + {index}]", start + word)));
@@ -162,19 +166,22 @@ impl Writer<'_> {
         })
     }
 
+    /// A loop of the graph. Each of its variables has a cell, and the first is its condition.
     fn pure_loop(&mut self, id: NodeId, repeat: &Loop) -> Result<(), Error> {
-        let (dialect, cell) = (self.dialect, |place: usize| format!("l{}_{place}", id.index()));
+        let dialect = self.dialect;
+        let cell = |place: usize| format!("l{}_{place}", id.index());
         for (place, &init) in repeat.init.iter().enumerate() {
             self.line(format!("var {} = {};", cell(place), dialect.name(init)));
         }
         self.block(&format!("while {}", cell(0)), |writer| {
-            repeat.variables.iter().enumerate().for_each(|(place, &variable)| writer.define(variable, cell(place)));
+            // The cells are copied first, so that setting one cannot change what a later one is set to.
+            for (place, &variable) in repeat.variables.iter().enumerate() {
+                writer.define(variable, cell(place));
+            }
             writer.compute(&repeat.next)?;
-            repeat
-                .next
-                .iter()
-                .enumerate()
-                .for_each(|(place, &next)| writer.line(format!("{} = {};", cell(place), dialect.name(next))));
+            for (place, &next) in repeat.next.iter().enumerate() {
+                writer.line(format!("{} = {};", cell(place), dialect.name(next)));
+            }
             Ok(())
         })?;
         self.admit(id);
@@ -197,8 +204,10 @@ impl Writer<'_> {
             }
             Statement::ReadTexel { memory, at, results } => self.read_texel(*memory, at, results),
             Statement::WriteTexel { memory, at, values } => self.write_texel(*memory, at, values),
-            Statement::Emit(values) => self
-                .line(format!("return {};", emitted(self.kernel.stage, &values.iter().map(name).collect::<Vec<_>>()))),
+            Statement::Emit(values) => {
+                let values: Vec<_> = values.iter().map(name).collect();
+                self.line(format!("return {};", emitted(self.kernel.stage, &values)));
+            }
             Statement::Call { .. } => return Err(Error::Shape("a shader cannot call the host")),
             Statement::SubgroupAdd { value, result } => self.define(*result, format!("subgroupAdd({})", name(value))),
             Statement::If { condition, body } => {
@@ -212,6 +221,9 @@ impl Writer<'_> {
     }
 
     fn statements(&mut self, statements: &[Statement]) -> Result<(), Error> {
-        statements.iter().try_for_each(|statement| self.statement(statement))
+        for statement in statements {
+            self.statement(statement)?;
+        }
+        Ok(())
     }
 }

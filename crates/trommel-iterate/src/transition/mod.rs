@@ -1,8 +1,8 @@
 //! A step and its test as a graph of their own, which reads only the state and some *givens*.
 //!
 //! A given is a value that no step changes. The host computes it exactly, by the model's own meaning, so decimals and
-//! tolerances never reach a device. There are two rules for a model. The host's keeps every op. The one for lanes has
-//! only what a device can do, and raises a *doubt* where that may not be enough.
+//! tolerances never reach a device. A model has two transitions. The host's keeps every op. The one for lanes has only
+//! what a device can do, and raises a *doubt* where that may not be enough.
 
 mod elementary;
 mod wide;
@@ -28,7 +28,7 @@ pub(crate) struct Transition {
     /// The nodes of the source that give the variables their start, and the givens their value.
     pub start_sources: Vec<NodeId>,
     pub given_sources: Vec<NodeId>,
-    /// In the rule's own graph.
+    /// In the transition's own graph.
     pub dynamics: Dynamics,
     /// Whether only the host can tell what this test and this step come to.
     pub needs_host: NodeId,
@@ -41,16 +41,18 @@ impl Transition {
         let tests = [is_done, is_faulty, test_stuck];
         let steps: Vec<_> = variables.iter().map(|variable| variable.next).chain([step_stuck]).collect();
         let roots = [&tests, &steps[..]].concat();
+        // What depends on a variable is lowered. Whatever else that reads becomes a given.
         let mut moving: FxHashSet<_> = variables.iter().map(|variable| variable.now).collect();
         for id in source.needed(&roots) {
             if source.operands(id).any(|operand| moving.contains(&operand)) {
                 moving.insert(id);
             }
         }
-        let (mut out, count) = (Graph::default(), variables.len() as u32);
-        let (never, budget) = (out.bool(false), out.word_input(count));
+        let mut out = Graph::default();
+        let count = variables.len() as u32;
+        let never = out.bool(false);
+        let budget = out.word_input(count);
         let fence = out.word_input(count + 1);
-        let (values, exits, givens) = Default::default();
         let mut lowering = Lowering {
             source,
             out,
@@ -60,31 +62,37 @@ impl Transition {
             budget,
             fence,
             next_input: count + 2,
-            values,
-            exits,
-            givens,
+            values: FxHashMap::default(),
+            exits: FxHashMap::default(),
+            givens: Vec::new(),
         };
-        let (mut lowered, mut start_sources) = (variables.clone(), Vec::new());
+        let mut lowered = variables.clone();
+        let mut start_sources = Vec::new();
         for (number, variable) in (0..).zip(&mut lowered) {
             let ty = lowering.carrier(variable.now);
             let now = lowering.out.input(number, ty, Bounds::of_type(ty));
             lowering.values.insert(variable.now, Lowered { node: now, doubt: never });
             start_sources.push(lowering.source.cast(variable.start, ty));
-            (variable.now, variable.start) = (now, now);
+            variable.now = now;
+            variable.start = now;
         }
         let order =
             lowering.source.needed_past(&roots, |id| !moving.contains(&id) || lowering.values.contains_key(&id));
         lowering.lower_all(&order);
-        let (tests, steps) = (tests.map(|id| lowering.get(id)), lowering.get_all(&steps));
-        lowered.iter_mut().zip(&steps).for_each(|(variable, next)| variable.next = next.node);
-        let ([is_done, is_faulty, test_stuck], step_stuck) = (tests.map(|it| it.node), steps[steps.len() - 1].node);
+        let tests = tests.map(|id| lowering.get(id));
+        let steps = lowering.get_all(&steps);
+        for (variable, next) in lowered.iter_mut().zip(&steps) {
+            variable.next = next.node;
+        }
+        let [is_done, is_faulty, test_stuck] = tests.map(|test| test.node);
+        let step_stuck = steps[steps.len() - 1].node;
         let dynamics = Dynamics { variables: lowered, is_done, is_faulty, test_stuck, step_stuck };
         let needs_host = lowering.needs_host(&dynamics, &tests, &steps);
         let (given_sources, givens) = lowering.givens.into_iter().unzip();
         Transition { graph: lowering.out, budget, fence, givens, start_sources, given_sources, dynamics, needs_host }
     }
 
-    /// All that one step computes.
+    /// All that one step computes: the next value of each variable, whether it is done, and whether it needs the host.
     pub fn roots(&self) -> Vec<NodeId> {
         let next = self.dynamics.variables.iter().map(|variable| variable.next);
         next.chain([self.dynamics.is_done, self.needs_host]).collect()
@@ -120,8 +128,10 @@ impl Lowering<'_> {
     fn needs_host(&mut self, dynamics: &Dynamics, tests: &[Lowered], steps: &[Lowered]) -> NodeId {
         let [test_stuck, step_stuck] =
             [dynamics.test_stuck, dynamics.step_stuck].map(|stuck| self.out.join_words(Type::Bool, &[stuck]));
-        let (test_doubt, step_doubt) = (self.doubt_of(tests), self.doubt_of(steps));
+        let test_doubt = self.doubt_of(tests);
+        let step_doubt = self.doubt_of(steps);
         let in_step = self.out.or(step_doubt, step_stuck);
+        // A candidate that is done takes no step, so nothing in the step can matter.
         let in_step = self.out.and_not(in_step, dynamics.is_done);
         self.out.any(&[test_doubt, test_stuck, dynamics.is_faulty, in_step])
     }
@@ -138,7 +148,9 @@ impl Lowering<'_> {
         let lowered = if self.source[id] == Node::Input(BUDGET_INPUT) {
             Lowered { node: self.budget, doubt: self.never }
         } else {
-            let (ty, carrier) = (self.source.ty(id), self.carrier(id));
+            let ty = self.source.ty(id);
+            let carrier = self.carrier(id);
+            // An integer is in doubt unless it survives the trip to its carrier and back. A real is only rounded.
             let carried = self.source.cast(id, carrier);
             let restored = if ty.is_float() { id } else { self.source.cast(carried, ty) };
             let fits = if restored == id { self.source.bool(true) } else { self.source.binary(Op::Eq, restored, id) };
@@ -157,8 +169,10 @@ impl Lowering<'_> {
         if let Some(value) = self.source.value(id) {
             return self.out.constant(ty, value);
         }
+        let input = self.out.input(self.next_input, ty, Bounds::of_type(ty));
         self.next_input += 1;
-        self.givens.push_mut((id, self.out.input(self.next_input - 1, ty, Bounds::of_type(ty)))).1
+        self.givens.push((id, input));
+        input
     }
 
     fn lower_all(&mut self, ids: &[NodeId]) {
@@ -172,14 +186,17 @@ impl Lowering<'_> {
                     self.exits.insert(id, exits);
                     continue;
                 }
-                _ => unreachable!("{id:?} does not change with the state"),
+                Node::Const(_) | Node::Input(_) | Node::Provided(_) | Node::Load(..) => {
+                    unreachable!("{id:?} does not change with the state")
+                }
             };
             self.values.insert(id, lowered);
         }
     }
 
     fn lookup(&mut self, id: NodeId, table: &Table, index: NodeId) -> Lowered {
-        let (index, ty) = (self.get(index), self.carrier(id));
+        let index = self.get(index);
+        let ty = self.carrier(id);
         let mut look_up = |ty: Type, entry: &dyn Fn(Value) -> Value| {
             self.out.lookup(&Table::new(ty, table.values().iter().copied().map(entry).collect()), index.node)
         };
@@ -202,6 +219,7 @@ impl Lowering<'_> {
             let values: Vec<_> = ids.iter().zip(&types).map(|(&id, &ty)| self.get_as(id, ty)).collect();
             values.iter().map(|value| value.node).chain([self.doubt_of(&values)]).collect::<Vec<_>>()
         });
+        // The last variable gathers the doubts of all turns. It is left out if there can be none.
         let last = variables.len() - 1;
         let is_sure = init[last] == self.never && next[last] == self.never;
         next[last] = self.out.or(next[last], variables[last]);
@@ -213,9 +231,12 @@ impl Lowering<'_> {
     }
 
     fn apply(&mut self, id: NodeId, op: Op, operands: &[NodeId]) -> Lowered {
-        let (ty, to) = (self.source.ty(operands[0]), self.carrier(id));
+        let ty = self.source.ty(operands[0]);
+        let to = self.carrier(id);
         if op == Op::Select {
-            let (condition, [yes, no]) = (self.get(operands[0]), [1, 2].map(|side| self.get_as(operands[side], to)));
+            let condition = self.get(operands[0]);
+            let [yes, no] = [1, 2].map(|side| self.get_as(operands[side], to));
+            // A doubt on the side that is not chosen does no harm.
             let doubt = self.out.select(condition.node, yes.doubt, no.doubt);
             return Lowered {
                 node: self.out.select(condition.node, yes.node, no.node),
@@ -226,18 +247,21 @@ impl Lowering<'_> {
             return self.apply_wide(id, op, operands);
         }
         let values = self.get_all(operands);
-        let (mut nodes, doubt) = (values.iter().map(|value| value.node).collect::<Vec<_>>(), self.doubt_of(&values));
+        let mut nodes: Vec<_> = values.iter().map(|value| value.node).collect();
+        let doubt = self.doubt_of(&values);
         // Drivers take `x - x` for zero and `x == x` for true, even if `x` is a NaN.
         if self.is_for_lanes && nodes.get(1) == Some(&nodes[0]) && !matches!(op, Op::Add | Op::Mul) {
             nodes[1] = elementary::fenced(&mut self.out, self.fence, nodes[1]);
         }
         let (node, own_doubt) = match op {
+            // The reals of a step compare as they are, without a tolerance.
             Op::LtNear => (self.out.binary(Op::Lt, nodes[0], nodes[1]), self.never),
             Op::LeNear => (self.out.binary(Op::Le, nodes[0], nodes[1]), self.never),
             Op::Unscale => {
                 let double = self.out.binary(op, nodes[0], nodes[1]);
                 (self.out.cast(double, to), self.never)
             }
+            // Every other op keeps its meaning: in the arithmetic that lanes have, or as it stands.
             _ if self.is_for_lanes && ty.is_float() && to.is_float() => {
                 elementary::apply(&mut self.out, self.fence, op, nodes[0], nodes[nodes.len() - 1])
             }

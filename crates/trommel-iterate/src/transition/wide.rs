@@ -4,6 +4,12 @@ use trommel_ir::{Bounds, NodeId, Op, Type};
 
 use super::{Lowered, Lowering};
 
+/// An integer up to this size can be multiplied by another such without overflowing an `I64`.
+const SAFE_FACTOR: i128 = 1 << 31;
+/// The same for a sum or a difference. It also keeps out the least `I64`, whose negation overflows.
+const SAFE_TERM: i128 = 1 << 62;
+
+/// The 64-bit type for a value with these bounds. It is signed, unless only an unsigned one holds them.
 pub(super) fn carrier(bounds: Bounds) -> Type {
     if Type::U64.holds(bounds.ends()) && !Type::I64.holds(bounds.ends()) { Type::U64 } else { Type::I64 }
 }
@@ -13,6 +19,7 @@ impl Lowering<'_> {
     pub(super) fn get_as(&mut self, id: NodeId, ty: Type) -> Lowered {
         let Lowered { node, mut doubt } = self.get(id);
         if self.out.ty(node) != ty && !ty.holds(self.source.bounds(id).ends()) {
+            // Between `I64` and `U64`, a value changes just if its top bit is set.
             let signed = self.out.cast(node, Type::I64);
             let changes = self.out.with_int(Op::Lt, signed, 0);
             doubt = self.out.or(doubt, changes);
@@ -22,14 +29,17 @@ impl Lowering<'_> {
 
     /// An op that takes or gives an `I128`.
     pub(super) fn apply_wide(&mut self, id: NodeId, op: Op, operands: &[NodeId]) -> Lowered {
-        let (a, to) = (operands[0], self.carrier(id));
+        let a = operands[0];
+        let to = self.carrier(id);
         let (node, doubt) = match op {
             Op::Cast if self.source.ty(a).is_float() => self.truncated(a),
             Op::Cast if self.source.ty(id) == Type::I128 => return self.get_as(a, to),
             Op::Cast => (self.get(a).node, self.get(a).doubt),
             Op::Unscale => {
-                let (digits, scale) = (self.get(a), self.source.bounds(operands[1]).ends().0);
-                let (whole, unit) = (self.out.cast(digits.node, to), to.round(libm::exp10(scale as f64)));
+                let digits = self.get(a);
+                let scale = self.source.bounds(operands[1]).ends().0;
+                let whole = self.out.cast(digits.node, to);
+                let unit = to.round(libm::exp10(scale as f64));
                 let is_too_fine = self.out.bool(unit.is_infinite());
                 (self.out.with_float(Op::Div, whole, unit), self.out.or(digits.doubt, is_too_fine))
             }
@@ -38,14 +48,18 @@ impl Lowering<'_> {
         Lowered { node: self.out.cast(node, to), doubt }
     }
 
+    /// A real as an integer, and whether that is in doubt.
     fn truncated(&mut self, a: NodeId) -> (NodeId, NodeId) {
-        let (Lowered { node, doubt }, ty) = (self.get(a), if self.real == Type::F64 { Type::I64 } else { Type::I32 });
+        let Lowered { node, doubt } = self.get(a);
+        let ty = if self.real == Type::F64 { Type::I64 } else { Type::I32 };
         let size = self.out.unary(Op::Abs, node);
         let fits = self.out.with_float(Op::Lt, size, -ty.limits().0 as f64);
         let is_sure = self.out.and_not(fits, doubt);
         (self.out.cast(node, ty), self.out.not(is_sure))
     }
 
+    /// An op in 64 bits, and whether it is in doubt. Testing the operands' sizes is cheaper than detecting an overflow,
+    /// and doubting too much only costs time.
     fn arithmetic(&mut self, id: NodeId, op: Op, operands: &[NodeId]) -> (NodeId, NodeId) {
         let is_shift = matches!(op, Op::Shl | Op::Shr);
         let wide = operands.iter().chain([&id]).filter(|&&id| self.source.ty(id) == Type::I128);
@@ -62,17 +76,20 @@ impl Lowering<'_> {
         let limits = match (op, factor) {
             _ if !may_overflow => [None; 2],
             (Op::Mul, Some(factor)) => [Some(i128::from(i64::MAX) / factor), None],
-            (Op::Mul, None) => [Some(1 << 31); 2],
-            (Op::Add | Op::Sub | Op::Abs | Op::Div, _) => [Some(1 << 62); 2],
+            (Op::Mul, None) => [Some(SAFE_FACTOR); 2],
+            (Op::Add | Op::Sub | Op::Abs | Op::Div, _) => [Some(SAFE_TERM); 2],
             (Op::Shl, _) => [Some(0), None],
             _ => [None; 2],
         };
         let mut doubt = self.doubt_of(&[a, b]);
-        for (node, limit) in [a.node, b.node].into_iter().zip(limits).filter_map(|(node, limit)| Some((node, limit?))) {
-            let (is_low, is_below) = (self.out.with_int(Op::Le, node, -limit), self.out.with_int(Op::Lt, node, limit));
+        for (node, limit) in [a.node, b.node].into_iter().zip(limits) {
+            let Some(limit) = limit else { continue };
+            let is_low = self.out.with_int(Op::Le, node, -limit);
+            let is_below = self.out.with_int(Op::Lt, node, limit);
             let is_high = self.out.not(is_below);
             doubt = self.out.any(&[doubt, is_low, is_high]);
         }
-        (if op.arity() == 1 { self.out.unary(op, a.node) } else { self.out.binary(op, a.node, b.node) }, doubt)
+        let node = if op.arity() == 1 { self.out.unary(op, a.node) } else { self.out.binary(op, a.node, b.node) };
+        (node, doubt)
     }
 }

@@ -8,8 +8,8 @@ use trommel::graph::{Error, Image, Options, Program};
 
 use super::{Halt, Link};
 use crate::Bench;
+use crate::notice::Notice;
 use crate::source::Source;
-use crate::trouble::Trouble;
 
 #[derive(Deserialize)]
 pub struct Order {
@@ -35,7 +35,7 @@ enum Wish {
 
 pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
     let (mut document, failed) =
-        (order.source.document()?, |error: Error| Trouble::in_document(&error, &order.source.name));
+        (order.source.document()?, |error: Error| Notice::in_document(&error, &order.source.name));
     order.inputs.iter().try_for_each(|(id, value)| document.set_default(id, value)).map_err(failed)?;
     let mut options = Options::new(
         bench.graph_backend.get_or_init(|| trommel::graph_backend(&bench.options.backend, false)).clone()?,

@@ -9,10 +9,11 @@ use trommel::text::why_none;
 use trommel::{Columns, Goal, ItemType, Iteration, Model, Precision, Settings};
 
 use super::{Halt, Link, device};
+use crate::notice::Notice;
 use crate::source::Source;
-use crate::trouble::Trouble;
 use crate::{Bench, rows};
 
+/// Often enough for the picture to fill in smoothly. More reports would only keep the page busy.
 const BETWEEN_REPORTS: Duration = Duration::from_millis(30);
 /// What the canvas of every browser can hold.
 const MOST_PIXELS: u128 = 1 << 24;
@@ -55,7 +56,7 @@ impl Pixels {
                 _ if column.faults.binary_search(&at).is_ok() => f32::NAN,
                 ItemType::Real => f64::from_bits(word) as f32,
                 ItemType::U64 => word as f32,
-                _ => word.cast_signed() as f32,
+                ItemType::Int | ItemType::Bool | ItemType::Text | ItemType::Row(_) => word.cast_signed() as f32,
             };
             self.push(columns.steps[at], columns.numbers[at], value);
         }
@@ -64,9 +65,11 @@ impl Pixels {
     /// Takes the next wave, and says whether there was one.
     fn gather(&mut self, iteration: &mut Iteration<'_>) -> Result<bool, trommel::Error> {
         let Some(shown) = self.shown else {
-            let wave = iteration.next_wave()?;
-            wave.iter().flat_map(|wave| wave.iter()).for_each(|(step, number)| self.push(step, number, step as f32));
-            return Ok(wave.is_some());
+            let Some(wave) = iteration.next_wave()? else { return Ok(false) };
+            for (step, number) in wave.iter() {
+                self.push(step, number, step as f32);
+            }
+            return Ok(true);
         };
         while let Some(columns) = iteration.next_columns()? {
             self.push_shown(&columns, shown);
@@ -78,6 +81,7 @@ impl Pixels {
     }
 }
 
+/// Takes the next wave as rows of a table, and says whether there was one.
 fn gather_rows<'a>(
     model: &'a Model,
     iteration: &mut Iteration<'a>,
@@ -103,23 +107,32 @@ fn standing(iteration: &Iteration<'_>, began: Instant) -> Value {
 }
 
 pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
-    let (began, model) = (Instant::now(), order.source.model(bench)?);
+    let began = Instant::now();
+    let model = order.source.model(bench)?;
     let grid =
         model.grid().filter(|&[width, height]| width.max(height) <= LONGEST_SIDE && width * height <= MOST_PIXELS);
-    let settings = Settings::default()
+    let mut settings = Settings::default()
         .backend(bench.options.backend.clone())
         .goal(if grid.is_some() { Goal::All } else { Goal::Top(rows::admit(order.top)?) })
         .precision(if order.is_single { Precision::Single } else { Precision::Double });
-    let mut iteration = Iteration::new(&model, &order.max_steps.into_iter().fold(settings, Settings::max_steps))?;
+    if let Some(max_steps) = order.max_steps {
+        settings = settings.max_steps(max_steps);
+    }
+    let mut iteration = Iteration::new(&model, &settings)?;
     let mut warnings = order.source.warnings(&model);
-    warnings
-        .extend(trommel::index_warnings(&model, &Settings::default())?.iter().map(|warning| Trouble::warning(warning)));
+    for warning in trommel::index_warnings(&model, &Settings::default())? {
+        warnings.push(Notice::warning(&warning));
+    }
     link.say(json!({"heading": rows::heading(&model), "grid": grid, "warnings": warnings}))?;
-    let (mut pixels, mut rows, mut report_due) = (Pixels::new(&model, order.color.as_deref()), Vec::new(), began);
+    let mut pixels = Pixels::new(&model, order.color.as_deref());
+    let mut rows = Vec::new();
+    let mut report_due = began;
     let is_partial = loop {
         let outcome =
             if grid.is_some() { pixels.gather(&mut iteration) } else { gather_rows(&model, &mut iteration, &mut rows) };
-        let (goes_on, is_stopped) = (outcome == Ok(true), link.is_told_to_stop()?);
+        let goes_on = outcome == Ok(true);
+        let is_stopped = link.is_told_to_stop()?;
+        // What has been gathered is sent even before an error.
         if !goes_on || is_stopped || Instant::now() >= report_due {
             if !pixels.bytes.is_empty() {
                 link.send(Message::binary(std::mem::take(&mut pixels.bytes)))?;

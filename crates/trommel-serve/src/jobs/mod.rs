@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 use trommel::Processor;
 
 use crate::Bench;
-use crate::trouble::Trouble;
+use crate::notice::Notice;
 
-/// The most that run at once.
+/// The most that run at once: enough for several pages, while each holds a thread and its memory.
 pub const MOST: usize = 16;
-/// The most messages that may wait for a job.
-const MOST_UNHEARD: usize = 4;
+/// The most messages that may wait for a job. The page waits for its answers, so a sender that gets further ahead is
+/// cut off, and cannot fill the memory.
+const MOST_INCOMING: usize = 4;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -30,10 +31,10 @@ enum Order {
 /// Why a job ends early.
 enum Halt {
     Closed,
-    Failed(Trouble),
+    Failed(Notice),
 }
 
-impl<T: Into<Trouble>> From<T> for Halt {
+impl<T: Into<Notice>> From<T> for Halt {
     fn from(cause: T) -> Halt {
         Halt::Failed(cause.into())
     }
@@ -41,14 +42,14 @@ impl<T: Into<Trouble>> From<T> for Halt {
 
 /// A job's end of its socket.
 struct Link {
-    heard: mpsc::Receiver<Message>,
+    incoming: mpsc::Receiver<Message>,
     /// It holds one message, so a job waits for a slow page.
-    said: tokio::sync::mpsc::Sender<Message>,
+    outgoing: tokio::sync::mpsc::Sender<Message>,
 }
 
 impl Link {
     fn send(&self, message: Message) -> Result<(), Halt> {
-        self.said.blocking_send(message).map_err(|_| Halt::Closed)
+        self.outgoing.blocking_send(message).map_err(|_| Halt::Closed)
     }
 
     fn say(&self, news: Value) -> Result<(), Halt> {
@@ -56,18 +57,18 @@ impl Link {
     }
 
     fn receive(&self) -> Result<Message, Halt> {
-        self.heard.recv().map_err(|_| Halt::Closed)
+        self.incoming.recv().map_err(|_| Halt::Closed)
     }
 
     fn hear<T: serde::de::DeserializeOwned>(&self) -> Result<T, Halt> {
-        Ok(serde_json::from_slice(&self.receive()?.into_data()).map_err(Trouble::new)?)
+        Ok(serde_json::from_slice(&self.receive()?.into_data()).map_err(Notice::new)?)
     }
 
     /// Any message to a search or an iteration means that.
     fn is_told_to_stop(&self) -> Result<bool, Halt> {
-        match self.heard.try_recv() {
+        match self.incoming.try_recv() {
             Err(mpsc::TryRecvError::Disconnected) => Err(Halt::Closed),
-            heard => Ok(heard.is_ok()),
+            incoming => Ok(incoming.is_ok()),
         }
     }
 }
@@ -80,7 +81,7 @@ fn device(processor: &Processor) -> String {
 fn run(bench: &Bench, link: &Link) -> Result<(), Halt> {
     let order = link.hear()?;
     let _slot =
-        bench.job_slots.try_acquire().map_err(|_| Trouble::new(format!("{MOST} runs are under way; stop one")))?;
+        bench.job_slots.try_acquire().map_err(|_| Notice::new(format!("{MOST} runs are under way; stop one")))?;
     match order {
         Order::Search(order) => search::run(bench, link, &order),
         Order::Iterate(order) => iterate::run(bench, link, &order),
@@ -89,9 +90,10 @@ fn run(bench: &Bench, link: &Link) -> Result<(), Halt> {
 }
 
 pub async fn serve(bench: Arc<Bench>, mut socket: WebSocket) {
-    let ((tell, heard), (said, mut news)) = (mpsc::sync_channel(MOST_UNHEARD), tokio::sync::mpsc::channel(1));
+    let (to_job, incoming) = mpsc::sync_channel(MOST_INCOMING);
+    let (outgoing, mut from_job) = tokio::sync::mpsc::channel(1);
     tokio::task::spawn_blocking(move || {
-        let link = Link { heard, said };
+        let link = Link { incoming, outgoing };
         if let Err(Halt::Failed(error)) = run(&bench, &link) {
             link.say(json!({"error": error})).ok();
         }
@@ -99,18 +101,20 @@ pub async fn serve(bench: Arc<Bench>, mut socket: WebSocket) {
     let mut is_open = true;
     while is_open {
         is_open = tokio::select! {
-            news = news.recv() => match news {
-                Some(news) => socket.send(news).await.is_ok(),
+            message = from_job.recv() => match message {
+                Some(message) => socket.send(message).await.is_ok(),
                 None => false,
             },
-            heard = socket.recv() => match heard {
+            received = socket.recv() => match received {
                 Some(Ok(Message::Ping(_) | Message::Pong(_))) => true,
                 Some(Ok(Message::Close(_)) | Err(_)) | None => false,
-                Some(Ok(message)) => !matches!(tell.try_send(message), Err(mpsc::TrySendError::Full(_))),
+                Some(Ok(message)) => !matches!(to_job.try_send(message), Err(mpsc::TrySendError::Full(_))),
             },
         };
     }
-    drop((tell, news));
+    // The job ends when it finds its channels closed.
+    drop(to_job);
+    drop(from_job);
     // To hang up before the page does could lose the last message.
     socket.send(Message::Close(None)).await.ok();
     while let Some(Ok(_)) = socket.recv().await {}

@@ -8,10 +8,11 @@ use trommel::text::why_none;
 use trommel::{Found, Goal, Search, Settings, Step};
 
 use super::{Halt, Link, device};
+use crate::notice::Notice;
 use crate::source::Source;
-use crate::trouble::Trouble;
 use crate::{Bench, rows};
 
+/// Often enough to look live, and seldom enough for the table to be read.
 const BETWEEN_REPORTS: Duration = Duration::from_millis(200);
 /// A search works at least so many times as long as its reports take.
 const WORK_TO_REPORT: u32 = 20;
@@ -32,18 +33,22 @@ fn progress(search: &Search<'_>, began: Instant) -> Value {
     })
 }
 
-fn warnings(search: &mut Search<'_>) -> Vec<Trouble> {
-    search.take_warnings().iter().map(|warning| Trouble::warning(warning)).collect()
+fn warnings(search: &mut Search<'_>) -> Vec<Notice> {
+    search.take_warnings().iter().map(|warning| Notice::warning(warning)).collect()
 }
 
 pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
-    let (began, model) = (Instant::now(), order.source.model(bench)?);
+    let began = Instant::now();
+    let model = order.source.model(bench)?;
     let settings = Settings::default().backend(bench.options.backend.clone()).goal(Goal::Top(rows::admit(order.top)?));
     let mut search = Search::new(&model, &settings)?;
     link.say(json!({"heading": rows::heading(&model), "warnings": order.source.warnings(&model)}))?;
     let table = |found: &[Found<'_>]| found.iter().map(|found| rows::row(&model, found)).collect::<Value>();
-    let (mut found, mut reported) = (Vec::new(), Vec::new());
-    let (mut is_partial, mut report_due) = (false, began + BETWEEN_REPORTS);
+    let mut found = Vec::new();
+    // The numbers of the rows that the page has, which are sent again only if they change.
+    let mut reported = Vec::new();
+    let mut is_partial = false;
+    let mut report_due = began + BETWEEN_REPORTS;
     loop {
         match search.step() {
             Ok(Step::Found(result)) => found.push(result),
@@ -56,19 +61,19 @@ pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
             }
             Ok(Step::Worked) if Instant::now() < report_due => {}
             Ok(Step::Worked) => {
-                let (reporting, so_far) = (Instant::now(), [&found[..], &search.leaders()?].concat());
+                let reporting = Instant::now();
+                let so_far = [&found[..], &search.leaders()?].concat();
                 let numbers: Vec<_> = so_far.iter().map(Found::number).collect();
                 let rows = (numbers != reported).then(|| table(&so_far));
                 let warnings = warnings(&mut search);
                 link.say(json!({"progress": progress(&search, began), "rows": rows, "warnings": warnings}))?;
-                (reported, report_due) =
-                    (numbers, Instant::now() + BETWEEN_REPORTS.max(reporting.elapsed() * WORK_TO_REPORT));
+                reported = numbers;
+                report_due = Instant::now() + BETWEEN_REPORTS.max(reporting.elapsed() * WORK_TO_REPORT);
             }
         }
     }
     let progress = progress(&search, began);
     let obstacle = (found.is_empty() && !is_partial).then(|| why_none(search.obstacle()));
-    link.say(
-        json!({"progress": progress, "rows": table(&found), "warnings": warnings(&mut search), "end": {"isPartial": is_partial, "obstacle": obstacle}}),
-    )
+    let end = json!({"isPartial": is_partial, "obstacle": obstacle});
+    link.say(json!({"progress": progress, "rows": table(&found), "warnings": warnings(&mut search), "end": end}))
 }

@@ -7,18 +7,17 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::{StreamShape, Target};
-use crate::Error;
-use crate::{Batch, Header};
+use crate::{Batch, Error, Header};
 
 /// Words of records in one log that belong to the batch with this serial number.
 #[derive(Debug)]
-struct Stretch {
+struct Segment {
     serial: u64,
     log: usize,
     words: Range<usize>,
 }
 
-/// What one readback holds: headers, then stretches, then a guess.
+/// What one readback holds: headers, then segments, then a guess.
 #[derive(Debug)]
 pub(super) struct Manifest {
     /// The logs whose headers come first, and the stamp that those must have.
@@ -26,8 +25,9 @@ pub(super) struct Manifest {
     stamp: u32,
     /// The serial number of the batch that these headers end, unless they are here only for their stamp.
     ends: Option<u64>,
-    stretches: Vec<Stretch>,
-    /// The first words of a rewound log, copied before it is known how many of them are records.
+    segments: Vec<Segment>,
+    /// The first words of a rewound log, copied before it is known how many of them are records. A batch with few
+    /// records then needs no second readback.
     guess: usize,
 }
 
@@ -42,15 +42,16 @@ impl Manifest {
 
     /// The words to copy, each with its log.
     pub fn copies(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
-        let stretches = self.stretches.iter().map(|stretch| (stretch.log, stretch.words.clone()));
-        let records = stretches.chain([(self.logs.start, 0..self.guess)]).filter(|(_, words)| !words.is_empty());
+        let segments = self.segments.iter().map(|segment| (segment.log, segment.words.clone()));
+        // Segments count from a log's first record, which follows its header.
+        let records = segments.chain([(self.logs.start, 0..self.guess)]).filter(|(_, words)| !words.is_empty());
         let headers = self.logs.clone().map(|log| (log, 0..Header::WORDS));
         headers.chain(records.map(|(log, words)| (log, Header::WORDS + words.start..Header::WORDS + words.end)))
     }
 }
 
 #[derive(Debug)]
-struct Open<Tag> {
+struct OpenBatch<Tag> {
     batch: Batch<Tag>,
     logs: Range<usize>,
     /// The words of all its records, once its count has come.
@@ -71,11 +72,11 @@ struct Log {
 pub(super) struct Ledger<Tag> {
     pub shape: StreamShape,
     logs: Vec<Log>,
-    open: VecDeque<Open<Tag>>,
+    open: VecDeque<OpenBatch<Tag>>,
     /// The serial number of the first open batch.
     released: u64,
     /// The records that are known of and have not been asked for.
-    backlog: VecDeque<Stretch>,
+    backlog: VecDeque<Segment>,
     /// The latest header of each log.
     pub headers: Vec<Header>,
 }
@@ -100,36 +101,42 @@ impl<Tag> Ledger<Tag> {
         let serial = self.released + self.open.len() as u64;
         // Zero is never a stamp, because it is what a failing driver returns.
         let stamp = (serial % u64::from(u32::MAX)) as u32 + 1;
-        let stretches = self.take_backlog();
+        let segments = self.take_backlog();
         let (logs, guess) = match target {
             Target::Appended => (0..self.logs.len(), 0),
             Target::Rewound(log) => {
                 assert!(self.open.iter().all(|open| !open.logs.contains(&log)), "a log is read before it is rewound");
                 self.logs[log] = Log::default();
-                let room = self.shape.staging_words - stretches.iter().map(|it| it.words.len()).sum::<usize>();
+                let room = self.shape.staging_words - segments.iter().map(|it| it.words.len()).sum::<usize>();
                 (log..log + 1, room.min(self.readable_words(log, usize::MAX)))
             }
         };
-        self.logs[logs.clone()].iter_mut().for_each(|log| log.stamp = stamp);
+        for log in &mut self.logs[logs.clone()] {
+            log.stamp = stamp;
+        }
         let batch = Batch { tag, headers: Vec::new(), records: Vec::new(), overflowed: false };
-        self.open.push_back(Open { batch, logs: logs.clone(), words: None });
-        Manifest { logs, stamp, ends: Some(serial), stretches, guess }
+        self.open.push_back(OpenBatch { batch, logs: logs.clone(), words: None });
+        Manifest { logs, stamp, ends: Some(serial), segments, guess }
     }
 
     /// Plans a readback of the backlog alone, if there is one.
     pub fn catch_up(&mut self) -> Option<Manifest> {
         let log = self.backlog.front()?.log;
-        let (stamp, stretches) = (self.logs[log].stamp, self.take_backlog());
-        Some(Manifest { logs: log..log + 1, stamp, ends: None, stretches, guess: 0 })
+        // A header comes too, so that zeros from a failing driver cannot pass for records.
+        let stamp = self.logs[log].stamp;
+        let segments = self.take_backlog();
+        Some(Manifest { logs: log..log + 1, stamp, ends: None, segments, guess: 0 })
     }
 
     /// As much of the backlog as one staging buffer holds.
-    fn take_backlog(&mut self) -> Vec<Stretch> {
-        let (mut room, mut taken) = (self.shape.staging_words, Vec::new());
-        while let Some(Stretch { serial, log, words }) = self.backlog.front_mut().filter(|_| room > 0) {
+    fn take_backlog(&mut self) -> Vec<Segment> {
+        let mut room = self.shape.staging_words;
+        let mut taken = Vec::new();
+        while let Some(Segment { serial, log, words }) = self.backlog.front_mut().filter(|_| room > 0) {
             let end = words.end.min(words.start + room);
-            taken.push(Stretch { serial: *serial, log: *log, words: words.start..end });
-            (room, words.start) = (room - (end - words.start), end);
+            taken.push(Segment { serial: *serial, log: *log, words: words.start..end });
+            room -= end - words.start;
+            words.start = end;
             self.backlog.pop_front_if(|rest| rest.words.is_empty());
         }
         taken
@@ -147,42 +154,51 @@ impl<Tag> Ledger<Tag> {
         if let Some(found) = headers.iter().map(|it| it.word(Header::STAMP)).find(|&found| found != manifest.stamp) {
             return Err(Error::WrongStamp { expected: manifest.stamp, found });
         }
-        for stretch in &manifest.stretches {
-            let words;
-            (words, records) = records.split_at(stretch.words.len());
-            self.fill(stretch, words);
+        for segment in &manifest.segments {
+            let (own, rest) = records.split_at(segment.words.len());
+            self.fill(segment, own);
+            records = rest;
         }
-        manifest.ends.map_or(Ok(()), |serial| self.count(serial, headers, records))
+        let Some(serial) = manifest.ends else { return Ok(()) };
+        self.count(serial, headers, records)
     }
 
-    fn fill(&mut self, stretch: &Stretch, words: &[u32]) {
-        let log = &mut self.logs[stretch.log];
-        debug_assert_eq!(stretch.words.start, log.read, "the batches of a log follow one another without a gap");
-        log.read = stretch.words.end;
-        self.open[(stretch.serial - self.released) as usize].batch.records.extend_from_slice(words);
+    fn fill(&mut self, segment: &Segment, words: &[u32]) {
+        let log = &mut self.logs[segment.log];
+        debug_assert_eq!(segment.words.start, log.read, "the batches of a log follow one another without a gap");
+        log.read = segment.words.end;
+        self.open[(segment.serial - self.released) as usize].batch.records.extend_from_slice(words);
     }
 
     /// Marks the end of a batch in each of its logs.
     fn count(&mut self, serial: u64, headers: Vec<Header>, guess: &[u32]) -> Result<(), Error> {
-        let (place, mut total, mut overflowed) = ((serial - self.released) as usize, 0, false);
+        let place = (serial - self.released) as usize;
+        let mut total = 0;
+        let mut overflowed = false;
         for (log, header) in self.open[place].logs.clone().zip(&headers) {
             let count = header.word(Header::COUNT) as usize;
-            let (start, end) = (self.logs[log].counted, self.readable_words(log, count));
+            let start = self.logs[log].counted;
+            let end = self.readable_words(log, count);
             if end < start {
                 return Err(Error::Device("the count of its records went down".to_owned()));
             }
             let guessed = guess.len().min(end - start);
             if guessed > 0 {
-                self.fill(&Stretch { serial, log, words: start..start + guessed }, &guess[..guessed]);
+                self.fill(&Segment { serial, log, words: start..start + guessed }, &guess[..guessed]);
             }
-            self.backlog
-                .extend(Some(Stretch { serial, log, words: start + guessed..end }).filter(|it| it.words.start < end));
-            (self.logs[log].counted, self.headers[log]) = (end, *header);
-            (total, overflowed) = (total + end - start, overflowed || count > self.shape.capacities[log]);
+            if start + guessed < end {
+                self.backlog.push_back(Segment { serial, log, words: start + guessed..end });
+            }
+            self.logs[log].counted = end;
+            self.headers[log] = *header;
+            total += end - start;
+            overflowed |= count > self.shape.capacities[log];
         }
-        let Open { batch, words, .. } = &mut self.open[place];
+        let OpenBatch { batch, words, .. } = &mut self.open[place];
         batch.records.reserve_exact(total - batch.records.len());
-        (batch.headers, batch.overflowed, *words) = (headers, overflowed, Some(total));
+        batch.headers = headers;
+        batch.overflowed = overflowed;
+        *words = Some(total);
         Ok(())
     }
 
@@ -196,7 +212,7 @@ impl<Tag> Ledger<Tag> {
         if !self.has_whole() {
             return None;
         }
-        let Open { batch, words, .. } = self.open.pop_front()?;
+        let OpenBatch { batch, words, .. } = self.open.pop_front()?;
         debug_assert_eq!(Some(batch.records.len()), words, "a batch holds its own records, and all of them");
         self.released += 1;
         Some(batch)
@@ -204,9 +220,12 @@ impl<Tag> Ledger<Tag> {
 
     /// Drops every open batch. No readback may be under way.
     pub fn forget(&mut self) {
-        self.released += self.open.drain(..).count() as u64;
+        self.released += self.open.len() as u64;
+        self.open.clear();
         self.backlog.clear();
-        self.logs.iter_mut().for_each(|log| log.read = log.counted);
+        for log in &mut self.logs {
+            log.read = log.counted;
+        }
     }
 }
 
@@ -234,24 +253,30 @@ mod tests {
 
         /// Returns the records of the batch.
         fn submit(&mut self, tag: usize, counts: &[u32]) -> Vec<u32> {
-            let (manifest, mut records) = (self.ledger.begin(tag, Target::Appended), Vec::new());
+            let manifest = self.ledger.begin(tag, Target::Appended);
+            let mut records = Vec::new();
             for (log, &count) in self.logs.iter_mut().zip(counts) {
                 let start = log.len();
                 log.extend((0..count).flat_map(|place| [tag as u32, place]));
                 records.extend(&log[start..]);
-                (log[Header::COUNT], log[Header::STAMP]) = (log[Header::COUNT] + count, manifest.stamp);
+                log[Header::COUNT] += count;
+                log[Header::STAMP] = manifest.stamp;
             }
             self.copy(manifest);
             records
         }
 
         fn read(&mut self) -> Vec<Batch<usize>> {
-            self.under_way.pop_front().into_iter().for_each(|(it, words)| self.ledger.arrive(it, &words).unwrap());
+            if let Some((manifest, words)) = self.under_way.pop_front() {
+                self.ledger.arrive(manifest, &words).unwrap();
+            }
             std::iter::from_fn(|| self.ledger.take_whole()).collect()
         }
 
         fn catch_up(&mut self) {
-            self.ledger.catch_up().into_iter().for_each(|manifest| self.copy(manifest));
+            if let Some(manifest) = self.ledger.catch_up() {
+                self.copy(manifest);
+            }
         }
     }
 
@@ -259,7 +284,9 @@ mod tests {
     fn any_interleaving_gives_each_batch_its_own_records() {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (logs, mut sent, mut got) = (random.usize(1..4), Vec::new(), Vec::new());
+            let logs = random.usize(1..4);
+            let mut sent = Vec::new();
+            let mut got = Vec::new();
             let mut simulation = Simulation::new(logs, random.usize(1..200));
             while got.len() < 30 {
                 match random.u8(..3) {

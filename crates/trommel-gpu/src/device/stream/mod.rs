@@ -11,12 +11,17 @@ use wgpu::BufferUsages;
 use crate::{Batch, Error, Gpu, Header, Readback, sort_records};
 use ledger::{Ledger, Manifest};
 
-/// The batches that the device has to work on at once.
+/// The batches that the device has to work on at once: one runs and one is ready while the host reads a third. More
+/// would only make each answer to the host come later.
 pub(crate) const BATCHES_AHEAD: usize = 3;
-/// The staging buffers. Those that no batch needs catch up on records.
+/// The staging buffers. Those that no batch needs catch up on records, so more would clear a backlog in fewer waits.
 const RING: usize = 8;
-/// The least and the most words of records in a readback, by default.
-const STAGING_WORDS: (usize, usize) = (64, 1 << 23);
+/// By default a readback holds the logs' words divided by this. Records trickle in over many batches, so larger
+/// staging buffers would mostly stand empty.
+const READBACKS_PER_LOG: usize = 100;
+/// Within these limits: a tiny readback is all overhead, and the ring of the largest takes 256 MiB.
+const LEAST_STAGING_WORDS: usize = 64;
+const MOST_STAGING_WORDS: usize = 1 << 23;
 
 /// The sizes of a stream's buffers, which are all made at the start.
 #[derive(Clone, Debug)]
@@ -34,8 +39,8 @@ pub struct StreamShape {
 impl StreamShape {
     /// Logs with these capacities, read a hundredth at a time, but 256 bytes at least.
     pub fn new(record_words: usize, capacities: Vec<usize>) -> StreamShape {
-        let hundredth = capacities.iter().sum::<usize>() * record_words / 100;
-        let staging_words = hundredth.clamp(STAGING_WORDS.0, STAGING_WORDS.1);
+        let log_words = capacities.iter().sum::<usize>() * record_words;
+        let staging_words = (log_words / READBACKS_PER_LOG).clamp(LEAST_STAGING_WORDS, MOST_STAGING_WORDS);
         StreamShape { record_words, capacities, staging_words, only_counts: false }
     }
 }
@@ -93,7 +98,8 @@ impl<Tag> Stream<Tag> {
         let logs: Vec<_> = shape.capacities.iter().map(|capacity| gpu.buffer("log", words(capacity), usage)).collect();
         let staged = logs.len() * Header::WORDS + if shape.only_counts { 0 } else { shape.staging_words };
         let staging = |_| gpu.buffer("staging", staged, BufferUsages::MAP_READ | BufferUsages::COPY_DST);
-        let (idle, ledger) = ((0..RING).map(staging).collect(), Ledger::new(shape));
+        let idle = (0..RING).map(staging).collect();
+        let ledger = Ledger::new(shape);
         gpu.check()?;
         Ok(Stream {
             gpu: gpu.clone(),
@@ -140,7 +146,8 @@ impl<Tag> Stream<Tag> {
     ) -> Result<(), Error> {
         self.gpu.check()?;
         assert!(self.has_room(), "a batch is received before another is submitted to a full stream");
-        let (manifest, mut encoder) = (self.ledger.begin(tag, target), self.encoder());
+        let manifest = self.ledger.begin(tag, target);
+        let mut encoder = self.encoder();
         if let Target::Rewound(log) = target {
             encoder.clear_buffer(&self.logs[log], 0, Some(4 * Header::WORDS as u64));
         }
@@ -215,6 +222,7 @@ impl<Tag> Stream<Tag> {
     }
 
     fn catch_up(&mut self) {
+        // One staging buffer stays free for each batch that may still be submitted.
         while self.idle.len() + self.ledger.uncounted() > BATCHES_AHEAD
             && let Some(manifest) = self.ledger.catch_up()
         {
@@ -225,6 +233,7 @@ impl<Tag> Stream<Tag> {
     fn read_oldest(&mut self) -> Result<Option<Timing>, Error> {
         let Some((readback, manifest, submitted)) = self.under_way.pop_front() else { return Ok(None) };
         let was_watched = readback.wait()?;
+        // A batch starts when it is submitted or when the one before it ends, whichever is later.
         let timing =
             manifest.ends_batch().then(|| Timing { at_most: submitted.max(self.last_end).elapsed(), was_watched });
         if was_watched && manifest.ends_batch() {
@@ -244,14 +253,9 @@ impl<Tag> Stream<Tag> {
         let staging = self.idle.pop().expect("a staging buffer is kept for each batch that there is room for");
         let mut bytes = 0;
         for (log, words) in manifest.copies() {
-            encoder.copy_buffer_to_buffer(
-                &self.logs[log],
-                4 * words.start as u64,
-                &staging,
-                bytes,
-                4 * words.len() as u64,
-            );
-            bytes += 4 * words.len() as u64;
+            let size = 4 * words.len() as u64;
+            encoder.copy_buffer_to_buffer(&self.logs[log], 4 * words.start as u64, &staging, bytes, size);
+            bytes += size;
         }
         let readback = self.gpu.fetch(encoder, &staging, bytes);
         self.under_way.push_back((readback, manifest, Instant::now()));

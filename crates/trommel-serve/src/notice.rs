@@ -19,37 +19,37 @@ enum Place {
 }
 
 #[derive(Serialize)]
-pub struct Trouble {
+pub struct Notice {
     /// What the command would print.
     message: String,
     places: Vec<Place>,
 }
 
-impl Trouble {
-    pub fn new(cause: impl std::fmt::Display) -> Trouble {
-        Trouble { message: format!("error: {cause}"), places: Vec::new() }
+impl Notice {
+    pub fn new(cause: impl std::fmt::Display) -> Notice {
+        Notice { message: format!("error: {cause}"), places: Vec::new() }
     }
 
-    pub fn warning(cause: &str) -> Trouble {
-        Trouble { message: format!("warning: {cause}"), places: Vec::new() }
+    pub fn warning(cause: &str) -> Notice {
+        Notice { message: format!("warning: {cause}"), places: Vec::new() }
     }
 
-    pub fn in_model(diagnostic: &Diagnostic, text: &str) -> Trouble {
+    pub fn in_model(diagnostic: &Diagnostic, text: &str) -> Notice {
         let units = |bytes: usize| text[..bytes].encode_utf16().count();
         let place = diagnostic.span().map(|span| Place::Span { start: units(span.start), end: units(span.end) });
-        Trouble { message: diagnostic.to_string(), places: place.into_iter().collect() }
+        Notice { message: diagnostic.to_string(), places: place.into_iter().collect() }
     }
 
-    pub fn in_document(error: &graph::Error, name: &str) -> Trouble {
+    pub fn in_document(error: &graph::Error, name: &str) -> Notice {
         let faults = if let graph::Error::Faults(faults) = error { &faults[..] } else { &[] };
         let place =
             |fault: &graph::Fault| Some(Place::Node { function: fault.function.clone()?, node: fault.node.clone() });
-        Trouble { message: error.rendered(name), places: faults.iter().filter_map(place).collect() }
+        Notice { message: error.rendered(name), places: faults.iter().filter_map(place).collect() }
     }
 }
 
-impl From<trommel::Error> for Trouble {
-    fn from(error: trommel::Error) -> Trouble {
-        Trouble { message: error.rendered(), places: Vec::new() }
+impl From<trommel::Error> for Notice {
+    fn from(error: trommel::Error) -> Notice {
+        Notice { message: error.rendered(), places: Vec::new() }
     }
 }
