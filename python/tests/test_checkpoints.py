@@ -8,7 +8,11 @@ from support import ENDLESS
 
 import trommel
 
-RULE = "pick a from 0..300\npick b from 0..200\nrequire (a * 79 + b * b) % 11 < 2\nmaximize a * b % 997\ndistinct a * b % 5003"
+RULE = """pick a from 0..300
+pick b from 0..200
+require (a * 79 + b * b) % 11 < 2
+maximize a * b % 997
+distinct a * b % 5003"""
 
 
 def numbers(results):

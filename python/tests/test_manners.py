@@ -89,7 +89,9 @@ def test_the_command_is_installed_and_hears_ctrl_c():
 
 
 def test_ctrl_c_is_heard_inside_an_endless_loop():
-    model = trommel.Model("fn f(n) { var x = n; while x >= 0 { x = (x + 1) % 99 }; x }\npick n from 0..99\nmaximize f(n)")
+    model = trommel.Model(
+        "fn f(n) { var x = n; while x >= 0 { x = (x + 1) % 99 }; x }\npick n from 0..99\nmaximize f(n)"
+    )
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     # Had it waited for the loop, that would have overrun with a RunError.
     with pytest.raises(KeyboardInterrupt) as caught:

@@ -1,0 +1,70 @@
+"""Makes a folder for benches/run, with the models beside this file and made-up data. Usage: generate.py FOLDER
+
+The files are named as those of the acceptance suite, and have as many rows.
+"""
+
+import csv
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from random import Random
+
+Row = list[object]
+
+PARTS = ["Head", "Hands", "Body", "Feet", "PlanarSphere", "LinkRope"]
+# What one roll of each stat is worth.
+ROLLS = {"atk": 19.0, "atk_pct": 3.9, "spd": 2.3, "crit_rate": 2.9, "crit_dmg": 5.8}
+PLAYERS = {"QB": 60, "RB": 110, "WR": 170, "TE": 90, "DST": 26}
+
+
+def relics(count: int, random: Random) -> Iterator[Row]:
+    yield ["id", "part", *ROLLS]
+    for number in range(count):
+        # Half of a relic's nine rolls go to stats that do nothing for damage.
+        rolled = random.choices([*ROLLS, *[""] * len(ROLLS)], k=9)
+        stats = (round(rolled.count(stat) * roll * random.uniform(0.9, 1.1), 1) for stat, roll in ROLLS.items())
+        yield [f"r{number}", PARTS[number % len(PARTS)], *stats]
+
+
+def armor(random: Random) -> Iterator[Row]:
+    yield ["type", "weight", "poise"]
+    for kind in ["head", "chest", "hands", "legs"] * 130:
+        tenths = random.randrange(10, 250 if kind == "chest" else 120)
+        yield [kind, tenths / 10, tenths // 8 + random.randrange(12)]
+
+
+def players(random: Random) -> Iterator[Row]:
+    yield ["Position", "Name", "Salary", "AvgPointsPerGame"]
+    for position, count in PLAYERS.items():
+        for number in range(count):
+            salary = 100 * round(25 + 70 * random.random() ** 3)
+            yield [position, f"{position} {number}", salary, round(salary / 400 * random.uniform(0.2, 1.2), 3)]
+
+
+def distances(size: int) -> Iterator[Row]:
+    """The blocks between the places of a grid that is four wide."""
+    for a in range(size):
+        yield [abs(a % 4 - b % 4) + abs(a // 4 - b // 4) for b in range(size)]
+
+
+def flows(size: int, random: Random) -> Iterator[Row]:
+    between = {(a, b): random.randrange(11) for a in range(size) for b in range(a)}
+    for a in range(size):
+        yield [between.get((max(a, b), min(a, b)), 0) for b in range(size)]
+
+
+def main(folder: Path) -> None:
+    random = Random(1)
+    tables: dict[str, Iterable[Row]] = {f"relics-{count}": relics(count, random) for count in (162, 1572, 3000)}
+    tables |= {"armor": armor(random), "nfl-salaries": players(random)}
+    tables |= {"nug12-distance": distances(12), "nug12-flow": flows(12, random)}
+    shutil.copytree(Path(__file__).parent / "models", folder / "models")
+    (folder / "data").mkdir()
+    for name, rows in tables.items():
+        with open(folder / "data" / f"{name}.csv", "w", newline="") as file:
+            csv.writer(file, lineterminator="\n").writerows(rows)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
