@@ -153,8 +153,14 @@ impl Dialect<'_> {
             Op::Div if ty == Type::F64 => "quotient_f64({a}, {b})",
             Op::Sqrt if ty == Type::F64 => "root_f64({a})",
             Op::Trunc if ty == Type::F64 => "select(floor({a}), ceil({a}), {a} < 0.0)",
-            // Those are the exceptions. Any other op is spelt by its own row of the op table.
-            _ => plain,
+            // The rest is spelt as in the op table. A new op on integers must first be right for a pair of words too.
+            Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem | Op::Neg | Op::Abs | Op::Min | Op::Max => plain,
+            Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::Shr => plain,
+            Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => plain,
+            Op::Eq | Op::Lt | Op::Le | Op::Select | Op::Cast | Op::Bitcast => plain,
+            Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt => plain,
+            Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow => plain,
+            Op::Modulo | Op::LtNear | Op::LeNear | Op::Unscale => plain,
         };
         template.replace("{a}", &a).replace("{b}", &b).replace("{c}", &c).replace("{to}", &to.to_string())
     }

@@ -14,6 +14,27 @@ pub(super) fn carrier(bounds: Bounds) -> Type {
     if Type::U64.holds(bounds.ends()) && !Type::I64.holds(bounds.ends()) { Type::U64 } else { Type::I64 }
 }
 
+/// The size below which each operand cannot make the result overflow an `I64`, where it needs one. `factor` is the
+/// size of the second operand, if that is a constant.
+fn safe_sizes(op: Op, factor: Option<i128>) -> [Option<i128>; 2] {
+    match op {
+        Op::Mul => match factor {
+            Some(factor) => [Some(i128::from(i64::MAX) / factor), None],
+            None => [Some(SAFE_FACTOR); 2],
+        },
+        Op::Add | Op::Sub | Op::Abs | Op::Div => [Some(SAFE_TERM); 2],
+        // No size is below zero, so a shift that may overflow is always in doubt.
+        Op::Shl => [Some(0), None],
+        // Their results fit wherever their operands do.
+        Op::Rem | Op::Min | Op::Max | Op::And | Op::Or | Op::Xor | Op::Not | Op::Shr | Op::Select => [None; 2],
+        // These give no wide integer from wide integers.
+        Op::Popcount | Op::LeadingZeros | Op::TrailingZeros | Op::Cast | Op::Bitcast | Op::Unscale => [None; 2],
+        Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear => [None; 2],
+        Op::Modulo | Op::Neg | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt => [None; 2],
+        Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow => [None; 2],
+    }
+}
+
 impl Lowering<'_> {
     /// A node in a type that is meant to hold it.
     pub(super) fn get_as(&mut self, id: NodeId, ty: Type) -> Lowered {
@@ -72,15 +93,7 @@ impl Lowering<'_> {
         }
         let may_overflow = self.source.ty(id) == Type::I128 && !ty.holds(self.source.bounds(id).ends());
         let factor = self.out.value(b.node).map(|factor| factor.as_int().abs().max(1));
-        // The sizes below which the operands cannot make the result overflow.
-        let limits = match (op, factor) {
-            _ if !may_overflow => [None; 2],
-            (Op::Mul, Some(factor)) => [Some(i128::from(i64::MAX) / factor), None],
-            (Op::Mul, None) => [Some(SAFE_FACTOR); 2],
-            (Op::Add | Op::Sub | Op::Abs | Op::Div, _) => [Some(SAFE_TERM); 2],
-            (Op::Shl, _) => [Some(0), None],
-            _ => [None; 2],
-        };
+        let limits = if may_overflow { safe_sizes(op, factor) } else { [None; 2] };
         let mut doubt = self.doubt_of(&[a, b]);
         for (node, limit) in [a.node, b.node].into_iter().zip(limits) {
             let Some(limit) = limit else { continue };
