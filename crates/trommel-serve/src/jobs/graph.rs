@@ -8,8 +8,8 @@ use trommel::graph::{Error, Image, Options, Program};
 
 use super::{Halt, Link};
 use crate::Bench;
+use crate::notice::Notice;
 use crate::source::Source;
-use crate::trouble::Trouble;
 
 #[derive(Deserialize)]
 pub struct Order {
@@ -35,7 +35,7 @@ enum Wish {
 
 pub fn run(bench: &Bench, link: &Link, order: &Order) -> Result<(), Halt> {
     let mut document = order.source.document()?;
-    let failed = |error: Error| Trouble::in_document(&error, &order.source.name);
+    let failed = |error: Error| Notice::in_document(&error, &order.source.name);
     for (id, value) in &order.inputs {
         document.set_default(id, value).map_err(failed)?;
     }
