@@ -11,6 +11,7 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
     let ty = graph.ty(a);
     let no_doubt = graph.bool(false);
     let mut reals = Reals::new(graph, ty).with_fence(fence);
+    let not_on_reals = || unreachable!("{op:?} does not take reals to a real");
     let node = match op {
         Op::Add | Op::Sub | Op::Mul | Op::Div => reals.rounded(op, a, b),
         Op::Min | Op::Max => {
@@ -23,8 +24,13 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
         Op::Sin | Op::Cos | Op::Tan => return circular(&mut reals, op, a),
         Op::Pow => return power(&mut reals, a, b),
         Op::Modulo => return modulo(&mut reals, a, b),
-        // Any other op stays itself.
-        _ => reals.graph.apply(op, ty, &[a, b][..op.arity()]),
+        // These need no more than the op itself.
+        Op::Neg | Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Cast => {
+            reals.graph.apply(op, ty, &[a])
+        }
+        Op::Rem | Op::And | Op::Or | Op::Xor | Op::Not | Op::Shl | Op::Shr => not_on_reals(),
+        Op::Popcount | Op::LeadingZeros | Op::TrailingZeros | Op::Select | Op::Bitcast | Op::Unscale => not_on_reals(),
+        Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear => not_on_reals(),
     };
     (node, no_doubt)
 }

@@ -51,7 +51,33 @@ impl Lowering<'_> {
                 }
             },
             // Knowing nothing is always sound: the host then decides.
-            _ => Form::term(1.0, self.unknown()),
+            Op::Add
+            | Op::Sub
+            | Op::Mul
+            | Op::Div
+            | Op::Rem
+            | Op::Neg
+            | Op::Abs
+            | Op::Min
+            | Op::Max
+            | Op::And
+            | Op::Or
+            | Op::Xor
+            | Op::Not
+            | Op::Shl
+            | Op::Shr
+            | Op::Popcount
+            | Op::LeadingZeros
+            | Op::TrailingZeros
+            | Op::Eq
+            | Op::Lt
+            | Op::Le
+            | Op::LtNear
+            | Op::LeNear
+            | Op::Select
+            | Op::Cast
+            | Op::Bitcast
+            | Op::Unscale => Form::term(1.0, self.unknown()),
         }
     }
 
