@@ -137,14 +137,46 @@ fn a_checkpoint_that_does_not_fit_is_refused_and_left_alone() {
     }
 }
 
+/// A copy of the checkpoints that the release 5f4ef69 and earlier ones wrote, with their models and outputs.
+fn version_1() -> TempDir {
+    let folder = folder();
+    for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/checkpoints")).unwrap() {
+        let entry = entry.unwrap();
+        std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+    }
+    folder
+}
+
 #[test]
 fn checkpoints_of_version_1_resume() {
-    let folder = folder();
-    for (name, search) in [("top", "--top 40"), ("count", "--count --set keys=50")] {
-        std::fs::copy(format!("{}/tests/checkpoints/{name}.v1", env!("CARGO_MANIFEST_DIR")), folder.path().join(name))
-            .unwrap();
-        let search = format!("search m.trm {search} --backend cpu");
-        assert_eq!(succeed(folder.path(), &format!("{search} --checkpoint {name}")), succeed(folder.path(), &search));
+    let folder = version_1();
+    let folder = folder.path();
+    for (name, search) in [
+        ("top", "m.trm --top 40"),
+        ("count", "m.trm --count --set keys=50"),
+        ("all-table", "plain.trm --all"),
+        ("all-csv", "plain.trm --all --format csv"),
+        ("distinct", "sparse.trm --all --set keys=40 --format jsonl"),
+        ("top-2-unfinished", "sparse.trm --top 9 --shard 2/2"),
+        ("tree-count", "tree.trm --count"),
+        ("tree-top", "tree.trm --top 5"),
+    ] {
+        let search = format!("search {search} --backend cpu");
+        succeed(folder, &format!("{search} --checkpoint {name}.v1 -o {name}.out"));
+        assert_eq!(read(folder, &format!("{name}.out")), succeed(folder, &search), "{name}");
+    }
+}
+
+#[test]
+fn shards_of_version_1_merge() {
+    let folder = version_1();
+    let folder = folder.path();
+    for (name, options) in [("top", "--top 9"), ("count", "--count --set keys=70"), ("all", "--all --set keys=70")] {
+        assert_eq!(
+            succeed(folder, &format!("merge {name}-2.v1 {name}-1.v1 --model sparse.trm")),
+            succeed(folder, &format!("search sparse.trm {options} --backend cpu")),
+            "{name}"
+        );
     }
 }
 

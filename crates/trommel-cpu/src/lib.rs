@@ -25,17 +25,20 @@
 //! # Ok::<(), trommel_cpu::Error>(())
 //! ```
 
+#![cfg_attr(not(feature = "native"), allow(dead_code, reason = "only the code generators read a program"))]
+
 mod builder;
 mod elementary;
 mod expand;
 mod host;
 mod kernel;
 mod lower;
+#[cfg(feature = "native")]
 mod portable;
 mod program;
 mod routine;
 mod width;
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(feature = "native", target_arch = "x86_64"))]
 mod x86;
 
 pub use kernel::{Procedure, Shader};

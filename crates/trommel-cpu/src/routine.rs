@@ -2,9 +2,9 @@
 
 use trommel_ir::{Graph, NodeId};
 
+use crate::Width;
 use crate::lower::lower;
 use crate::program::Program;
-use crate::{Width, portable};
 
 /// Why a routine cannot be compiled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -83,13 +83,19 @@ pub(crate) struct Code {
 }
 
 impl Code {
+    #[cfg(feature = "native")]
     pub fn generate(program: &Program, width: Width) -> Result<Code, Error> {
         match width {
             _ if width > Width::widest() => Err(Error::Width(width)),
             #[cfg(target_arch = "x86_64")]
             Width::Bits256 | Width::Bits512 => crate::x86::generate(program, width),
-            _ => portable::generate(program),
+            _ => crate::portable::generate(program),
         }
+    }
+
+    #[cfg(not(feature = "native"))]
+    pub fn generate(_: &Program, _: Width) -> Result<Code, Error> {
+        Err(Error::code("Trommel was built without the feature `cpu`"))
     }
 }
 

@@ -65,9 +65,17 @@ pub use trommel_table as table;
 pub fn graph_backend(backend: &Backend, baseline: bool) -> Result<graph::Backend, Error> {
     Ok(match backend {
         Backend::Reference => graph::Backend::Reference,
+        #[cfg(feature = "cpu")]
         Backend::Cpu => graph::Backend::Cpu,
+        #[cfg(not(feature = "cpu"))]
+        Backend::Cpu => return Err(CpuError::Code("Trommel was built without the feature `cpu`".to_owned()).into()),
+        #[cfg(not(feature = "gpu"))]
+        Backend::Gpu | Backend::Device(_) | Backend::Devices(_) => return Err(GpuError::NoAdapter.into()),
+        #[cfg(feature = "gpu")]
         Backend::Gpu => graph::Backend::Gpu(Gpu::open(Request { baseline, hardware_only: false })?),
+        #[cfg(feature = "gpu")]
         Backend::Device(gpu) => graph::Backend::Gpu(gpu.clone()),
+        #[cfg(feature = "gpu")]
         Backend::Devices(gpus) => graph::Backend::Gpu(gpus.first().ok_or(GpuError::NoAdapter)?.clone()),
         _ => graph::Backend::fastest(baseline),
     })

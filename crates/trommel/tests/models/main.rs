@@ -3,6 +3,7 @@
 mod agreement;
 mod answers;
 mod browser;
+mod checkpoints;
 mod embedding;
 mod faults;
 mod generated;
