@@ -242,6 +242,8 @@ impl Pass<'_> {
     fn connective(&mut self, is_and: bool, [a, b]: [usize; 2], weight: f64) {
         let (a_value, b_value) = (self.values[a], self.values[b]);
         match (self.intervals.truth(a), self.intervals.truth(b)) {
+            // One side can settle the result, even though the result's own interval does not show it.
+            (Some(truth), _) | (_, Some(truth)) if truth != is_and => return self.shift(weight * f64::from(truth)),
             (Some(_), _) => return self.add(b, weight),
             (_, Some(_)) => return self.add(a, weight),
             _ if is_and == (weight > 0.0) => self.add(if (a_value < b_value) == is_and { a } else { b }, weight),
