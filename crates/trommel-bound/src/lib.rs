@@ -14,6 +14,8 @@ mod reference_point;
 mod relaxation;
 mod subproblem;
 mod tape;
+#[cfg(test)]
+mod tests;
 
 use trommel_space::Region;
 

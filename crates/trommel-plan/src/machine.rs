@@ -19,6 +19,19 @@ pub struct Machine {
     pub slowest_rate: f64,
 }
 
+#[cfg(test)]
+impl Machine {
+    /// An engine with room for the short loops of tests.
+    pub(crate) const PLAIN: Machine = Machine {
+        lookup: 4.0,
+        idle_choices: 64.0,
+        turns: 1000,
+        loop_instructions: 1e6,
+        threads: 64,
+        slowest_rate: 1e8,
+    };
+}
+
 /// The instructions of a turn of a loop, with one turn of each loop inside it.
 pub(crate) fn turn_instructions(graph: &Graph, repeat: &Loop, lookup: f64) -> f64 {
     let inner =

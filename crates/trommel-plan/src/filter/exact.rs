@@ -179,11 +179,13 @@ impl Lowering<'_> {
     }
 
     pub(super) fn position(&mut self, slot: usize) -> Linear {
-        let low_digit = self.inputs.last().filter(|_| self.split == Some(slot));
-        self.inputs[slot..=slot].iter().chain(low_digit).fold(self.fixed(0), |sum, &input| {
+        let low_digit = self.inputs.last().copied().filter(|_| self.split == Some(slot));
+        let mut sum = self.fixed(0);
+        for input in [self.inputs[slot]].into_iter().chain(low_digit) {
             let digit = self.atom(input, self.out.bounds(input).ends(), self.never);
-            self.added(sum, digit)
-        })
+            sum = self.added(sum, digit);
+        }
+        sum
     }
 
     /// An op that keeps a sum a sum.

@@ -17,6 +17,8 @@ mod estimate;
 mod exact;
 mod form;
 mod loops;
+#[cfg(test)]
+mod tests;
 mod threshold;
 mod truth;
 
@@ -101,29 +103,12 @@ pub struct Filter {
 
 impl Filter {
     pub(crate) fn new(subject: &Subject<'_>, layout: &Layout) -> Filter {
-        let (mut emitter, inputs) = Emitter::new(&subject.problem.space, layout);
-        let mut numbers = inputs.len() as u32..;
-        let mut word = |_| emitter.word_input(numbers.next().unwrap_or_default());
-        let threshold_inputs = std::array::from_fn(&mut word);
-        let (never, always) = (emitter.bool(false), emitter.bool(true));
-        let mut lowering = Lowering {
-            subject,
-            source: &subject.graph,
-            split: layout.split_slot(),
-            inputs: &inputs,
-            threshold_inputs,
-            threshold: subject.reaches_bar.map(|(_, threshold)| threshold),
-            never,
-            truths: FxHashMap::default(),
-            linears: FxHashMap::default(),
-            forms: FxHashMap::default(),
-            carried: FxHashMap::default(),
-            facts: FxHashMap::default(),
-            out: emitter,
-        };
-        let is_candidate = Truth::exactly(layout.constraint(&subject.problem.space, &mut lowering.out, &inputs));
+        let mut lowering = Lowering::new(subject, layout);
+        let always = lowering.out.bool(true);
+        let is_candidate =
+            Truth::exactly(layout.constraint(&subject.problem.space, &mut lowering.out, &lowering.inputs));
         let (outer, rest) = if subject.is_too_large {
-            (Truth::exactly(always), Truth { sure: never, maybe: always })
+            (Truth::exactly(always), Truth { sure: lowering.never, maybe: always })
         } else {
             lowering.requirements()
         };
@@ -133,8 +118,8 @@ impl Filter {
         Filter {
             threshold: lowering.threshold,
             emitter: lowering.out,
-            inputs,
-            threshold_inputs,
+            inputs: lowering.inputs,
+            threshold_inputs: lowering.threshold_inputs,
             outer,
             rest,
             loop_work,
@@ -148,7 +133,7 @@ struct Lowering<'a> {
     source: &'a Graph,
     out: Emitter,
     split: Option<usize>,
-    inputs: &'a [NodeId],
+    inputs: Vec<NodeId>,
     threshold_inputs: [NodeId; Threshold::WORDS],
     threshold: Option<Threshold>,
     /// The constant false of `out`.
@@ -162,7 +147,27 @@ struct Lowering<'a> {
     facts: FxHashMap<Vec<(NodeId, i128)>, i128>,
 }
 
-impl Lowering<'_> {
+impl<'a> Lowering<'a> {
+    fn new(subject: &'a Subject<'a>, layout: &Layout) -> Self {
+        let (mut emitter, inputs) = Emitter::new(&subject.problem.space, layout);
+        let threshold_inputs = std::array::from_fn(|word| emitter.word_input((inputs.len() + word) as u32));
+        Lowering {
+            subject,
+            source: &subject.graph,
+            split: layout.split_slot(),
+            inputs,
+            threshold_inputs,
+            threshold: subject.reaches_bar.map(|(_, threshold)| threshold),
+            never: emitter.bool(false),
+            truths: FxHashMap::default(),
+            linears: FxHashMap::default(),
+            forms: FxHashMap::default(),
+            carried: FxHashMap::default(),
+            facts: FxHashMap::default(),
+            out: emitter,
+        }
+    }
+
     /// The two parts of [`Filter`].
     fn requirements(&mut self) -> (Truth, Truth) {
         let always = Truth::exactly(self.out.bool(true));

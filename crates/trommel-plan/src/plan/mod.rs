@@ -2,6 +2,8 @@
 
 mod batch;
 mod cost;
+#[cfg(test)]
+mod tests;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
