@@ -1,80 +1,89 @@
 //! Where to split a region. Any split is sound; a good one lowers the bounds of its parts.
 
 use trommel_ir::Op;
-use trommel_space::Domain;
+use trommel_space::{Domain, Region};
 
 use crate::Subproblem;
 use crate::bounder::Bounder;
 use crate::tape::{Feature, Source};
 
-/// A split goes by a feature if that is to blame for this share of the room between the bound and the bar.
+/// A split goes by a feature if that is to blame for this share of the room between the bound and the bar. With less
+/// blame, even an exact bound in that feature would rule out little.
 const BLAMED_SHARE: f64 = 0.02;
-/// Otherwise it takes the items that lose less than this share of the room apart from the rest.
+/// Otherwise it takes the items that lose less than this share of the room apart from the rest, whose bound then
+/// falls by as much. A greater share lowers that further, but leaves more in the part whose bound stays.
 const BEST_SHARE: f64 = 0.3;
 
 impl Bounder<'_> {
     /// The feature whose spread is most to blame for the error of the last bound, and that share of the error.
-    fn culprit(&mut self) -> Option<(&Feature, f64)> {
-        let (blame, intervals) = (&mut self.relaxation.errors, &self.intervals);
+    fn most_blamed(&mut self) -> Option<(&Feature, f64)> {
+        let intervals = &self.intervals;
+        let blame = &mut self.relaxation.errors;
         if !self.room.is_finite() {
             // There is no bound, so the blame starts at the top and follows whatever is unbounded.
             blame.fill(0.0);
-            self.tape
-                .conditions
-                .iter()
-                .chain(self.tape.score.as_ref().map(|score| &score.0))
-                .for_each(|&root| blame[root] = 1.0);
+            let score = self.tape.score.map(|(step, _)| step);
+            for root in self.tape.conditions.iter().copied().chain(score) {
+                blame[root] = 1.0;
+            }
         }
-        for (place, step) in self.tape.steps.iter().enumerate().rev().filter(|(place, _)| intervals.width(*place) > 0.0)
-        {
+        let varies = |step: usize| intervals.width(step) > 0.0;
+        let is_unbounded = |step: usize| !intervals.width(step).is_finite();
+        for (place, step) in self.tape.steps.iter().enumerate().rev().filter(|(place, _)| varies(*place)) {
+            // Only the operands of a sum have widths in the same units. Those of other ops share the blame equally.
             let (operands, by_width) = match &step.source {
                 Source::Apply(op, _, places) => (&places[..op.arity()], matches!(op, Op::Add | Op::Sub)),
                 Source::Lookup(_, index) => (std::slice::from_ref(index), false),
-                _ => continue,
+                Source::Opaque | Source::Feature(_) => continue,
             };
-            let is_unbounded = |operand: usize| !intervals.width(operand).is_finite();
-            let share = |operand: usize| match operands.iter().copied().any(is_unbounded) {
+            let any_unbounded = operands.iter().copied().any(is_unbounded);
+            let share = |operand: usize| match any_unbounded {
                 true => f64::from(is_unbounded(operand)),
                 false if by_width => intervals.width(operand),
-                false => f64::from(intervals.width(operand) > 0.0),
+                false => f64::from(varies(operand)),
             };
             let each = blame[place] / operands.iter().map(|&operand| share(operand)).sum::<f64>();
-            operands.iter().filter(|_| each.is_finite()).for_each(|&operand| blame[operand] += each * share(operand));
+            if each.is_finite() {
+                for &operand in operands {
+                    blame[operand] += each * share(operand);
+                }
+            }
         }
-        let varying = self.tape.features.iter().filter(|feature| intervals.width(feature.step) > 0.0);
+        let varying = self.tape.features.iter().filter(|feature| varies(feature.step));
         varying.map(|feature| (feature, blame[feature.step])).max_by(|a, b| a.1.total_cmp(&b.1))
+    }
+
+    /// Spatial branching: a slot, cut at the middle of the range of the feature that is most to blame.
+    fn split_by_feature(&mut self, region: &Region) -> Option<(usize, [Domain; 2])> {
+        let least_blame = if self.room.is_finite() { BLAMED_SHARE * self.room } else { 0.0 };
+        let (feature, _) = self.most_blamed().filter(|(_, blame)| *blame > least_blame)?;
+        let domain = &region.domains[feature.slot];
+        let keys: Vec<_> = domain.listed().iter().map(|&position| feature.at(position.into())).collect();
+        let lo = keys.iter().copied().fold(f64::INFINITY, f64::min);
+        let hi = keys.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        (domain.length() > 1).then(|| (feature.slot, divided(domain, &keys, lo.midpoint(hi))))
+    }
+
+    /// The longest slot, cut into its best items and the rest.
+    fn split_by_loss(&self, region: &Region) -> (usize, [Domain; 2]) {
+        let longest = (0..region.domains.len()).rev().max_by_key(|&slot| region.domains[slot].length()).unwrap_or(0);
+        let losses = if self.room.is_finite() { &self.assignment.losses[longest][..] } else { &[] };
+        let limit = median(losses).min(BEST_SHARE * self.room);
+        (longest, divided(&region.domains[longest], losses, limit))
     }
 
     /// Splits a region that has just been found open and has several candidates. The part to visit first comes first.
     pub fn branch(&mut self, mut subproblem: Subproblem) -> [Subproblem; 2] {
         let region = &mut subproblem.region;
-        let (room, has_bound) = (self.room, self.room.is_finite());
-        let longest = (0..region.domains.len()).rev().max_by_key(|&slot| region.domains[slot].length()).unwrap_or(0);
-        let culprit = self.culprit().filter(|(_, blame)| *blame > if has_bound { BLAMED_SHARE * room } else { 0.0 });
-        let by_feature = culprit.and_then(|(feature, _)| {
-            let (slot, domain) = (feature.slot, &region.domains[feature.slot]);
-            let keys: Vec<_> = domain.listed().iter().map(|&position| feature.at(position.into())).collect();
-            let (lo, hi) =
-                keys.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(lo, hi), &key| (lo.min(key), hi.max(key)));
-            (domain.length() > 1).then(|| (slot, divided(domain, &keys, lo.midpoint(hi))))
-        });
-        let (slot, mut parts) = by_feature.unwrap_or_else(|| {
-            let losses = if has_bound { &self.assignment.losses[longest][..] } else { &[] };
-            let mut sorted = losses.to_vec();
-            let median = if sorted.is_empty() {
-                0.0
-            } else {
-                *sorted.select_nth_unstable_by((losses.len() - 1) / 2, f64::total_cmp).1
-            };
-            (longest, divided(&region.domains[longest], losses, median.min(BEST_SHARE * room)))
-        });
+        let (slot, mut parts) = self.split_by_feature(region).unwrap_or_else(|| self.split_by_loss(region));
         let holds_best = |domain: &Domain| match domain {
             Domain::Run(first, last) => (first..=last).contains(&&self.assignment.best[slot]),
             Domain::List(positions) => positions.contains(&(self.assignment.best[slot] as u32)),
         };
-        if has_bound && holds_best(&parts[1]) {
+        if self.room.is_finite() && holds_best(&parts[1]) {
             parts.reverse();
         }
+        // This spares the clone a list that is about to be replaced.
         region.domains[slot] = Domain::Run(0, 0);
         let mut halves = [subproblem.clone(), subproblem];
         for (half, part) in halves.iter_mut().zip(parts) {
@@ -82,6 +91,14 @@ impl Bounder<'_> {
         }
         halves
     }
+}
+
+/// The lower median, or zero of nothing.
+fn median(values: &[f64]) -> f64 {
+    if values.is_empty() {
+        return 0.0;
+    }
+    *values.to_vec().select_nth_unstable_by((values.len() - 1) / 2, f64::total_cmp).1
 }
 
 /// The positions whose keys are at most `limit` and the others, or else the two halves.
@@ -95,5 +112,6 @@ fn divided(domain: &Domain, keys: &[f64], limit: f64) -> [Domain; 2] {
     };
     let sides = [side(true), side(false)];
     let (low, high) = positions.split_at(positions.len() / 2);
-    if sides.iter().any(Vec::is_empty) { [low.to_vec(), high.to_vec()] } else { sides }.map(Domain::List)
+    let parts = if sides.iter().any(Vec::is_empty) { [low.to_vec(), high.to_vec()] } else { sides };
+    parts.map(Domain::List)
 }

@@ -3,13 +3,10 @@
 use trommel_ir::Value;
 use trommel_space::{Bar, Region, Space};
 
-/// The price of one requirement in the relaxation, and how it is being tuned.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Multiplier {
-    pub price: f64,
-    /// The last change, or zero before the first.
-    pub change: f64,
-}
+use crate::multiplier::Multiplier;
+
+/// About the words of a domain apart from its positions, with its allocation.
+const DOMAIN_WORDS: usize = 16;
 
 /// A node of branch and bound.
 #[derive(Clone, Debug)]
@@ -20,24 +17,25 @@ pub struct Subproblem {
     pub promise: f64,
     /// A warm start for its parts: where each feature's best value seems to be, and each condition's multiplier. Both
     /// are empty at first.
-    pub(crate) means: Vec<f64>,
+    pub(crate) reference_point: Vec<f64>,
     pub(crate) multipliers: Vec<Multiplier>,
 }
 
 impl Subproblem {
     /// One of which nothing is known yet.
     pub fn new(region: Region) -> Subproblem {
-        Subproblem { region, promise: f64::INFINITY, means: Vec::new(), multipliers: Vec::new() }
+        Subproblem { region, promise: f64::INFINITY, reference_point: Vec::new(), multipliers: Vec::new() }
     }
 
     /// Whether the relaxation has nothing to start from.
     pub fn is_cold(&self) -> bool {
-        self.means.is_empty()
+        self.reference_point.is_empty()
     }
 
     /// About how many 32-bit words it takes.
     pub fn words(&self) -> usize {
-        self.region.listed() + 16 * self.region.domains.len() + 2 * self.means.len() + 4 * self.multipliers.len()
+        let warm_start_bytes = size_of_val(&self.reference_point[..]) + size_of_val(&self.multipliers[..]);
+        self.region.listed() + DOMAIN_WORDS * self.region.domains.len() + warm_start_bytes / size_of::<u32>()
     }
 }
 

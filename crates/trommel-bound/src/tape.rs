@@ -8,14 +8,18 @@ use trommel_space::{Arrangement, BUDGET_INPUT, Problem, ScoreOrder, Space};
 
 use crate::ratio::Ratio;
 
-/// A slot with more items than this is bounded as a run of positions, and never item by item.
+/// A slot with more items than this is bounded as a run of positions, and never item by item: each bound walks the
+/// lists, and each region that waits holds a copy.
 const LONGEST_LIST: u128 = 1 << 17;
+/// A size from here up is so far from underflow that it can be divided by, or have its logarithm taken.
+pub(crate) const LEAST_MODERATE: f64 = 1e-100;
 
 pub(crate) enum Source {
     /// A constant, or a value of which only its bounds are known.
     Opaque,
     /// The feature with this number.
     Feature(usize),
+    /// An entry of a table, at the index that an earlier step gives.
     Lookup(Arc<Table>, usize),
     /// An op on earlier steps, of which the first has this type.
     Apply(Op, Type, [usize; 3]),
@@ -26,6 +30,7 @@ pub(crate) struct Step {
     pub ty: Type,
     /// Its bounds over the whole space.
     pub bounds: Bounds,
+    /// The same as a curve in one earlier step, if it is such a quotient.
     pub ratio: Option<Ratio>,
 }
 
@@ -67,45 +72,49 @@ impl<'a> Tape<'a> {
 
     /// The score counts only if the search `is_ranked`.
     pub fn new(problem: &'a Problem, is_ranked: bool) -> Self {
-        let (graph, space, conditions) = (&problem.graph, &problem.space, problem.conditions());
+        let Problem { graph, space, .. } = problem;
+        let conditions = problem.conditions();
         let may_stick = !graph.is(problem.stuck, false);
         let objective = problem.objective.filter(|_| is_ranked && !may_stick);
         let roots: Vec<_> = conditions.iter().copied().chain(objective.map(|it| it.score)).collect();
-        let slot_of = |id: NodeId| match graph[id] {
-            Node::Input(number) if number != BUDGET_INPUT => Some(number as usize - 1),
-            _ => None,
+        let slot_of = |id: NodeId| {
+            let Node::Input(number) = graph[id] else { return None };
+            (number != BUDGET_INPUT).then(|| number as usize - 1)
         };
         let picks = || space.slots().iter().map(|slot| &space.picks()[slot.pick].0);
         let fits: Vec<_> = picks().map(|pick| pick.items() <= LONGEST_LIST).collect();
+        // Slots that constrain one another need lists. Any other gets one only if it has a feature in a table.
         let mut is_listed: Vec<_> =
             picks().zip(&fits).map(|(pick, &fits)| fits && pick.arrangement() != Arrangement::Repeating).collect();
-        let (mut places, mut steps, mut features) = (FxHashMap::default(), Vec::new(), Vec::new());
+        let mut places = FxHashMap::default();
+        let mut steps = Vec::new();
+        let mut features = Vec::new();
         for id in graph.needed(&roots) {
-            let (ty, bounds) = (graph.ty(id), graph.bounds(id));
+            let ty = graph.ty(id);
+            let bounds = graph.bounds(id);
+            // A feature is held in doubles.
             let is_exact = bounds.is_finite() && (ty.is_float() || bounds.magnitude() < 2_f64.powi(53));
             let mut feature = |slot, values| {
                 features.push(Feature { slot, step: steps.len(), values });
                 Source::Feature(features.len() - 1)
             };
             let source = match &graph[id] {
-                Node::Input(_) if let Some(slot) = slot_of(id) => feature(slot, Vec::new()),
-                Node::Lookup(table, index)
-                    if let Some(slot) = slot_of(*index).filter(|&slot| fits[slot] && is_exact) =>
-                {
-                    is_listed[slot] = true;
-                    feature(slot, table.values().iter().map(|value| value.to_f64(ty)).collect())
-                }
-                Node::Lookup(table, index) => Source::Lookup(table.clone(), places[index]),
+                Node::Input(_) => slot_of(id).map_or(Source::Opaque, |slot| feature(slot, Vec::new())),
+                Node::Lookup(table, index) => match slot_of(*index).filter(|&slot| fits[slot] && is_exact) {
+                    Some(slot) => {
+                        is_listed[slot] = true;
+                        feature(slot, table.values().iter().map(|value| value.to_f64(ty)).collect())
+                    }
+                    None => Source::Lookup(table.clone(), places[index]),
+                },
                 Node::Apply(op, operands) => {
                     Source::Apply(*op, graph.ty(operands[0]), operands.map(|operand| places[&operand]))
                 }
-                _ => Source::Opaque,
+                Node::Const(_) | Node::Load(..) | Node::Provided(_) | Node::Loop(_) | Node::Exit(..) => Source::Opaque,
             };
             places.insert(id, steps.len());
-            let ratio = match source {
-                Source::Apply(Op::Div, Type::F64, [a, b, _]) => Ratio::of(&steps, a, b),
-                _ => None,
-            };
+            let ratio =
+                if let Source::Apply(Op::Div, Type::F64, [a, b, _]) = source { Ratio::of(&steps, a, b) } else { None };
             steps.push(Step { source, ty, bounds, ratio });
         }
         let score = objective.map(|it| (places[&it.score], ScoreOrder::new(graph, it)));

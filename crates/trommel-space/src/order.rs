@@ -14,7 +14,8 @@ pub fn rounded(real: f64) -> f64 {
     format!("{real:.*e}", DIGITS - 1).parse().expect("a float reads back")
 }
 
-/// The last of the best results, once there are enough. Only a better score, or the same at a lower number, displaces it.
+/// The last of the best results, once there are enough. Only a better score, or the same at a lower number, displaces
+/// it.
 #[derive(Clone, Copy, Debug)]
 pub struct Bar {
     /// Its score.

@@ -1,10 +1,17 @@
 //! The choices of one pick, and their numbers.
+//!
+//! - A repeating pick is a number in base `items`.
+//! - A permutation is numbered by its Lehmer code: each slot's digit is the place of its position among those that the
+//!   earlier slots have left, so the radix falls by one from slot to slot.
+//! - A combination is numbered from the end, by the combinatorial number system. The choices after it are those that
+//!   first differ from it in some slot by a greater position, and for each slot that is one binomial.
 
 use std::sync::Arc;
 
 use crate::{MOST_SLOTS, TooLarge};
 
-/// Binomials are kept in a table if it has at most this many entries.
+/// Binomials are kept in a table if it has at most this many entries, which take 4 MiB. A larger one would cost more to
+/// fill than most searches spend on numbering.
 const LARGEST_BINOMIAL_TABLE: u128 = 1 << 18;
 
 /// Which lists of positions a pick allows.
@@ -46,11 +53,13 @@ impl Pick {
         // With more slots than this, a product has passed 2^128 or will never change again.
         let mut factors = (0..take.min(MOST_SLOTS + 1) as u128).rev().map(|used| match arrangement {
             Arrangement::Permutation => items.saturating_sub(used),
-            _ => items,
+            Arrangement::Combination | Arrangement::Repeating => items,
         });
         let size = match arrangement {
             Arrangement::Combination if items <= 1 << 64 => binomial(items, take),
-            _ => factors.try_fold(1, u128::checked_mul),
+            Arrangement::Combination | Arrangement::Permutation | Arrangement::Repeating => {
+                factors.try_fold(1, u128::checked_mul)
+            }
         };
         let size = size.ok_or(TooLarge::Candidates)?;
         if items > 1 << 64 {
@@ -87,16 +96,15 @@ impl Pick {
 
     /// The least and the greatest position of a slot.
     pub fn extremes(&self, slot: usize) -> (u64, u64) {
-        let (before, after) = match self.arrangement {
-            Arrangement::Combination if self.size > 0 => (slot, self.take - 1 - slot),
-            _ => (0, 0),
-        };
+        let rises = self.arrangement == Arrangement::Combination && self.size > 0;
+        let (before, after) = if rises { (slot, self.take - 1 - slot) } else { (0, 0) };
         (before as u64, self.items.saturating_sub(1 + after as u128) as u64)
     }
 
     /// The ways to fill the slots of a combination from `slot` on with positions past `position`.
     fn ways_past(&self, position: u64, slot: usize) -> u128 {
-        let (n, k) = (self.items - 1 - u128::from(position), self.take - slot);
+        let n = self.items - 1 - u128::from(position);
+        let k = self.take - slot;
         if self.binomials.is_empty() {
             binomial(n, k).unwrap_or(u128::MAX)
         } else {
@@ -108,6 +116,7 @@ impl Pick {
         if self.arrangement == Arrangement::Permutation { self.items - slot as u128 } else { self.items }
     }
 
+    /// The number of a choice.
     pub(crate) fn number(&self, positions: &[u64]) -> u128 {
         let slots = positions.iter().copied().enumerate();
         if self.arrangement == Arrangement::Combination {
@@ -120,23 +129,28 @@ impl Pick {
         })
     }
 
-    pub(crate) fn place(&self, mut number: u128, positions: &mut [u64]) {
+    /// Writes the choice with this number to `positions`.
+    pub(crate) fn unrank(&self, mut number: u128, positions: &mut [u64]) {
         if self.arrangement == Arrangement::Combination {
-            return self.place_combination(self.size - 1 - number, positions);
+            return self.unrank_combination(self.size - 1 - number, positions);
         }
         for (slot, position) in positions.iter_mut().enumerate().rev() {
             *position = (number % self.radix(slot)) as u64;
             number /= self.radix(slot);
         }
         if self.arrangement == Arrangement::Permutation {
+            // From the right, each Lehmer digit is put back among the later ones, which step over it.
             for slot in (0..positions.len()).rev() {
                 let taken = positions[slot];
-                positions[slot + 1..].iter_mut().for_each(|later| *later += u64::from(*later >= taken));
+                for later in &mut positions[slot + 1..] {
+                    *later += u64::from(*later >= taken);
+                }
             }
         }
     }
 
-    fn place_combination(&self, mut later_choices: u128, positions: &mut [u64]) {
+    /// Each slot takes the least position that leaves no more choices past it than are still to be accounted for.
+    fn unrank_combination(&self, mut later_choices: u128, positions: &mut [u64]) {
         for (slot, position) in positions.iter_mut().enumerate() {
             let (mut lo, mut hi) = self.extremes(slot);
             while lo < hi {

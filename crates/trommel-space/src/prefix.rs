@@ -26,6 +26,7 @@ impl PrefixRun {
     /// The longest run that starts at this number and has at most `limit` candidates.
     pub fn longest(space: &Space, number: u128, limit: u128) -> PrefixRun {
         let mut run = PrefixRun { positions: space.positions(number), slot: 0, end: 0, length: 0 };
+        // The slots after the varying one must start from their least positions.
         run.slot = (0..space.slots().len()).rfind(|&slot| !run.is_least(space, slot)).unwrap_or(0);
         while run.length_to(space, run.varying().start + 1) > limit {
             run.slot += 1;
@@ -40,15 +41,17 @@ impl PrefixRun {
 
     /// The fewest runs that make up some numbers, in order.
     pub fn covering(space: &Space, mut numbers: Range<u128>) -> Vec<PrefixRun> {
-        let next = || {
-            (!numbers.is_empty())
-                .then(|| PrefixRun::longest(space, numbers.start, numbers.end - numbers.start))
-                .inspect(|run| numbers.start += run.length)
-        };
-        std::iter::from_fn(next).collect()
+        let mut runs = Vec::new();
+        while !numbers.is_empty() {
+            let run = PrefixRun::longest(space, numbers.start, numbers.end - numbers.start);
+            numbers.start += run.length;
+            runs.push(run);
+        }
+        runs
     }
 
-    /// Up to sixteen runs that make up this one of several candidates. Their positions past the varying slot mean nothing.
+    /// Up to sixteen runs that make up this one of several candidates. Their positions past the varying slot mean
+    /// nothing.
     pub fn parts(mut self, space: &Space) -> Vec<PrefixRun> {
         if self.end - self.varying().start == 1 {
             self.slot += 1;
@@ -89,20 +92,23 @@ impl PrefixRun {
 
     /// Whether a slot has the least position that the slots before it allow.
     fn is_least(&self, space: &Space, slot: usize) -> bool {
-        let ((pick, slots), position) = (space.pick_of(slot), self.positions[slot]);
+        let (pick, slots) = space.pick_of(slot);
+        let position = self.positions[slot];
         match pick.arrangement() {
             Arrangement::Combination if slot > slots.start => position == self.positions[slot - 1] + 1,
             Arrangement::Permutation => self.lehmer_digit(space, slot, position.into()) == 0,
-            _ => position == 0,
+            Arrangement::Combination | Arrangement::Repeating => position == 0,
         }
     }
 
     /// The length that the run would have with this end.
     fn length_to(&self, space: &Space, end: u128) -> u128 {
-        let ((pick, slots), start) = (space.pick_of(self.slot), self.varying().start);
+        let (pick, slots) = space.pick_of(self.slot);
+        let start = self.varying().start;
         let later_slots = self.slot + 1..slots.end;
         let own = match pick.arrangement() {
             Arrangement::Combination => {
+                // The ways to fill the slots that are left with positions from this one on.
                 let from =
                     |position: u128| binomial(pick.items() - position, slots.end - self.slot).unwrap_or(u128::MAX);
                 from(start) - from(end)
@@ -113,6 +119,7 @@ impl PrefixRun {
             }
             Arrangement::Repeating => later_slots.fold(end - start, |ways, _| ways * pick.items()),
         };
-        space.picks()[space.slots()[self.slot].pick + 1..].iter().fold(own, |ways, (later, _)| ways * later.size())
+        let later_picks = &space.picks()[space.slots()[self.slot].pick + 1..];
+        later_picks.iter().fold(own, |ways, (later, _)| ways * later.size())
     }
 }

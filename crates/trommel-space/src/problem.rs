@@ -90,12 +90,16 @@ impl Problem {
     /// The requirements, split at every `and`, each once and in order.
     pub fn conditions(&self) -> Vec<NodeId> {
         let mut pending: Vec<_> = self.requirements.iter().rev().map(|requirement| requirement.holds).collect();
-        let (mut conditions, mut seen) = (Vec::new(), HashSet::new());
+        let mut conditions = Vec::new();
+        let mut seen = HashSet::new();
         while let Some(id) = pending.pop() {
-            match self.graph[id] {
-                _ if !seen.insert(id) => {}
-                Node::Apply(Op::And, [a, b, _]) => pending.extend([b, a]),
-                _ => conditions.push(id),
+            if !seen.insert(id) {
+                continue;
+            }
+            if let Node::Apply(Op::And, [a, b, _]) = self.graph[id] {
+                pending.extend([b, a]);
+            } else {
+                conditions.push(id);
             }
         }
         conditions

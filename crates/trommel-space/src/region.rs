@@ -107,7 +107,8 @@ fn rising_choices(lists: &[Domain]) -> u128 {
     // The ways to end at each position of a list are the running sum of those to end before it in the list before.
     let mut ways = vec![1_u128; lists[0].listed().len()];
     for pair in lists.windows(2) {
-        let (mut earlier, mut so_far) = (pair[0].listed().iter().zip(ways).peekable(), 0);
+        let mut earlier = pair[0].listed().iter().zip(ways).peekable();
+        let mut so_far = 0;
         let ways_to = |position: &u32| {
             while let Some((_, more)) = earlier.next_if(|(before, _)| *before < position) {
                 so_far += more;

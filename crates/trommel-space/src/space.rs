@@ -95,7 +95,7 @@ impl Space {
     pub fn positions(&self, mut number: u128) -> Vec<u64> {
         let mut positions = vec![0; self.slots.len()];
         for (pick, slots) in self.picks.iter().rev() {
-            pick.place(number % pick.size(), &mut positions[slots.clone()]);
+            pick.unrank(number % pick.size(), &mut positions[slots.clone()]);
             number /= pick.size();
         }
         positions
