@@ -2,6 +2,14 @@
 
 use trommel_ir::{Graph, Loop, Node, NodeId, Op, Type};
 
+/// Costs are in plain instructions, such as an addition of words. They only need to rank plans. This is that of an op
+/// which a compiler mostly folds into its neighbour...
+const FOLDED: f64 = 0.25;
+/// ...this of one that a GPU runs at a quarter of its rate, or that takes a few instructions...
+const SLOW: f64 = 4.0;
+/// ...and this of dividing words by a variable, for which neither GPUs nor vector units have an instruction.
+const LONG_DIVISION: f64 = 20.0;
+
 /// What the planner knows of an engine.
 #[derive(Clone, Copy)]
 pub struct Machine {
@@ -43,19 +51,24 @@ pub(crate) fn turn_instructions(graph: &Graph, repeat: &Loop, lookup: f64) -> f6
 pub(crate) fn instructions(graph: &Graph, nodes: &[NodeId], lookup: f64) -> f64 {
     let each = |&id: &NodeId| match graph[id] {
         Node::Lookup(..) => lookup,
-        Node::Apply(op, [a, b, _]) => {
-            let (ty, words) = (graph.ty(a), graph.ty(a).words().max(graph.ty(id).words()) as f64);
-            match op {
-                Op::Cast if ty.is_float() || graph.ty(id).is_float() => 4.0,
-                Op::Cast | Op::Not | Op::Bitcast | Op::Neg => 0.25,
-                Op::And | Op::Or if ty == Type::Bool => 0.25,
-                Op::Div | Op::Rem if ty.is_int() => words * words * if graph.value(b).is_some() { 4.0 } else { 20.0 },
-                Op::Div | Op::Sqrt | Op::Exp | Op::Log | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => 4.0,
-                Op::Mul => words * words,
-                _ => words,
-            }
-        }
-        _ => 0.0,
+        Node::Apply(op, [a, b, _]) => op_instructions(op, graph.ty(a), graph.ty(id), graph.value(b).is_some()),
+        Node::Const(_) | Node::Input(_) | Node::Load(..) | Node::Provided(_) | Node::Loop(_) | Node::Exit(..) => 0.0,
     };
     nodes.iter().map(each).sum()
+}
+
+fn op_instructions(op: Op, ty: Type, to: Type, is_by_constant: bool) -> f64 {
+    let words = ty.words().max(to.words()) as f64;
+    match op {
+        Op::Cast if ty.is_float() || to.is_float() => SLOW,
+        Op::Cast | Op::Not | Op::Bitcast | Op::Neg => FOLDED,
+        Op::And | Op::Or if ty == Type::Bool => FOLDED,
+        Op::Div | Op::Rem if ty.is_int() => words * words * if is_by_constant { SLOW } else { LONG_DIVISION },
+        Op::Div | Op::Sqrt | Op::Exp | Op::Log | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => SLOW,
+        Op::Mul => words * words,
+        Op::Add | Op::Sub | Op::Abs | Op::Min | Op::Max | Op::Select | Op::Eq | Op::Lt | Op::Le => words,
+        Op::And | Op::Or | Op::Xor | Op::Shl | Op::Shr | Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => words,
+        Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow | Op::Rem | Op::Modulo => words,
+        Op::LtNear | Op::LeNear | Op::Unscale => words,
+    }
 }

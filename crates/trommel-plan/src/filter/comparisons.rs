@@ -2,11 +2,14 @@
 
 use trommel_ir::{Node, NodeId, Op, Type, Value};
 
-use super::estimate::{ROUNDING, TINY};
 use super::exact::{Ends, Linear, Term, narrowest, reach};
 use super::form::Form;
 use super::{Lowering, Truth};
 
+/// `constant + Σ terms`, as one side of a comparison.
+type Side = (Vec<Term>, i128);
+
+/// A sum without its constant, by which facts about it are found.
 fn key(terms: &[Term], sign: i128) -> Vec<(NodeId, i128)> {
     terms.iter().map(|term| (term.node, term.coefficient.wrapping_mul(sign))).collect()
 }
@@ -24,8 +27,9 @@ impl Lowering<'_> {
         match self.compare_zeros(op, a, b).or_else(|| self.compare_exactly(op, a, b)) {
             Some((holds, doubt)) if doubt == self.never => Truth::exactly(holds),
             Some((holds, doubt)) => {
-                let (exact, rough) =
-                    (self.out.doubted(Truth::exactly(holds), doubt), self.compare_roughly(id, op, a, b));
+                // Where the exact comparison is in doubt, a rough one may still be sure.
+                let exact = self.out.doubted(Truth::exactly(holds), doubt);
+                let rough = self.compare_roughly(id, op, a, b);
                 Truth { sure: self.out.or(exact.sure, rough.sure), maybe: self.out.and(exact.maybe, rough.maybe) }
             }
             None => self.compare_roughly(id, op, a, b),
@@ -85,21 +89,19 @@ impl Lowering<'_> {
             terms.iter().map(|&term| Term { coefficient: term.coefficient.wrapping_neg(), ..term }).collect()
         };
         let (left, right) = (self.whole(a)?, self.whole(b)?);
-        // Each way to write it as `lower op upper`, cheapest first. The bounds of the operands may be tighter than their sums'.
+        // Each way to write it as `lower op upper`, cheapest first. The bounds of the operands may be tighter than
+        // their sums'.
         let loose = if op == Op::Eq { op } else { Op::Le };
+        let as_written = [(left.terms, left.constant), (right.terms, right.constant)];
         let mut ways = vec![
             (loose, [(negated(&early), -constant), (late.clone(), 0)], None),
             (loose, [(negated(&late), 0), (early, constant)], None),
-            (
-                op,
-                [(left.terms, left.constant), (right.terms, right.constant)],
-                holding_both(self.ends(a), self.ends(b)),
-            ),
+            (op, as_written, holding_both(self.ends(a), self.ends(b))),
         ];
         if late.iter().all(|term| term.coefficient < 0) {
             ways.swap(0, 1);
         }
-        let typed = ways.into_iter().filter_map(|(op, sides, ty): (Op, [(Vec<Term>, i128); 2], _)| {
+        let typed = ways.into_iter().filter_map(|(op, sides, ty): (Op, [Side; 2], _)| {
             let ty = ty.or_else(|| holding_both(reach(&sides[0].0, sides[0].1)?, reach(&sides[1].0, sides[1].1)?))?;
             Some((op, sides, ty))
         });
@@ -112,9 +114,11 @@ impl Lowering<'_> {
         let is = |node: NodeId, value: f64| {
             self.source.ty(node).is_float() && self.source.value(node) == Some(Value::float(value))
         };
+        // `x == x` and `x < infinity` hold for any estimate that is not in doubt.
         let tests_finite = if op == Op::Eq { (a == b).then_some(a) } else { is(b, f64::INFINITY).then_some(a) };
         if let Some(value) = tests_finite {
-            let (form, always) = (self.form(value), self.out.bool(true));
+            let form = self.form(value);
+            let always = self.out.bool(true);
             let doubt = self.doubt_of(&form);
             return self.out.doubted(Truth::exactly(always), doubt);
         }
@@ -130,67 +134,5 @@ impl Lowering<'_> {
             gap = gap.plus(Form::constant(if op == Op::Lt { -0.5 } else { 0.5 }));
         }
         self.is_positive(&gap, is_bar)
-    }
-
-    /// Whether a sum is above zero. It is unsure near zero, well past the tolerance of reals.
-    fn is_positive(&mut self, gap: &Form, is_bar: bool) -> Truth {
-        let scale = self.comparison_scale(gap);
-        let additions = gap.terms.iter().map(|(_, term)| 2 + term.slack.varying.len()).sum::<usize>() as f64 + 2.0;
-        let rounding = additions * ROUNDING;
-        let (mut value, mut margin) = (Vec::new(), Vec::new());
-        let mut fixed_margin = rounding * gap.constant_size / scale + additions * TINY;
-        let mut widest_margin = 0.0;
-        for (coefficient, term) in &gap.terms {
-            let (coefficient, size) = (coefficient / scale, (coefficient / scale).abs() * (1.0 + rounding));
-            let relative = size * (term.relative + rounding);
-            widest_margin += relative * term.magnitude() + size * term.slack.most();
-            fixed_margin += size * term.slack.fixed + TINY * term.magnitude();
-            value.push((term.node, coefficient));
-            for part in &term.slack.varying {
-                fixed_margin += TINY * part.most;
-                margin.push((part.node, size * part.coefficient));
-            }
-            match term.sign() {
-                Some(sign) => margin.push((term.node, sign * relative)),
-                None if term.is_tame && self.out.is_hot(term.node) => fixed_margin += relative * term.magnitude(),
-                None => margin.push((self.out.unary(Op::Abs, term.node), relative)),
-            }
-        }
-        let (lo, hi) = gap.range();
-        let clearance = 2.0 * (widest_margin + fixed_margin) * scale;
-        if !is_bar && (lo > clearance || hi < -clearance) {
-            let (known, doubt) = (self.out.bool(lo > clearance), self.doubt_of(gap));
-            return self.out.doubted(Truth::exactly(known), doubt);
-        }
-        let earliest = self.out.earliest_of_several(value.iter().chain(&margin).map(|term| term.0));
-        // A doubt about the earliest terms moves their side out of reach, which costs the innermost loop nothing.
-        let (mut early_doubt, mut late_doubt) = (if is_bar { self.bar_is_open() } else { self.never }, self.never);
-        for (_, term) in &gap.terms {
-            let mut nodes = term.slack.varying.iter().map(|part| part.node).chain([term.node]);
-            let is_early = nodes.all(|node| Some(self.out.level(node)) == earliest);
-            let doubt = if is_early { &mut early_doubt } else { &mut late_doubt };
-            *doubt = self.out.combine(Op::Or, *doubt, term.doubt);
-        }
-        let [sure, maybe] = [-1.0, 1.0].map(|side| {
-            let mut terms: Vec<_> =
-                margin.iter().map(|&(node, size)| (node, side * size)).chain(value.clone()).collect();
-            terms.sort_by_key(|term| term.0);
-            terms.dedup_by(|later, first| {
-                first.1 += if later.0 == first.0 { later.1 } else { 0.0 };
-                later.0 == first.0
-            });
-            let (early, late): (Vec<(NodeId, f64)>, Vec<_>) =
-                terms.iter().partition(|term| Some(self.out.level(term.0)) == earliest);
-            // Dividing by the coefficient of the last term saves its multiplication.
-            let unit = late.last().map(|term| term.1).filter(|unit| (0.5..2.0).contains(&unit.abs())).unwrap_or(1.0);
-            let late = self.float_sum(late.into_iter().map(|(node, coefficient)| (node, coefficient / unit)), 0.0);
-            let constant = -(gap.constant / scale + side * fixed_margin) / unit;
-            let early =
-                self.float_sum(early.into_iter().map(|(node, coefficient)| (node, -coefficient / unit)), constant);
-            let out_of_reach = self.out.float(Type::F32, -3e38 * side * unit.signum());
-            let early = self.out.select(early_doubt, out_of_reach, early);
-            if unit > 0.0 { self.out.binary(Op::Le, early, late) } else { self.out.binary(Op::Le, late, early) }
-        });
-        self.out.doubted(Truth { sure, maybe }, late_doubt)
     }
 }

@@ -1,5 +1,9 @@
 //! Building a filter so that each value is computed at the outermost level where its inputs are known.
+//!
+//! This is loop-invariant code motion with reassociation: the operands of a sum, or of a chain of one associative op,
+//! are grouped by level, so that all that does not change in the innermost loop becomes one value.
 
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
 use rustc_hash::FxHashMap;
@@ -12,17 +16,23 @@ use crate::layout::{Layout, Shape};
 const FIRST_INNER_BIT: usize = 48;
 /// ...and this one for a threshold or a loop's variable. Those below stand for outer slots.
 const OTHER_BIT: usize = FIRST_INNER_BIT - 1;
-/// The most operands of one op that are regrouped at once.
+/// The most operands of one op that are regrouped at once. Each new operand regroups its chain, which takes
+/// quadratic time.
 const LONGEST_CHAIN: usize = 256;
 
-/// How often a value changes; later levels change more often. Bit 0 stands for the outer slots, the others for inner.
+/// The loop level at which a value changes; later levels change more often. Bit 0 stands for the outer slots, and the
+/// others for the inner ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Level(u64);
 
 impl Level {
+    const OUTER: Level = Level(0b01);
+    /// Only the first inner slot; in a tiled layout, any inner slots.
+    const INNER: Level = Level(0b10);
+
     /// Whether no inner slot is needed.
     pub(crate) fn is_outer(self) -> bool {
-        self.0 <= 1
+        self <= Level::OUTER
     }
 }
 
@@ -31,6 +41,7 @@ pub struct Emitter {
     graph: Graph,
     /// Whether the inner slots are one group, read from a table. If not, each is a level of its own.
     is_tiled: bool,
+    /// The inputs that each node reads, as a set of bits. Slots share a bit if there are too many.
     dependencies: FxHashMap<NodeId, u64>,
 }
 
@@ -63,7 +74,9 @@ impl Emitter {
             let is_outer = number < layout.cut || Some(number) == layout.split_slot();
             let bit = if is_outer { number % OTHER_BIT } else { (FIRST_INNER_BIT + number - layout.cut).min(63) };
             let input = emitter.input(number as u32, ty, bounds);
-            emitter.dependencies.extend(emitter.value(input).is_none().then_some((input, 1 << bit)));
+            if emitter.value(input).is_none() {
+                emitter.dependencies.insert(input, 1 << bit);
+            }
             inputs.push(input);
         }
         (emitter, inputs)
@@ -90,7 +103,8 @@ impl Emitter {
 
     /// Whether a node is computed in the innermost loop.
     pub(crate) fn is_hot(&mut self, id: NodeId) -> bool {
-        self.level(id).0 >= if self.is_tiled { 3 } else { 2 }
+        // What reads only the inner slots of a tiled layout is computed for the table.
+        if self.is_tiled { self.level(id) > Level::INNER } else { !self.level(id).is_outer() }
     }
 
     /// The earliest level of these nodes, if they have more than one.
@@ -101,7 +115,7 @@ impl Emitter {
 
     /// Items in groups of one level, earliest first. Within each, those that read the same slots are together.
     fn by_level<T>(&mut self, items: Vec<T>, node_of: fn(&T) -> NodeId) -> Vec<Vec<Vec<T>>> {
-        let mut groups = std::collections::BTreeMap::<_, std::collections::BTreeMap<_, Vec<T>>>::new();
+        let mut groups = BTreeMap::<_, BTreeMap<_, Vec<T>>>::new();
         for item in items {
             let node = node_of(&item);
             groups.entry(self.level(node)).or_default().entry(self.dependencies(node)).or_default().push(item);
@@ -111,15 +125,17 @@ impl Emitter {
 
     /// The operands of a tree of `op`, as far as its nodes are hot.
     fn chain(&mut self, op: Op, roots: &[NodeId]) -> Vec<NodeId> {
-        let (mut pending, mut leaves) = (roots.to_vec(), Vec::new());
+        let mut pending = roots.to_vec();
+        let mut leaves = Vec::new();
         while let Some(id) = pending.pop() {
-            match self.graph[id].clone() {
-                Node::Apply(own, [a, b, _])
-                    if own == op && pending.len() + leaves.len() < LONGEST_CHAIN && self.is_hot(id) =>
-                {
-                    pending.extend([a, b]);
-                }
-                _ => leaves.push(id),
+            if let Node::Apply(own, [a, b, _]) = self.graph[id]
+                && own == op
+                && pending.len() + leaves.len() < LONGEST_CHAIN
+                && self.is_hot(id)
+            {
+                pending.extend([a, b]);
+            } else {
+                leaves.push(id);
             }
         }
         leaves.sort_unstable();
@@ -144,27 +160,23 @@ impl Emitter {
             self.chain(Op::And, &[condition]).into_iter().partition(|&part| self.is_hot(part));
         let one_level = self.earliest_of_several(early.iter().copied()).is_none();
         let (gate, early) = if one_level { (self.all(&hot), self.all(&early)) } else { (condition, self.bool(true)) };
-        let (amount, zero) = (self.cast(early, ty), self.constant(ty, Value::default()));
+        let amount = self.cast(early, ty);
+        let zero = self.constant(ty, Value::default());
         self.select(gate, amount, zero)
     }
 
     /// The condition and the amount of a node that is zero unless a hot condition holds.
     pub(crate) fn gate(&mut self, id: NodeId) -> Option<(NodeId, NodeId)> {
-        match self.graph[id].clone() {
-            Node::Apply(Op::Select, [gate, amount, no])
-                if self.value(no) == Some(Value::default()) && self.is_hot(gate) =>
-            {
-                Some((gate, amount))
-            }
-            _ => None,
-        }
+        let Node::Apply(Op::Select, [gate, amount, no]) = self.graph[id] else { return None };
+        (self.value(no) == Some(Value::default()) && self.is_hot(gate)).then_some((gate, amount))
     }
 
     /// `a * b`. A gate stays outside, so that the product is hoisted if it can be.
     pub(crate) fn product(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let gated = self.gate(a).map(|gated| (gated, b)).or_else(|| Some((self.gate(b)?, a)));
         let Some(((gate, amount), other)) = gated else { return self.binary(Op::Mul, a, b) };
-        let (ty, product) = (self.ty(a), self.binary(Op::Mul, amount, other));
+        let ty = self.ty(a);
+        let product = self.binary(Op::Mul, amount, other);
         let zero = self.constant(ty, Value::default());
         self.select(gate, product, zero)
     }
@@ -178,15 +190,16 @@ impl Emitter {
             return self.select(gate, raised, total);
         }
         let minus_one = if ty.is_float() { Value::float(-1.0) } else { Value::int(ty.wrap(-1)) };
-        let scaled = match total {
-            Some(total) if coefficient == minus_one => return self.binary(Op::Sub, total, node),
-            _ if ty.is_int() && coefficient.as_int().count_ones() == 1 => {
-                self.with_int(Op::Shl, node, coefficient.as_int().trailing_zeros().into())
-            }
-            _ => {
-                let coefficient = self.constant(ty, coefficient);
-                self.binary(Op::Mul, node, coefficient)
-            }
+        if let Some(total) = total
+            && coefficient == minus_one
+        {
+            return self.binary(Op::Sub, total, node);
+        }
+        let scaled = if ty.is_int() && coefficient.as_int().count_ones() == 1 {
+            self.with_int(Op::Shl, node, coefficient.as_int().trailing_zeros().into())
+        } else {
+            let coefficient = self.constant(ty, coefficient);
+            self.binary(Op::Mul, node, coefficient)
         };
         total.map_or(scaled, |total| self.binary(Op::Add, total, scaled))
     }
@@ -200,6 +213,7 @@ impl Emitter {
         };
         for group in self.by_level(terms, |term| term.0) {
             if self.is_tiled && self.is_hot(group[0][0].0) {
+                // Hot terms go straight onto the total, one fused instruction each, with the gated ones last.
                 let mut terms = group.concat();
                 terms.sort_by_cached_key(|term| self.gate(term.0).is_some());
                 total = terms.into_iter().fold(total, |total, term| Some(self.add_term(total, term)));

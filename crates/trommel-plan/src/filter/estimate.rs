@@ -1,11 +1,15 @@
-//! An `f32` node with a bound on its error, and the ops that are not sums.
+//! An `f32` node with a bound on its error, by forward error analysis.
+//!
+//! Each op bounds the error of its result by those of its operands, plus its own rounding. As far as it can, that is
+//! done while the filter is built, from the ranges of the operands, and costs the device nothing. Where the ranges are
+//! too wide for this to be close, the device computes a part of the bound beside the value: a running error bound.
 //!
 //! The bounds allow for drivers that fuse, reorder and flush to zero. An estimate that could pass [`LIMIT`] tests
 //! itself and raises a doubt, so no infinity or NaN is ever trusted.
 
 use trommel_ir::{NodeId, Op, Type, Value};
 
-use super::{Lowering, Truth};
+use super::Lowering;
 
 /// The relative error allowed for one rounding: twice what IEEE promises.
 pub(super) const ROUNDING: f64 = f32::EPSILON as f64;
@@ -15,6 +19,22 @@ pub(super) const TINY: f64 = 1e-37;
 pub(super) const LIMIT: f64 = 1e18;
 /// Estimates are scaled to about 1, so an error this small is not worth an instruction.
 const NEGLIGIBLE: f64 = 1e-13;
+/// An estimate with a greater relative error is given up, so that constant factors cover all terms of second order.
+const MOST_RELATIVE: f64 = 0.01;
+/// Such a factor, for an error that is multiplied by a node in place of the real value.
+pub(super) const SECOND_ORDER: f64 = 1.02;
+/// A factor that covers the rounding of an error which the device computes.
+pub(super) const UPWARD: f64 = 1.01;
+/// More than the multiples of [`TINY`] that such an error includes.
+const COMPUTED_FLOOR: f64 = 1e-30;
+/// A slack below this share of the least value is charged to all values as a relative error. That is looser for the
+/// large ones, but needs no instructions.
+const SMALL_SHARE: f64 = 1e-4;
+/// An error with more computed parts is added up, since each part costs an instruction wherever the error is used.
+const MOST_VARYING: usize = 4;
+/// An estimate is clear of zero if it is more than this many times its error. Then a root, a logarithm or a reciprocal
+/// changes little in slope over the error.
+const CLEAR_FACTOR: f64 = 4.0;
 
 /// `coefficient * node`, where the node lies from 0 to `most`.
 #[derive(Clone, Copy, Debug)]
@@ -50,11 +70,13 @@ impl Slack {
 
     pub fn add(&mut self, other: &Slack, factor: f64) {
         self.fixed += other.fixed * factor;
-        other.varying.iter().for_each(|part| self.add_varying(part.node, part.coefficient * factor, part.most));
+        for part in &other.varying {
+            self.add_varying(part.node, part.coefficient * factor, part.most);
+        }
     }
 
     /// An error that is at least each of two.
-    fn covering(&self, other: &Slack) -> Slack {
+    pub fn covering(&self, other: &Slack) -> Slack {
         let mut both = self.clone();
         both.add(other, 1.0);
         both.fixed -= self.fixed.min(other.fixed);
@@ -92,7 +114,9 @@ impl Estimate {
 
     /// The whole error as a relative one, if that is small.
     pub fn purely_relative(&self) -> Option<f64> {
-        Some(self.slack.most() / self.clearance()).filter(|share| *share < 1e-4).map(|share| share + self.relative)
+        Some(self.slack.most() / self.clearance())
+            .filter(|share| *share < SMALL_SHARE)
+            .map(|share| share + self.relative)
     }
 }
 
@@ -109,17 +133,15 @@ impl Lowering<'_> {
 
     /// An estimate that is always in doubt.
     pub(super) fn unknown(&mut self) -> Estimate {
-        let (one, always) = (self.out.float(Type::F32, 1.0), self.out.bool(true));
+        let one = self.out.float(Type::F32, 1.0);
+        let always = self.out.bool(true);
         self.estimate(one, (1.0, 1.0), always)
     }
 
     pub(super) fn float_sum(&mut self, terms: impl Iterator<Item = (NodeId, f64)>, constant: f64) -> NodeId {
         let single = |value: f64| Value::float(Type::F32.round(value));
-        self.out.sum(
-            Type::F32,
-            terms.map(|(node, coefficient)| (node, single(coefficient))).collect(),
-            single(constant),
-        )
+        let terms = terms.map(|(node, coefficient)| (node, single(coefficient))).collect();
+        self.out.sum(Type::F32, terms, single(constant))
     }
 
     /// Adds `factor * |estimate|` to an error.
@@ -143,25 +165,23 @@ impl Lowering<'_> {
     pub(super) fn error(&mut self, estimate: &Estimate) -> Slack {
         let mut error = Slack::default();
         error.add(&estimate.slack, 1.0 + 2.0 * ROUNDING);
-        error.add_varying(
-            self.out.unary(Op::Abs, estimate.node),
-            estimate.relative + 2.0 * ROUNDING,
-            estimate.magnitude(),
-        );
+        let size = self.out.unary(Op::Abs, estimate.node);
+        error.add_varying(size, estimate.relative + 2.0 * ROUNDING, estimate.magnitude());
         error
     }
 
     /// Whether a float is a NaN, or at least `limit` in size. It looks at the bits, which fast-math drivers respect.
     pub(super) fn exceeds(&mut self, node: NodeId, limit: f64) -> NodeId {
         let bits = self.out.apply(Op::Bitcast, Type::U32, &[node]);
-        let (size, limit) = (self.out.with_int(Op::And, bits, 0x7fff_ffff), self.out.word((limit as f32).to_bits()));
+        let size = self.out.with_int(Op::And, bits, 0x7fff_ffff);
+        let limit = self.out.word((limit as f32).to_bits());
         self.out.binary(Op::Le, limit, size)
     }
 
     /// Brings an estimate and its error within [`LIMIT`], by doubting it where they are not.
     pub(super) fn guarded(&mut self, mut estimate: Estimate) -> Estimate {
         if self.out.is(estimate.doubt, true)
-            || estimate.relative > 0.01
+            || estimate.relative > MOST_RELATIVE
             || estimate.slack.fixed > LIMIT
             || estimate.clearance() > LIMIT
         {
@@ -170,128 +190,26 @@ impl Lowering<'_> {
         if estimate.magnitude() > LIMIT {
             let too_large = self.exceeds(estimate.node, LIMIT);
             estimate.doubt = self.out.or(estimate.doubt, too_large);
-            (estimate.range, estimate.is_tame) = ((estimate.range.0.max(-LIMIT), estimate.range.1.min(LIMIT)), false);
+            estimate.range = (estimate.range.0.max(-LIMIT), estimate.range.1.min(LIMIT));
+            estimate.is_tame = false;
         }
         let most = estimate.slack.most();
-        if most > LIMIT || estimate.slack.varying.len() > 4 {
+        if most > LIMIT || estimate.slack.varying.len() > MOST_VARYING {
             let node = self.slack_node(&estimate.slack);
             let too_large = if most > LIMIT { self.exceeds(node, LIMIT) } else { self.never };
             estimate.doubt = self.out.or(estimate.doubt, too_large);
-            estimate.slack = Slack {
-                fixed: 0.0,
-                varying: vec![Varying { node, coefficient: 1.0, most: (most * 1.01 + 1e-30).min(LIMIT) }],
-            };
+            let most = (most * UPWARD + COMPUTED_FLOOR).min(LIMIT);
+            estimate.slack = Slack { fixed: 0.0, varying: vec![Varying { node, coefficient: 1.0, most }] };
         }
         estimate
     }
 
-    /// Adds `factor * slack * |estimate|` to an error.
-    fn add_scaled_share(&mut self, total: &mut Slack, slack: &Slack, factor: f64, estimate: &Estimate) {
-        if estimate.is_tame {
-            return total.add(slack, factor * estimate.magnitude());
-        }
-        self.add_share(total, factor * slack.fixed, estimate);
-        if !slack.varying.is_empty() {
-            let varying = Slack { fixed: 0.0, varying: slack.varying.clone() };
-            let (error, size) = (self.slack_node(&varying), self.out.unary(Op::Abs, estimate.node));
-            total.add_varying(
-                self.out.binary(Op::Mul, error, size),
-                factor,
-                1.01 * varying.most() * estimate.magnitude(),
-            );
-        }
-    }
-
-    pub(super) fn multiplied(&mut self, a: &Estimate, b: &Estimate) -> Estimate {
-        let corners = [a.range.0 * b.range.0, a.range.0 * b.range.1, a.range.1 * b.range.0, a.range.1 * b.range.1];
-        let least =
-            if a.node == b.node { a.clearance().powi(2) } else { corners.into_iter().fold(f64::INFINITY, f64::min) };
-        let mut slack = Slack::of(2.0 * TINY);
-        self.add_scaled_share(&mut slack, &a.slack, 1.02, b);
-        self.add_scaled_share(&mut slack, &b.slack, 1.02, a);
-        if a.slack.varying.is_empty() || b.slack.varying.is_empty() {
-            let (fixed, other) = if a.slack.varying.is_empty() { (a, b) } else { (b, a) };
-            slack.add(&other.slack, fixed.slack.fixed);
-        } else {
-            let errors = (self.slack_node(&a.slack), self.slack_node(&b.slack));
-            slack.add_varying(
-                self.out.binary(Op::Mul, errors.0, errors.1),
-                1.01,
-                1.01 * a.slack.most() * b.slack.most(),
-            );
-        }
-        let product = Estimate {
-            node: self.out.product(a.node, b.node),
-            range: widened((least, corners.into_iter().fold(f64::NEG_INFINITY, f64::max)), ROUNDING),
-            relative: (1.0 + a.relative) * (1.0 + b.relative) * (1.0 + ROUNDING) - 1.0,
-            slack,
-            is_tame: a.is_tame && b.is_tame,
-            doubt: self.out.or(a.doubt, b.doubt),
-        };
-        self.guarded(product)
-    }
-
-    /// For an estimate that may be near zero: its error over its size, and a doubt where that is more than a quarter.
+    /// For an estimate that may be near zero: its error over its size, and a doubt where it is not clear of zero.
     pub(super) fn relative_slack(&mut self, a: &Estimate) -> (NodeId, NodeId) {
-        let (error, size) = (self.slack_node(&a.slack), self.out.unary(Op::Abs, a.node));
-        let needed = self.float_sum([(error, 4.0)].into_iter(), 1.0 / LIMIT);
+        let error = self.slack_node(&a.slack);
+        let size = self.out.unary(Op::Abs, a.node);
+        let needed = self.float_sum([(error, CLEAR_FACTOR)].into_iter(), 1.0 / LIMIT);
         let unclear = self.out.binary(Op::Le, size, needed);
         (self.out.binary(Op::Div, error, size), self.out.or(a.doubt, unclear))
-    }
-
-    pub(super) fn reciprocal(&mut self, a: &Estimate) -> Estimate {
-        let one = self.out.float(Type::F32, 1.0);
-        let (node, largest) = (self.out.binary(Op::Div, one, a.node), 1.0 / a.clearance().max(1.0 / LIMIT));
-        let least = 1.0 / a.magnitude().max(1.0 / LIMIT);
-        let range =
-            a.sign().map_or((-largest, largest), |sign| if sign > 0.0 { (least, largest) } else { (-largest, -least) });
-        let mut inverse = self.estimate(node, widened(range, 4.0 * ROUNDING), a.doubt);
-        inverse.is_tame = a.is_tame && a.magnitude() <= 64.0 * a.clearance();
-        match a.purely_relative().filter(|_| a.clearance() > 1.0 / LIMIT) {
-            Some(relative) => inverse.relative = 1.02 * relative + 4.0 * ROUNDING,
-            None => {
-                let ((share, doubt), size) = (self.relative_slack(a), self.out.unary(Op::Abs, node));
-                inverse.slack.add_varying(self.out.binary(Op::Mul, share, size), 1.4, largest / 3.0);
-                (inverse.relative, inverse.doubt) = (1.4 * a.relative + 4.0 * ROUNDING, doubt);
-                inverse.range = (inverse.range.0.max(-LIMIT), inverse.range.1.min(LIMIT));
-                inverse.slack.fixed += TINY;
-            }
-        }
-        self.guarded(inverse)
-    }
-
-    /// [`Op::Min`] or [`Op::Max`] of two estimates at one scale.
-    pub(super) fn extreme(&mut self, op: Op, a: &Estimate, b: &Estimate) -> Estimate {
-        let choose = if op == Op::Min { f64::min } else { f64::max };
-        let extreme = Estimate {
-            node: self.out.combine(op, a.node, b.node),
-            range: (choose(a.range.0, b.range.0), choose(a.range.1, b.range.1)),
-            relative: a.relative.max(b.relative),
-            slack: a.slack.covering(&b.slack),
-            is_tame: a.is_tame && b.is_tame,
-            doubt: self.out.or(a.doubt, b.doubt),
-        };
-        self.guarded(extreme)
-    }
-
-    /// One of two estimates at one scale. Where the condition is unsure, the error reaches the other.
-    pub(super) fn selected(&mut self, condition: Truth, yes: &Estimate, no: &Estimate) -> Estimate {
-        let range = (yes.range.0.min(no.range.0), yes.range.1.max(no.range.1));
-        let (relative, mut slack) = (yes.relative.max(no.relative), Slack::of(yes.slack.fixed.max(no.slack.fixed)));
-        let (zero, opposite) = (self.out.float(Type::F32, 0.0), self.out.not(condition.sure));
-        // The error of a side that is not taken may be any bits, so it is selected away too.
-        for (side, possible) in [(yes, condition.maybe), (no, opposite)] {
-            for part in &side.slack.varying {
-                slack.add_varying(self.out.select(possible, part.node, zero), part.coefficient, part.most);
-            }
-        }
-        if condition.sure != condition.maybe {
-            let (unsure, difference) = (self.out.unsure(condition), self.out.binary(Op::Sub, yes.node, no.node));
-            let distance = self.out.unary(Op::Abs, difference);
-            slack.add_varying(self.out.select(unsure, distance, zero), 1.02, 1.01 * (range.1 - range.0));
-        }
-        let doubts = [self.out.and(condition.maybe, yes.doubt), self.out.and(opposite, no.doubt)];
-        let (node, doubt) = (self.out.select(condition.maybe, yes.node, no.node), self.out.any(&doubts));
-        self.guarded(Estimate { node, range, relative, slack, is_tame: yes.is_tame && no.is_tame, doubt })
     }
 }

@@ -6,7 +6,7 @@ use trommel_space::BUDGET_INPUT;
 
 use super::{Lowering, with_stack};
 
-/// A longer sum is computed before it grows further.
+/// A longer sum is computed before it grows further, since each use of a sum copies and sorts its terms.
 const MOST_TERMS: usize = 512;
 
 pub(super) type Ends = (i128, i128);
@@ -44,15 +44,21 @@ pub(super) fn reach(terms: &[Term], constant: i128) -> Option<Ends> {
     })
 }
 
+fn no_integer(op: Op) -> ! {
+    unreachable!("{op:?} gives no integer")
+}
+
 impl Linear {
     pub fn scaled(mut self, factor: i128) -> Linear {
         self.constant = self.constant.wrapping_mul(factor);
-        self.terms.iter_mut().for_each(|term| term.coefficient = term.coefficient.wrapping_mul(factor));
+        for term in &mut self.terms {
+            term.coefficient = term.coefficient.wrapping_mul(factor);
+        }
         self
     }
 
     pub fn is_whole(&self) -> bool {
-        self.valid_bits == 128
+        self.valid_bits == i128::BITS
     }
 }
 
@@ -88,7 +94,8 @@ impl Lowering<'_> {
         for term in terms {
             let node = match self.out.gate(term.node) {
                 Some((gate, amount)) => {
-                    let (amount, zero) = (self.out.cast(amount, ty), self.out.int(ty, 0));
+                    let amount = self.out.cast(amount, ty);
+                    let zero = self.out.int(ty, 0);
                     self.out.select(gate, amount, zero)
                 }
                 None => self.out.cast(term.node, ty),
@@ -107,19 +114,21 @@ impl Lowering<'_> {
             same
         });
         a.terms.retain(|term| term.coefficient != 0);
-        let (constant, valid_bits) = (a.constant.wrapping_add(b.constant), a.valid_bits.min(b.valid_bits));
+        let constant = a.constant.wrapping_add(b.constant);
+        let valid_bits = a.valid_bits.min(b.valid_bits);
         Linear { constant, terms: a.terms, valid_bits, doubt: self.out.or(a.doubt, b.doubt) }
     }
 
     pub(super) fn fixed(&self, constant: i128) -> Linear {
-        Linear { constant, terms: Vec::new(), valid_bits: 128, doubt: self.never }
+        Linear { constant, terms: Vec::new(), valid_bits: i128::BITS, doubt: self.never }
     }
 
     /// A value within `ends`, whose low bits `node` holds.
     fn atom(&mut self, node: NodeId, ends: Ends, doubt: NodeId) -> Linear {
-        let (ty, own) = (self.out.ty(node), self.out.bounds(node).ends());
+        let ty = self.out.ty(node);
+        let own = self.out.bounds(node).ends();
         let (ends, valid_bits) =
-            if ty.holds(ends) { ((ends.0.max(own.0), ends.1.min(own.1)), 128) } else { (own, ty.bits()) };
+            if ty.holds(ends) { ((ends.0.max(own.0), ends.1.min(own.1)), i128::BITS) } else { (own, ty.bits()) };
         match self.out.value(node) {
             Some(value) => Linear { valid_bits, doubt, ..self.fixed(value.as_int()) },
             None => Linear { constant: 0, terms: vec![Term { node, coefficient: 1, ends }], valid_bits, doubt },
@@ -152,7 +161,8 @@ impl Lowering<'_> {
     }
 
     fn lower_linear(&mut self, id: NodeId) -> Option<Linear> {
-        let (ty, ends) = (self.carrier(id), self.ends(id));
+        let ty = self.carrier(id);
+        let ends = self.ends(id);
         let (node, doubt) = match &self.source[id] {
             Node::Const(value) => return Some(self.fixed(value.as_int())),
             Node::Input(BUDGET_INPUT) => return Some(self.fixed(self.subject.budget.into())),
@@ -170,10 +180,11 @@ impl Lowering<'_> {
                 Some(linear) => return Some(linear),
                 None => self.nonlinear_op(id, op, operands)?,
             },
-            _ => {
+            Node::Provided(_) | Node::Exit(..) => {
                 let carried = self.carried(id);
                 (carried.node, carried.doubt)
             }
+            Node::Load(..) | Node::Loop(_) => unreachable!("a problem has no memory, and a loop has no value"),
         };
         Some(self.atom(node, ends, doubt))
     }
@@ -190,7 +201,8 @@ impl Lowering<'_> {
 
     /// An op that keeps a sum a sum.
     fn linear_op(&mut self, id: NodeId, op: Op, [a, b, _]: [NodeId; 3]) -> Option<Linear> {
-        let (bits, factor) = (self.source.ty(id).bits(), self.source.value(b).map(Value::as_int));
+        let bits = self.source.ty(id).bits();
+        let factor = self.source.value(b).map(Value::as_int);
         let mut linear = match op {
             Op::Add | Op::Sub => {
                 let (a, b) = (self.linear(a), self.linear(b));
@@ -202,6 +214,7 @@ impl Lowering<'_> {
                 let linear = self.linear(a);
                 if linear.valid_bits >= bits { linear } else { self.computed(a, &linear) }
             }
+            // Any other op is left to `nonlinear_op`.
             _ => return None,
         };
         if self.may_wrap(id) {
@@ -220,27 +233,41 @@ impl Lowering<'_> {
                 return Some((self.out.indicator(truth.maybe, Type::U32), self.out.unsure(truth)));
             }
             Op::Select => {
-                let (truth, [yes, no]) = (self.truth(a), [b, c].map(|side| self.low_bits(side, self.carrier(id))));
-                let (unsure, doubt) = (self.out.unsure(truth), self.out.select(truth.maybe, yes.1, no.1));
-                return Some((self.out.select(truth.maybe, yes.0, no.0), self.out.or(unsure, doubt)));
+                let truth = self.truth(a);
+                let (yes, yes_doubt) = self.low_bits(b, self.carrier(id));
+                let (no, no_doubt) = self.low_bits(c, self.carrier(id));
+                let unsure = self.out.unsure(truth);
+                let doubt = self.out.select(truth.maybe, yes_doubt, no_doubt);
+                return Some((self.out.select(truth.maybe, yes, no), self.out.or(unsure, doubt)));
             }
             Op::Shl | Op::Shr => {
                 let narrow = narrowest(self.ends(if op == Op::Shl { id } else { a }))?;
                 let ty = if self.ends(b).1 < narrow.bits().into() { narrow } else { own_width(self.source.ty(a))? };
-                let ((value, doubt), (amount, amount_doubt)) = (self.low_bits(a, ty), self.word(b));
+                let (value, doubt) = self.low_bits(a, ty);
+                let (amount, amount_doubt) = self.word(b);
                 return Some((self.out.binary(op, value, amount), self.out.or(doubt, amount_doubt)));
             }
+            // The low bits of these need only the low bits of their operands.
             Op::Mul | Op::And | Op::Or | Op::Xor | Op::Not => self.carrier(id),
             Op::Popcount if self.ends(a).0 >= 0 => narrowest(self.ends(a))?,
             Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => own_width(self.source.ty(a))?,
-            _ => narrowest([a, b, id].map(|id| self.source.bounds(id)).into_iter().reduce(Bounds::union)?.ends())?,
+            Op::Div | Op::Rem | Op::Min | Op::Max | Op::Abs | Op::Bitcast => {
+                narrowest([a, b, id].map(|id| self.source.bounds(id)).into_iter().reduce(Bounds::union)?.ends())?
+            }
+            Op::Add | Op::Sub => unreachable!("{op:?} is linear"),
+            Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear | Op::Neg | Op::Modulo | Op::Unscale => no_integer(op),
+            Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt | Op::Exp | Op::Log | Op::Pow => no_integer(op),
+            Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => no_integer(op),
         };
         let [(a, a_doubt), (b, b_doubt)] = [a, b].map(|operand| self.low_bits(operand, ty));
-        let node = match op {
-            Op::Mul => self.out.product(a, b),
-            Op::And | Op::Or | Op::Xor | Op::Min | Op::Max => self.out.combine(op, a, b),
-            Op::Div | Op::Rem => self.out.binary(op, a, b),
-            _ => self.out.unary(op, a),
+        let node = if op == Op::Mul {
+            self.out.product(a, b)
+        } else if matches!(op, Op::And | Op::Or | Op::Xor | Op::Min | Op::Max) {
+            self.out.combine(op, a, b)
+        } else if op.arity() == 2 {
+            self.out.binary(op, a, b)
+        } else {
+            self.out.unary(op, a)
         };
         Some((node, self.out.or(a_doubt, b_doubt)))
     }

@@ -7,6 +7,9 @@ use super::Lowering;
 use super::estimate::{Estimate, LIMIT};
 use super::form::Form;
 
+/// The greatest error that is carried: [`LIMIT`], with room for the relative error and the rounding that were added.
+const MOST_CARRIED_ERROR: f64 = 1.1 * LIMIT;
+
 /// A variable of a loop on the device.
 #[derive(Clone, Copy)]
 pub(super) struct Carried {
@@ -20,8 +23,8 @@ impl Lowering<'_> {
     /// Lowers a loop's variable, inside the loop or after it.
     pub(super) fn carried(&mut self, id: NodeId) -> Carried {
         let Node::Exit(repeat, place) = self.source[id] else { return self.carried[&(id, None)] };
-        if let (false, Node::Loop(definition)) =
-            (self.carried.contains_key(&(repeat, Some(place))), &self.source[repeat])
+        if !self.carried.contains_key(&(repeat, Some(place)))
+            && let Node::Loop(definition) = &self.source[repeat]
         {
             self.lower_loop(repeat, definition);
         }
@@ -44,13 +47,17 @@ impl Lowering<'_> {
     pub(super) fn carried_real(&mut self, id: NodeId) -> Form {
         let Carried { node, error, doubt } = self.carried(id);
         let mut estimate = Estimate { is_tame: false, ..self.estimate(node, (-LIMIT, LIMIT), doubt) };
-        error.into_iter().for_each(|error| estimate.slack.add_varying(error, 1.0, 1.1 * LIMIT));
+        if let Some(error) = error {
+            estimate.slack.add_varying(error, 1.0, MOST_CARRIED_ERROR);
+        }
         Form::term(1.0, estimate)
     }
 
-    /// The device's values for `variables` if they take `values`, followed by the doubt about them.
+    /// The device's values for `variables` if they take `values`, followed by the doubt about them. A real takes two:
+    /// its error, and then itself.
     fn pack(&mut self, variables: &[NodeId], values: &[NodeId]) -> Vec<NodeId> {
-        let (mut packed, mut doubts) = (Vec::new(), Vec::new());
+        let mut packed = Vec::new();
+        let mut doubts = Vec::new();
         for (&variable, &value) in variables.iter().zip(values) {
             let (node, doubt) = match self.source.ty(variable) {
                 Type::Bool => {
@@ -64,12 +71,15 @@ impl Lowering<'_> {
                     packed.push(self.slack_node(&error));
                     (estimate.node, estimate.doubt)
                 }
-                _ => self.low_bits(value, self.carrier(variable)),
+                Type::I32 | Type::U32 | Type::I64 | Type::U64 | Type::I128 => {
+                    self.low_bits(value, self.carrier(variable))
+                }
             };
             packed.push(node);
             doubts.push(doubt);
         }
         let doubt = self.out.any(&doubts);
+        // The first variable says whether the loop goes on.
         packed[0] = self.out.and_not(packed[0], doubt);
         packed.push(doubt);
         packed

@@ -1,4 +1,5 @@
-//! From a problem to a filter: a graph of 32- and 64-bit integers and `f32` that may pass too much, but never too little.
+//! From a problem to a filter: a graph of 32- and 64-bit integers and `f32` that may pass too much, but never too
+//! little.
 //!
 //! A node of the problem is lowered in up to three ways, each on demand:
 //!
@@ -10,6 +11,7 @@
 //! Where a lowering cannot vouch for a value it raises a *doubt*, and the candidate goes to the host.
 
 mod approximate;
+mod arithmetic;
 mod comparisons;
 mod elementary;
 mod emitter;
@@ -17,69 +19,22 @@ mod estimate;
 mod exact;
 mod form;
 mod loops;
+mod margins;
+mod products;
+mod subject;
 #[cfg(test)]
 mod tests;
 mod threshold;
 mod truth;
 
 use rustc_hash::FxHashMap;
-use trommel_ir::{Graph, Node, NodeId, Op};
-use trommel_space::Problem;
+use trommel_ir::{Graph, NodeId, Op};
 
 use crate::layout::Layout;
-use crate::machine::{Machine, turn_instructions};
 pub use emitter::Emitter;
+pub use subject::Subject;
 pub use threshold::Threshold;
 pub use truth::Truth;
-
-/// A problem with more operations than this is left to the host, because no driver compiles it in fair time.
-const MOST_OPERATIONS: usize = 40_000;
-
-/// What a filter tests, whatever its layout.
-pub struct Subject<'a> {
-    pub(crate) problem: &'a Problem,
-    /// The problem's graph, with the test against the bar added.
-    graph: Graph,
-    /// The requirements, split at every `and`.
-    conditions: Vec<NodeId>,
-    /// Whether the score reaches the bar, in a ranked search.
-    reaches_bar: Option<(NodeId, Threshold)>,
-    /// The loop turns that one statement may take on the device.
-    budget: u32,
-    /// The loops that lie in no other, each with the instructions of a turn.
-    loops: Vec<(NodeId, f64)>,
-    /// Whether the filter runs any loop of the model's.
-    pub has_loops: bool,
-    is_too_large: bool,
-}
-
-impl<'a> Subject<'a> {
-    /// Prepares a problem for a machine. If the search is `ranked`, the score must also reach the bar.
-    pub fn new(problem: &'a Problem, ranked: bool, machine: Machine) -> Self {
-        let mut graph = problem.graph.clone();
-        let reaches_bar =
-            problem.objective.filter(|_| ranked).map(|it| Threshold::test(&mut graph, &problem.space, it));
-        let conditions = problem.conditions();
-        let roots: Vec<_> =
-            conditions.iter().copied().chain(reaches_bar.map(|it| it.0)).chain([problem.stuck]).collect();
-        // Loops that follow one another in a statement share its budget, and each that starts is counted here.
-        let mut loops = Vec::new();
-        for id in graph.needed(&roots) {
-            if let Node::Loop(repeat) = &graph[id] {
-                loops.push((id, turn_instructions(&graph, repeat, machine.lookup)));
-            }
-        }
-        let affordable = machine.loop_instructions / loops.iter().map(|(_, turn)| turn).sum::<f64>().max(1.0);
-        let budget = (machine.turns / loops.len().max(1) as u32).min(affordable as u32).max(1);
-        let is_too_large = graph.operation_count(&roots) > MOST_OPERATIONS;
-        Subject { problem, graph, conditions, reaches_bar, budget, has_loops: !loops.is_empty(), loops, is_too_large }
-    }
-
-    /// The most instructions that the loops of one candidate take on the device.
-    fn most_loop_work(&self) -> f64 {
-        f64::from(self.budget) * self.loops.iter().map(|(_, turn)| turn).sum::<f64>()
-    }
-}
 
 /// A test of candidates that a device can run.
 pub struct Filter {
@@ -128,10 +83,12 @@ impl Filter {
     }
 }
 
+/// The making of one filter. It remembers what each node of `source` has become in `out`.
 struct Lowering<'a> {
     subject: &'a Subject<'a>,
     source: &'a Graph,
     out: Emitter,
+    /// The slot whose position is the sum of an outer and an inner input.
     split: Option<usize>,
     inputs: Vec<NodeId>,
     threshold_inputs: [NodeId; Threshold::WORDS],
@@ -175,18 +132,18 @@ impl<'a> Lowering<'a> {
         for &condition in &self.subject.conditions {
             let truth = self.truth(condition);
             self.learn(condition);
-            let part =
-                if self.out.level(truth.maybe).is_outer() && !self.subject.has_loops { &mut outer } else { &mut rest };
+            let is_outer = self.out.level(truth.maybe).is_outer() && !self.subject.has_loops;
+            let part = if is_outer { &mut outer } else { &mut rest };
             *part = self.out.both(*part, truth);
         }
         let reaches_bar = self.subject.reaches_bar.map_or(always, |(test, _)| self.truth(test));
         let (stuck, doubt) = self.word(self.subject.problem.stuck);
-        let free = self.out.with_int(Op::Eq, stuck, 0);
-        let free = self.out.and_not(free, doubt);
+        let seems_finished = self.out.with_int(Op::Eq, stuck, 0);
+        let is_finished = self.out.and_not(seems_finished, doubt);
         // Only the host can finish a loop that ran out of turns here.
-        let unfinished = self.out.not(free);
-        let verdict = self.out.doubted(reaches_bar, unfinished);
-        (outer, self.out.both(rest, verdict))
+        let unfinished = self.out.not(is_finished);
+        let reaches_bar = self.out.doubted(reaches_bar, unfinished);
+        (outer, self.out.both(rest, reaches_bar))
     }
 
     fn ends(&self, id: NodeId) -> (i128, i128) {
@@ -196,5 +153,9 @@ impl<'a> Lowering<'a> {
 
 /// Runs a step of a recursion on a stack that grows as needed.
 fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 2 << 20, step)
+    /// Far more than the frames between two calls take, even in a debug build.
+    const RED_ZONE: usize = 128 << 10;
+    /// As much as a thread starts with, so that growing is rare.
+    const GROWTH: usize = 2 << 20;
+    stacker::maybe_grow(RED_ZONE, GROWTH, step)
 }

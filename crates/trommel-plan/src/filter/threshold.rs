@@ -35,8 +35,9 @@ impl Threshold {
         });
         let (ty, bounds) =
             ends.map_or((Type::F64, Bounds::of_type(Type::F64)), |(lo, hi)| (Type::I128, Bounds::int(lo, hi)));
-        let (threshold, score) =
-            (graph.input(space.slots().len() as u32 + 1, ty, bounds), graph.cast(objective.score, ty));
+        // Its input follows the budget and the slots.
+        let threshold = graph.input(space.slots().len() as u32 + 1, ty, bounds);
+        let score = graph.cast(objective.score, ty);
         let (lower, upper) = order.worse_and_better((threshold, score));
         (graph.binary(Op::Le, lower, upper), Threshold { score: objective.score, order, ends, scale: 1.0 })
     }
@@ -49,6 +50,7 @@ impl Threshold {
             bar.map_or(worst, reaching).clamp(lo, hi)
         });
         let rough = exact.map_or(bar.unwrap_or_default().as_float(), |exact| exact as f64) / self.scale;
+        // Clamping such a bar to the limit would raise it.
         let is_open = bar.is_none() || rough * self.order.sign() < -LIMIT;
         let exact = exact.unwrap_or_default();
         [exact as u32, (exact >> 32) as u32, (rough.clamp(-LIMIT, LIMIT) as f32).to_bits(), is_open.into()]

@@ -1,4 +1,4 @@
-//! Bools that know when they are unsure.
+//! Bools that know when they are unsure: Kleene's three-valued logic, with each value held in two bools.
 
 use trommel_ir::{Node, NodeId, Op};
 
@@ -50,9 +50,14 @@ impl Emitter {
             };
         }
         let opposite = self.negated(condition);
-        let (taken, other) = (self.both(condition, yes), self.both(opposite, no));
+        let taken = self.both(condition, yes);
+        let other = self.both(opposite, no);
         self.either(taken, other)
     }
+}
+
+fn no_bool(op: Op) -> ! {
+    unreachable!("{op:?} gives no bool")
 }
 
 impl Lowering<'_> {
@@ -84,16 +89,23 @@ impl Lowering<'_> {
                     Op::Or => self.out.either(a, b),
                     Op::Not => self.out.negated(a),
                     Op::Select => self.out.chosen(a, b, c),
-                    _ => {
+                    Op::Xor => {
                         let not_b = self.out.negated(b);
                         self.out.chosen(a, not_b, b)
                     }
+                    Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear => unreachable!("{op:?} takes no bools"),
+                    Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Rem | Op::Modulo | Op::Neg | Op::Abs => no_bool(op),
+                    Op::Min | Op::Max | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Unscale => no_bool(op),
+                    Op::Sqrt | Op::Exp | Op::Log | Op::Pow | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => no_bool(op),
+                    Op::Shl | Op::Shr | Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => no_bool(op),
+                    Op::Cast | Op::Bitcast => no_bool(op),
                 }
             }
-            _ => {
+            Node::Provided(_) | Node::Exit(..) => {
                 let carried = self.carried(id);
                 self.out.doubted(Truth::exactly(carried.node), carried.doubt)
             }
+            Node::Input(_) | Node::Load(..) | Node::Loop(_) => unreachable!("no such node of a problem is a bool"),
         }
     }
 }

@@ -7,8 +7,12 @@ use trommel_space::{Arrangement, PrefixRun, Space, binomial};
 
 use super::{Axis, Digit, Layout};
 
-/// A box of a divided combination grows until it has this many outer choices, even if that wastes cells.
+/// A step of a staircase grows until it has this many outer choices, even if that wastes cells. Fewer would leave a
+/// workgroup's threads idle.
 const ENOUGH_OUTER: u128 = 2048;
+/// Otherwise a step ends where only this share of its inner choices can still follow. A greater share wastes fewer
+/// cells, and takes more boxes.
+const STEP_SHARE: f64 = 0.9;
 
 /// Every pair of an outer and an inner choice, for runs of digits.
 #[derive(Clone, Debug)]
@@ -25,14 +29,14 @@ pub(crate) struct SearchBox {
 struct Run {
     count: u128,
     first: u128,
-    /// For each slot of a subset, its level and its base. The slot's position is its base plus the greatest `c` for
-    /// which `binomial(c, level)` fits the rank, or the base alone at level 0.
-    levels: Vec<(usize, u128)>,
+    /// For each slot of a subset, its degree and its base. The slot's position is its base plus the greatest `c` for
+    /// which `binomial(c, degree)` fits the rank, or the base alone at degree 0.
+    degrees: Vec<(usize, u128)>,
 }
 
 impl Run {
     fn of(digits: Range<u128>) -> Run {
-        Run { count: digits.end - digits.start, first: digits.start, levels: Vec::new() }
+        Run { count: digits.end - digits.start, first: digits.start, degrees: Vec::new() }
     }
 }
 
@@ -61,8 +65,10 @@ pub(crate) fn boxes(space: &Space, layout: &Layout, prefixes: &PrefixRun) -> Vec
         None if is_divided && cutter.free(layout.cut).slot < layout.cut => cutter.staircase(&runs[..at_cut]),
         None => return vec![assemble(layout, &runs)],
     };
+    // The two axes that meet at the cut depend on each other, so they take several boxes.
     let each = |(outer, inner)| {
-        (runs[at_cut], runs[at_cut + 1]) = (outer, inner);
+        runs[at_cut] = outer;
+        runs[at_cut + 1] = inner;
         assemble(layout, &runs)
     };
     pairs.into_iter().map(each).collect()
@@ -73,11 +79,11 @@ fn cells(runs: &[Run]) -> u128 {
 }
 
 fn assemble(layout: &Layout, runs: &[Run]) -> SearchBox {
-    let triple = |first: u128, wide: u128| [first as u32, wide as u32, (wide >> 32) as u32];
+    let entry = |narrow: u128, wide: u128| [narrow as u32, wide as u32, (wide >> 32) as u32];
     let mut words = Vec::with_capacity(layout.axis_words());
     for run in runs {
-        words.extend(triple(run.count, run.first));
-        words.extend(run.levels.iter().flat_map(|&(level, base)| triple(level as u128, base)));
+        words.extend(entry(run.count, run.first));
+        words.extend(run.degrees.iter().flat_map(|&(degree, base)| entry(degree as u128, base)));
     }
     let (outer, inner) = runs.split_at(layout.outer.len());
     SearchBox { outer: cells(outer), inner: cells(inner), words }
@@ -118,6 +124,7 @@ impl Cutter<'_> {
             Digit::Subset => {
                 let free = self.free(slot);
                 if free.slot < slot {
+                    // This is the inner part of a divided combination, which the staircase fills in.
                     Run::of(0..0)
                 } else {
                     self.subset(&axis.slots, &free, self.lasts(&axis.slots, &free))
@@ -151,27 +158,32 @@ impl Cutter<'_> {
         }
     }
 
-    /// The subsets of these slots that end at one of `lasts`.
+    /// The subsets of these slots that end at one of `lasts`. In colexicographic order their ranks are consecutive,
+    /// because the first `binomial(n, k)` subsets are those of the first `n` items.
     fn subset(&self, slots: &Range<usize>, free: &Free, lasts: Range<u128>) -> Run {
         let size = slots.end.saturating_sub(free.slot);
         let base = if size == 1 { lasts.start } else { free.run.start };
         let ranks = if size == 0 { 0..1 } else { choose(lasts.start - base, size)..choose(lasts.end - base, size) };
-        let level = |slot: usize| {
+        let degree = |slot: usize| {
             if slot < free.slot { (0, self.prefixes.positions[slot].into()) } else { (slot + 1 - free.slot, base) }
         };
-        Run { levels: slots.clone().map(level).collect(), ..Run::of(ranks) }
+        Run { degrees: slots.clone().map(degree).collect(), ..Run::of(ranks) }
     }
 
-    /// The two parts of a divided combination. The later its outer part ends, the fewer inner parts can follow, so
-    /// the ends are grouped into steps, each with the inner parts that can follow its first.
+    /// The two parts of a divided combination, as a staircase of boxes over a triangle.
+    ///
+    /// The later the outer part ends, the fewer inner parts can follow. So the ends are grouped into steps, each with
+    /// the inner parts that can follow its first. The cells that overhang the triangle fail the layout's constraint.
     fn staircase(&self, other_outer: &[Run]) -> Vec<(Run, Run)> {
         let (outer, inner) = (&self.layout.outer[other_outer.len()].slots, &self.layout.inner[0].slots);
-        let (free, mut steps) = (self.free(outer.start), Vec::new());
+        let free = self.free(outer.start);
+        let mut steps = Vec::new();
         let Range { mut start, end } = self.lasts(outer, &free);
         while start < end {
-            let tenth =
-                ((self.end(outer.end - 1) - start) as f64 * (1.0 - 0.9_f64.powf(1.0 / inner.len() as f64))) as u128;
-            let mut width = tenth.max(1);
+            // The inner choices go about as the positions left, to the power of the inner slots.
+            let left = (self.end(outer.end - 1) - start) as f64;
+            let dropped_share = 1.0 - STEP_SHARE.powf(1.0 / inner.len() as f64);
+            let mut width = ((left * dropped_share) as u128).max(1);
             let step = |width: u128| self.subset(outer, &free, start..end.min(start + width));
             while start + width < end && step(width).count.saturating_mul(cells(other_outer)) < ENOUGH_OUTER {
                 width *= 2;

@@ -3,7 +3,7 @@
 use trommel_ir::{Graph, NodeId, Op, Table, Type, Value};
 use trommel_space::{Space, binomial};
 
-use super::{Axis, Digit, Layout};
+use super::{Axis, Digit, ENTRY_WORDS, Layout};
 
 /// No element of a subset of two or more is past this, if its rank is below 2^31.
 const LARGEST_ELEMENT: u128 = 65_536;
@@ -30,7 +30,9 @@ impl Decoder<'_> {
     pub fn cell(&self, graph: &mut Graph, outer: Option<NodeId>, inner: Option<NodeId>) -> Cell {
         let mut cell = self.blank();
         for (axes, index) in [(&self.layout.outer, outer), (&self.layout.inner, inner)] {
-            index.into_iter().for_each(|index| self.fill(graph, axes, index, &mut cell));
+            if let Some(index) = index {
+                self.fill(graph, axes, index, &mut cell);
+            }
         }
         self.resolve(graph, cell)
     }
@@ -60,9 +62,11 @@ impl Decoder<'_> {
         words
     }
 
+    /// Reads an index as a number in mixed radix, with a digit for each axis and the last as the fastest.
     fn fill(&self, graph: &mut Graph, axes: &[Axis], mut index: NodeId, cell: &mut Cell) {
         for (place, axis) in axes.iter().enumerate().rev() {
-            let (words, slot) = (&self.words[axis.offset..], axis.slots.start);
+            let words = &self.words[axis.offset..];
+            let slot = axis.slots.start;
             let mut digit = index;
             if place > 0 {
                 let count = graph.with_int(Op::Max, words[0], 1);
@@ -70,65 +74,80 @@ impl Decoder<'_> {
                 let whole = graph.binary(Op::Mul, index, count);
                 digit = graph.binary(Op::Sub, digit, whole);
             }
-            let (ty, run) = (self.space.slots()[slot].ty, i128::from(self.layout.low_digits.unwrap_or(1)));
+            let run = i128::from(self.layout.low_digits.unwrap_or(1));
             match axis.digit {
                 Digit::Low => cell[self.space.slots().len()] = Some(graph.with_int(Op::Min, digit, run - 1)),
                 Digit::Subset => {
                     let rank = graph.binary(Op::Add, words[1], digit);
                     self.unrank(graph, axis, rank, cell);
                 }
-                _ => {
-                    let (digit, first) = (graph.cast(digit, ty), graph.join_words(ty, &words[1..3]));
-                    cell[slot] =
-                        Some(graph.scale_and_add(digit, if axis.digit == Digit::High { run } else { 1 }, first));
+                Digit::Position | Digit::Lehmer | Digit::High => {
+                    let ty = self.space.slots()[slot].ty;
+                    let digit = graph.cast(digit, ty);
+                    let first = graph.join_words(ty, &words[1..ENTRY_WORDS]);
+                    let stride = if axis.digit == Digit::High { run } else { 1 };
+                    cell[slot] = Some(graph.scale_and_add(digit, stride, first));
                 }
             }
         }
     }
 
+    /// Colexicographic unranking, by the combinatorial number system. The subset `c1 < c2 < ... < ck` has the rank
+    /// `binomial(c1, 1) + ... + binomial(ck, k)`, and `k` is the *degree* of `ck`. So the last element is the greatest
+    /// whose binomial fits the rank, and the rest of the rank is that of the others. No rank depends on the number of
+    /// items, so one table serves every box.
     fn unrank(&self, graph: &mut Graph, axis: &Axis, mut rank: NodeId, cell: &mut Cell) {
         let width = self.space.pick_of(axis.slots.start).0.items().min(LARGEST_ELEMENT + 1).next_power_of_two();
-        let entry = |level, element| {
-            Value::int(binomial(element, level).map_or(u32::MAX, |ways| ways.min(u32::MAX.into()) as u32).into())
+        let entry = |degree, element| {
+            let ways = binomial(element, degree).unwrap_or(u128::MAX);
+            Value::int(ways.min(u32::MAX.into()) as i128)
         };
-        let rows = (2..=axis.slots.len()).flat_map(|level| (0..width).map(move |element| entry(level, element)));
-        let (binomials, zero) = (Table::new(Type::U32, rows.collect()), graph.word(0));
+        let rows = (2..=axis.slots.len()).flat_map(|degree| (0..width).map(move |element| entry(degree, element)));
+        let binomials = Table::new(Type::U32, rows.collect());
+        let zero = graph.word(0);
         for (place, slot) in axis.slots.clone().enumerate().rev() {
-            let words = &self.words[axis.offset + 3 + 3 * place..];
-            // At level 1 the element is the rank. At level 0 the rank is used up, so that holds too.
+            let words = &self.words[axis.offset + ENTRY_WORDS * (1 + place)..];
+            // At degree 1 the element is the rank. At degree 0 the rank is used up, so that holds too.
             let (mut element, mut used) = (rank, rank);
             if place > 0 {
                 let row = graph.with_int(Op::Sub, words[0], 2);
                 let (mut found, mut ways) = (zero, zero);
+                // A binary search without branches, which settles one bit of the element at a time.
                 for bit in (0..width.ilog2()).rev() {
                     let guess = graph.with_int(Op::Or, found, 1 << bit);
                     let index = graph.scale_and_add(row, width as i128, guess);
                     let guess_ways = graph.lookup(&binomials, index);
                     let fits = graph.binary(Op::Le, guess_ways, rank);
-                    (found, ways) = (graph.select(fits, guess, found), graph.select(fits, guess_ways, ways));
+                    found = graph.select(fits, guess, found);
+                    ways = graph.select(fits, guess_ways, ways);
                 }
                 let is_plain = graph.with_int(Op::Le, words[0], 1);
-                (element, used) = (graph.select(is_plain, rank, found), graph.select(is_plain, rank, ways));
+                element = graph.select(is_plain, rank, found);
+                used = graph.select(is_plain, rank, ways);
             }
             let ty = self.space.slots()[slot].ty;
-            let (base, element) = (graph.join_words(ty, &words[1..3]), graph.cast(element, ty));
+            let base = graph.join_words(ty, &words[1..ENTRY_WORDS]);
+            let element = graph.cast(element, ty);
             cell[slot] = Some(graph.binary(Op::Add, base, element));
             rank = graph.binary(Op::Sub, rank, used);
         }
     }
 
     /// Turns Lehmer digits into positions, and gives every position its bounds.
+    ///
+    /// A digit of a Lehmer code is a place among the positions that earlier slots have left. From the last slot to the
+    /// first, each slot's item is put back, and the later slots that lie at or past it move up by one.
     fn resolve(&self, graph: &mut Graph, mut cell: Cell) -> Cell {
         let axes = self.layout.outer.iter().chain(&self.layout.inner);
         let digits: Vec<_> = axes.filter(|axis| axis.digit == Digit::Lehmer).map(|axis| axis.slots.start).collect();
         for &slot in digits.iter().rev() {
             let Some(taken) = cell[slot] else { continue };
-            for &later in digits.iter().filter(|&later| (slot + 1..self.space.pick_of(slot).1.end).contains(later)) {
-                cell[later] = cell[later].map(|place| {
-                    let is_past = graph.binary(Op::Le, taken, place);
-                    let step = graph.cast(is_past, graph.ty(place));
-                    graph.binary(Op::Add, place, step)
-                });
+            let later_slots = slot + 1..self.space.pick_of(slot).1.end;
+            for &later in digits.iter().filter(|&later| later_slots.contains(later)) {
+                let Some(place) = cell[later] else { continue };
+                let is_past = graph.binary(Op::Le, taken, place);
+                let step = graph.cast(is_past, graph.ty(place));
+                cell[later] = Some(graph.binary(Op::Add, place, step));
             }
         }
         for (position, slot) in cell.iter_mut().zip(self.space.slots()) {

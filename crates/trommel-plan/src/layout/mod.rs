@@ -5,18 +5,27 @@ mod decode;
 
 use std::ops::Range;
 
-use trommel_ir::{Graph, NodeId, Op};
+use trommel_ir::{Graph, NodeId, Op, Type};
 use trommel_space::{Arrangement, Pick, PrefixRun, Space, binomial};
 
-pub(crate) use boxes::{SearchBox, boxes};
+pub(crate) use boxes::boxes;
 pub use decode::{Cell, Decoder};
 
 /// The inner choices that one workgroup walks. It also keeps a thread's loop turns within what any driver allows.
 pub const CHUNK: u32 = 2048;
-/// The most inner slots that are tried.
+/// The most inner slots that are tried. Each cut costs a lowering, and this many slots of two items fill several
+/// chunks.
 const MOST_INNER_SLOTS: usize = 14;
-/// The most arrangements that are unrolled.
+/// The most arrangements that are unrolled: those of six items. Seven would make too much code.
 const MOST_UNROLLED: u128 = 720;
+/// Once a cut has more inner choices than this, an earlier one would only move more work into the table.
+const ENOUGH_INNER: u128 = 1 << 20;
+/// The indices into a box are words, with a bit to spare for rounding them up.
+const INDEX_LIMIT: u128 = 1 << 31;
+/// About the cells that the staircase of a divided combination has for each candidate.
+const STAIRCASE_WASTE: f64 = 1.3;
+/// An entry of an axis is one word, and then a number of two words.
+const ENTRY_WORDS: usize = 3;
 
 /// The loop that a layout is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,9 +62,10 @@ pub(crate) struct Axis {
 }
 
 impl Axis {
-    /// The count, then the two words of the first digit; for a subset, then a level and a base for each slot.
+    /// An entry for the count and the first digit; for a subset, then one for the degree and the base of each slot.
     pub fn words(&self) -> usize {
-        3 + if self.digit == Digit::Subset { 3 * self.slots.len() } else { 0 }
+        let slot_entries = if self.digit == Digit::Subset { self.slots.len() } else { 0 };
+        ENTRY_WORDS * (1 + slot_entries)
     }
 }
 
@@ -83,15 +93,15 @@ impl Layout {
                     Arrangement::Combination => layout.push(Digit::Subset, part, is_inner),
                     // A table of inner choices cannot know which positions the outer slots have taken.
                     Arrangement::Permutation if part.start == slots.start || shape != Shape::Tiled => {
-                        part.for_each(|slot| layout.push(Digit::Lehmer, slot..slot + 1, is_inner));
-                    }
-                    _ => part.for_each(|slot| {
-                        let is_split = Some(slot) == layout.split_slot();
-                        if is_split {
-                            layout.push(Digit::High, slot..slot + 1, false);
+                        for slot in part {
+                            layout.push(Digit::Lehmer, slot..slot + 1, is_inner);
                         }
-                        layout.push(if is_split { Digit::Low } else { Digit::Position }, slot..slot + 1, is_inner);
-                    }),
+                    }
+                    Arrangement::Permutation | Arrangement::Repeating => {
+                        for slot in part {
+                            layout.push_position(slot, is_inner);
+                        }
+                    }
                 }
             }
         }
@@ -103,6 +113,15 @@ impl Layout {
         if is_inner { self.inner.push(axis) } else { self.outer.push(axis) }
     }
 
+    fn push_position(&mut self, slot: usize, is_inner: bool) {
+        if Some(slot) == self.split_slot() {
+            self.push(Digit::High, slot..slot + 1, false);
+            self.push(Digit::Low, slot..slot + 1, is_inner);
+        } else {
+            self.push(Digit::Position, slot..slot + 1, is_inner);
+        }
+    }
+
     /// The layout that suits any model.
     pub fn direct(space: &Space) -> Layout {
         Layout::new(space, Shape::Direct, space.slots().len(), None)
@@ -110,9 +129,11 @@ impl Layout {
 
     /// The other layouts that are worth comparing.
     pub fn alternatives(space: &Space) -> Vec<Layout> {
-        let (mut layouts, mut later) = (Vec::new(), 1);
+        let mut layouts = Vec::new();
+        let mut later = 1;
         for cut in (0..space.slots().len()).rev().take(MOST_INNER_SLOTS) {
             let (pick, slots) = space.pick_of(cut);
+            // A split slot gives the inner group just enough digits to fill a chunk.
             let run = (u128::from(CHUNK) / later).max(2);
             if pick.arrangement() == Arrangement::Repeating && run < pick.items() {
                 layouts.push(Layout::new(space, Shape::Tiled, cut, Some(run as u32)));
@@ -124,8 +145,10 @@ impl Layout {
             }
             let tiled = Layout::new(space, Shape::Tiled, cut, None);
             later = tiled.inner_cells(space).max(1);
-            layouts.extend((later < 1 << 31).then_some(tiled));
-            if later > 1 << 20 {
+            if later < INDEX_LIMIT {
+                layouts.push(tiled);
+            }
+            if later > ENOUGH_INNER {
                 break;
             }
         }
@@ -155,7 +178,8 @@ impl Layout {
     /// The most digits that an axis has in any box.
     pub(crate) fn radix(&self, space: &Space, axis: &Axis) -> u128 {
         let (pick, slots) = space.pick_of(axis.slots.start);
-        let (earlier, run) = ((axis.slots.start - slots.start) as u128, u128::from(self.low_digits.unwrap_or(1)));
+        let earlier = (axis.slots.start - slots.start) as u128;
+        let run = u128::from(self.low_digits.unwrap_or(1));
         match axis.digit {
             Digit::Position => pick.items(),
             Digit::Lehmer => pick.items() - earlier,
@@ -184,7 +208,8 @@ impl Layout {
             Arrangement::Permutation => {
                 (self.cut..slots.end).map(|slot| items / (items - (slot - slots.start) as f64)).product()
             }
-            _ => 1.3,
+            Arrangement::Combination => STAIRCASE_WASTE,
+            Arrangement::Repeating => 1.0,
         }
     }
 
@@ -199,22 +224,29 @@ impl Layout {
         for (place, &position) in inner.iter().enumerate() {
             clashes.extend(inner[..place].iter().map(|&earlier| graph.binary(Op::Eq, earlier, position)));
         }
-        if pick.items() <= 32 {
-            let [taken, wanted] = [outer, inner].map(|positions| {
-                positions.iter().fold(graph.word(0), |set, &position| {
-                    let one = graph.word(1);
-                    let bit = graph.binary(Op::Shl, one, position);
-                    graph.or(set, bit)
-                })
-            });
+        if pick.items() <= u32::BITS.into() {
+            // As sets of bits, the two groups are compared in one instruction.
+            let taken = bit_set(graph, outer);
+            let wanted = bit_set(graph, inner);
             let shared = graph.and(taken, wanted);
-            clashes.push(graph.join_words(trommel_ir::Type::Bool, &[shared]));
+            clashes.push(graph.join_words(Type::Bool, &[shared]));
         } else {
-            clashes.extend(
-                outer.iter().flat_map(|&a| inner.iter().map(move |&b| (a, b))).map(|(a, b)| graph.binary(Op::Eq, a, b)),
-            );
+            for &taken in outer {
+                clashes.extend(inner.iter().map(|&wanted| graph.binary(Op::Eq, taken, wanted)));
+            }
         }
         let clash = graph.any(&clashes);
         graph.not(clash)
     }
+}
+
+/// A word with the bit of each position set.
+fn bit_set(graph: &mut Graph, positions: &[NodeId]) -> NodeId {
+    let mut set = graph.word(0);
+    for &position in positions {
+        let one = graph.word(1);
+        let bit = graph.binary(Op::Shl, one, position);
+        set = graph.or(set, bit);
+    }
+    set
 }

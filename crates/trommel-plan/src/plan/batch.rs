@@ -6,9 +6,9 @@ use trommel_space::{Bar, Space};
 
 use super::Plan;
 use crate::filter::Threshold;
-use crate::layout::{SearchBox, boxes};
+use crate::layout::boxes;
 
-/// The most boxes in a batch.
+/// The most boxes in a batch. Their words are sent with each batch, and each workgroup bisects them to find its own.
 pub const MOST_BOXES: usize = 2048;
 
 /// A box in a batch.
@@ -33,6 +33,13 @@ pub struct Batch {
     spare_outer: u128,
 }
 
+/// The threshold for candidates from this number on.
+fn threshold_words(plan: &Plan, bar: Option<Bar>, first: u128) -> [u32; Threshold::WORDS] {
+    let Some(threshold) = plan.filter.threshold else { return [0; Threshold::WORDS] };
+    let ties_lose = bar.is_some_and(|bar| bar.number < first);
+    threshold.words(bar.map(|bar| bar.score), ties_lose)
+}
+
 impl Batch {
     /// An empty batch for at most `size` candidates and `most_outer` outer choices.
     pub fn new(size: u128, most_outer: u32) -> Batch {
@@ -42,7 +49,8 @@ impl Batch {
     /// Takes numbers from the start of `numbers`, until there are none or it is full.
     pub fn fill(&mut self, space: &Space, plan: &Plan, numbers: &mut Range<u128>, bar: Option<Bar>) {
         while !numbers.is_empty() {
-            let (room, left) = (self.size - self.candidates, numbers.end - numbers.start);
+            let room = self.size - self.candidates;
+            let left = numbers.end - numbers.start;
             // Filling the last quarter would take ever smaller boxes.
             if room < left && room <= self.size / 4 {
                 return;
@@ -51,21 +59,22 @@ impl Batch {
             let boxes = boxes(space, &plan.layout, &run);
             let outer = boxes.iter().fold(0_u128, |outer, it| outer.saturating_add(it.outer));
             if outer <= self.spare_outer && self.jobs.len() + boxes.len() <= MOST_BOXES {
-                let strict = bar.is_some_and(|bar| bar.number < numbers.start);
-                let threshold = plan
-                    .filter
-                    .threshold
-                    .map_or([0; Threshold::WORDS], |it| it.words(bar.map(|bar| bar.score), strict));
+                let threshold = threshold_words(plan, bar, numbers.start);
                 let cells = boxes.iter().map(|it| it.outer * it.inner).sum::<u128>();
-                self.jobs.extend(boxes.into_iter().map(|SearchBox { outer, inner, words }| Job {
-                    outer: outer as u32,
-                    inner: inner as u32,
-                    weight: (inner * run.length).div_ceil(cells) as u32,
-                    words: [&threshold, &words[..]].concat(),
-                }));
+                for search_box in boxes {
+                    self.jobs.push(Job {
+                        outer: search_box.outer as u32,
+                        inner: search_box.inner as u32,
+                        // Not every cell is a candidate, so the run's are shared out by cells.
+                        weight: (search_box.inner * run.length).div_ceil(cells) as u32,
+                        words: [&threshold, &search_box.words[..]].concat(),
+                    });
+                }
                 numbers.start += run.length;
-                (self.candidates, self.spare_outer) = (self.candidates + run.length, self.spare_outer - outer);
+                self.candidates += run.length;
+                self.spare_outer -= outer;
             } else if self.jobs.is_empty() {
+                // Not even one run fits, so a shorter one is tried.
                 self.size = run.length / 2;
             } else {
                 return;

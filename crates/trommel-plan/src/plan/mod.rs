@@ -16,8 +16,12 @@ use crate::machine::Machine;
 pub use batch::{Batch, Job, MOST_BOXES};
 pub use cost::LeafCosts;
 
-/// The outer choices are sifted first if at most this share of them meet the requirements on them.
+/// The outer choices are sifted first if at most this share of them meet the requirements on them. If more do,
+/// the sift's own pass and its list cost about what it saves.
 const SIFTED_SHARE: f64 = 0.85;
+/// The leaf for which a plan is chosen: about the size that the tree makes them, on the widest vectors.
+const LEAF_CANDIDATES: f64 = 1e5;
+const LEAF_LANES: f64 = 16.0;
 
 /// A layout with its filter.
 pub struct Plan {
@@ -57,14 +61,16 @@ impl Plan {
 
     /// The best plan for small boxes with a list for each slot, of which there are at least two.
     pub fn for_leaves(subject: &Subject<'_>, machine: Machine, counts: bool) -> (Plan, LeafCosts) {
-        let (space, slots) = (&subject.problem.space, subject.problem.space.slots().len());
-        // Leaves have some 1e5 candidates, and the cuts that are tried leave from a sixth to half of the slots inside.
+        let space = &subject.problem.space;
+        let slots = subject.problem.space.slots().len();
+        // The cuts that are tried leave from a sixth to half of the slots inside.
         let mut cuts = [1, 2, 3].map(|sixths| slots - (slots * sixths / 6).max(1)).to_vec();
         cuts.dedup();
         let costed = |cut| {
             let plan = Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false);
-            let (costs, outer) = (plan.leaf_costs(machine), 1e5_f64.powf(cut as f64 / slots as f64));
-            (costs.of(outer, 1e5 / outer, 16.0), plan, costs)
+            let costs = plan.leaf_costs(machine);
+            let outer = LEAF_CANDIDATES.powf(cut as f64 / slots as f64);
+            (costs.of(outer, LEAF_CANDIDATES / outer, LEAF_LANES), plan, costs)
         };
         let (_, plan, costs) =
             cuts.into_par_iter().map(costed).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a cut");
@@ -79,6 +85,7 @@ impl Plan {
         let sift = sift.filter(|&(_, share)| share <= SIFTED_SHARE);
         let graph = &mut filter.emitter;
         if sift.is_some() {
+            // The sweep sees only outer choices that may pass, so it need only ask whether they surely do.
             let always = graph.bool(true);
             outer = Truth { sure: if outer.sure == outer.maybe { always } else { outer.sure }, maybe: always };
         }
@@ -86,8 +93,10 @@ impl Plan {
         if !counts {
             test.sure = graph.bool(false);
         }
-        let (roots, mut hot, mut read) = ([test.sure, test.maybe], Vec::new(), FxHashSet::default());
-        read.extend(roots);
+        // The innermost loop computes the hot nodes. All else that they read is handed to it.
+        let roots = [test.sure, test.maybe];
+        let mut hot = Vec::new();
+        let mut read = FxHashSet::from_iter(roots);
         for id in graph.needed(&roots) {
             if graph.is_hot(id) {
                 hot.push(id);
@@ -111,11 +120,9 @@ impl Plan {
         let mut parts = vec![format!("{shape:?}, cut at slot {cut}")];
         parts.extend(low_digits.map(|digits| format!("split into runs of {digits}")));
         parts.extend(self.sift.map(|(_, share)| format!("a sift that passes {share:.3}")));
-        parts.push(format!(
-            "{} outer and {} inner words",
-            self.words(&self.outer_values),
-            self.words(&self.inner_values)
-        ));
+        let outer_words = self.words(&self.outer_values);
+        let inner_words = self.words(&self.inner_values);
+        parts.push(format!("{outer_words} outer and {inner_words} inner words"));
         parts.push(format!("{} hot operations", self.hot.len()));
         parts.push(format!("{} by {} cells a turn", self.choices_per_thread(), self.choices_per_turn()));
         parts.join(", ")
@@ -164,8 +171,10 @@ pub fn settle(graph: &mut Graph, tests: &[Truth], mut unsettled: NodeId) -> (Nod
     let none = graph.word(0);
     let mut sure = none;
     for test in tests {
-        let (unsure, one) = (graph.and_not(test.maybe, test.sure), graph.cast(test.sure, Type::U32));
-        (unsettled, sure) = (graph.or(unsettled, unsure), graph.binary(Op::Add, sure, one));
+        let unsure = graph.and_not(test.maybe, test.sure);
+        let one = graph.cast(test.sure, Type::U32);
+        unsettled = graph.or(unsettled, unsure);
+        sure = graph.binary(Op::Add, sure, one);
     }
     (unsettled, graph.select(unsettled, none, sure))
 }

@@ -2,6 +2,7 @@
 
 use trommel_cpu::{Blueprint, Routine, Runner, Width};
 use trommel_ir::{Bounds, NodeId, Type, Value};
+use trommel_plan::{LeafCosts, Plan, Subject, Threshold};
 use trommel_space::{Arrangement, Problem, Space};
 
 use super::MACHINE;
@@ -9,13 +10,16 @@ use super::routines::{crossing, held_vectors, inputs};
 use super::vectors::{cross, map, map_to_items};
 use crate::Error;
 use crate::task::Task;
-use trommel_plan::{LeafCosts, Plan};
-use trommel_plan::{Subject, Threshold};
+
+/// A leaf has few outer choices, so holding more vectors than this would leave many lanes idle.
+const MOST_HELD: usize = 2;
 
 pub(crate) struct Leaves {
     /// For the values of outer choices, for those of inner ones, and to cross them.
     routines: [Routine; 3],
-    words: [usize; 2],
+    outer_words: usize,
+    inner_words: usize,
+    /// The vectors of outer choices that are crossed at once.
     held: usize,
     cut: usize,
     threshold: Option<Threshold>,
@@ -26,7 +30,8 @@ pub(crate) struct Leaves {
 /// Stores values for the positions of some slots.
 fn tabulating(space: &Space, plan: &Plan, slots: std::ops::Range<usize>, values: &[NodeId]) -> Blueprint {
     let mut blueprint = Blueprint { fixed: Threshold::WORDS, stepped: slots.len(), ..Blueprint::default() };
-    let (graph, mut cell) = (&mut blueprint.graph, vec![None; space.slots().len()]);
+    let graph = &mut blueprint.graph;
+    let mut cell = vec![None; space.slots().len()];
     let threshold = inputs(graph, Threshold::WORDS);
     for (number, slot) in (Threshold::WORDS as u32..).zip(slots) {
         cell[slot] = Some(graph.input(number, Type::U32, Bounds::int(0, space.slots()[slot].greatest.into())));
@@ -39,16 +44,26 @@ fn tabulating(space: &Space, plan: &Plan, slots: std::ops::Range<usize>, values:
 impl Leaves {
     /// Compiles for a space of at least two slots, each of which has 32 bits.
     pub fn new(problem: &Problem, task: &Task, width: Width) -> Result<Leaves, Error> {
-        let (space, subject) = (&problem.space, Subject::new(problem, task.demand.is_ranked, MACHINE));
+        let space = &problem.space;
+        let subject = Subject::new(problem, task.demand.is_ranked, MACHINE);
         let (plan, costs) = Plan::for_leaves(&subject, MACHINE, task.demand.only_counts);
-        let (cut, held) = (plan.layout.cut, held_vectors(&plan, width).min(2));
+        let cut = plan.layout.cut;
+        let held = held_vectors(&plan, width).min(MOST_HELD);
         let routines = [
             Routine::compile(tabulating(space, &plan, 0..cut, &plan.outer_values), width)?,
             Routine::compile(tabulating(space, &plan, cut..space.slots().len(), &plan.inner_values), width)?,
             Routine::compile(crossing(&plan, held), width)?,
         ];
-        let words = [plan.words(&plan.outer_values), plan.words(&plan.inner_values)];
-        Ok(Leaves { routines, words, held, cut, threshold: plan.filter.threshold, costs, lanes: width.lanes() as f64 })
+        Ok(Leaves {
+            routines,
+            outer_words: plan.words(&plan.outer_values),
+            inner_words: plan.words(&plan.inner_values),
+            held,
+            cut,
+            threshold: plan.filter.threshold,
+            costs,
+            lanes: width.lanes() as f64,
+        })
     }
 
     /// About how many vector instructions it takes to sweep lists of these lengths.
@@ -71,7 +86,7 @@ pub(crate) struct LeafSweeper<'a> {
 fn choices(space: &Space, first: usize, lists: &[Vec<u32>]) -> Vec<u32> {
     let mut choices = lists[0].clone();
     for (width, list) in lists.iter().enumerate().skip(1) {
-        let (pick, slots) = &space.picks()[space.slots()[first + width].pick];
+        let (pick, slots) = space.pick_of(first + width);
         let rises = pick.arrangement() == Arrangement::Combination && slots.start < first + width;
         let mut longer = Vec::with_capacity(choices.len() / width * list.len() * (width + 1));
         for choice in choices.chunks(width) {
@@ -88,31 +103,27 @@ impl LeafSweeper<'_> {
     /// The results that are only counted, and the positions of the candidates to judge. The bar is a score, and
     /// whether ties with it lose.
     pub fn sweep(&mut self, space: &Space, lists: &[Vec<u32>], bar: Option<(Value, bool)>) -> (u64, Vec<u64>) {
-        let (&Leaves { words, held, cut, threshold, .. }, [outer_runner, inner_runner, crosser]) =
-            (self.leaves, &mut self.runners);
-        outer_runner
-            .fix(&threshold.map(|it| it.words(bar.map(|bar| bar.0), bar.is_some_and(|bar| bar.1))).unwrap_or_default());
-        let (outer, inner, inner_slots) =
-            (choices(space, 0, &lists[..cut]), choices(space, cut, &lists[cut..]), lists.len() - cut);
-        let (outer_count, inner_count) = (outer.len() / cut, inner.len() / inner_slots);
-        let (vectors, tile) = (
-            map(outer_runner, &outer, outer_count, words[0]),
-            map_to_items(inner_runner, &inner, inner_count, words[1]),
-        );
-        let (mut counted, mut survivors) = (0, Vec::new());
-        for first in (0..outer_count).step_by(held * crosser.lanes()) {
-            counted += cross(
-                crosser,
-                held,
-                (&vectors[first * words[0]..], outer_count - first),
-                (&tile, inner_count),
-                |place, entry| {
-                    let positions = outer[(first + place) * cut..][..cut]
-                        .iter()
-                        .chain(&inner[entry * inner_slots..][..inner_slots]);
-                    survivors.extend(positions.map(|&position| u64::from(position)));
-                },
-            );
+        let &Leaves { outer_words, inner_words, held, cut, threshold, .. } = self.leaves;
+        let [outer_runner, inner_runner, cross_runner] = &mut self.runners;
+        let (score, ties_lose) = bar.unzip();
+        outer_runner.fix(&threshold.map(|it| it.words(score, ties_lose == Some(true))).unwrap_or_default());
+        let inner_slots = lists.len() - cut;
+        let outer = choices(space, 0, &lists[..cut]);
+        let inner = choices(space, cut, &lists[cut..]);
+        let outer_count = outer.len() / cut;
+        let inner_count = inner.len() / inner_slots;
+        let vectors = map(outer_runner, &outer, outer_count, outer_words);
+        let tile = map_to_items(inner_runner, &inner, inner_count, inner_words);
+        let mut counted = 0;
+        let mut survivors = Vec::new();
+        for first in (0..outer_count).step_by(held * cross_runner.lanes()) {
+            let survive = |place: usize, entry: usize| {
+                let outer_positions = &outer[(first + place) * cut..][..cut];
+                let inner_positions = &inner[entry * inner_slots..][..inner_slots];
+                survivors.extend(outer_positions.iter().chain(inner_positions).map(|&position| u64::from(position)));
+            };
+            let held_choices = (&vectors[first * outer_words..], outer_count - first);
+            counted += cross(cross_runner, held, held_choices, (&tile, inner_count), survive);
         }
         (counted, survivors)
     }

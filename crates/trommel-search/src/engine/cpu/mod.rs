@@ -11,6 +11,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use trommel_cpu::Width;
+use trommel_plan::{Batch, Job, Machine, Shape};
 use trommel_space::Problem;
 
 use super::{Engine, Opened, Outcome, Setup};
@@ -18,16 +19,19 @@ use crate::task::Task;
 use crate::{Error, Interrupt};
 pub(crate) use leaves::{LeafSweeper, Leaves};
 use routines::Routines;
-use trommel_plan::{Batch, Job, Machine, Shape};
-use worker::{Finds, Part, Room, Worker};
+use worker::{Finds, Part, Quota, Worker};
 
 pub(crate) const MACHINE: Machine = Machine {
+    // A gather loads its lanes one at a time.
     lookup: 12.0,
+    // The lanes of the most vectors that a routine holds, at the widest.
     idle_choices: 64.0,
+    // The other lanes of a vector wait for its longest loop, so a rare longer one is left to the interpreter.
     turns: 1 << 20,
     // A vector cannot be interrupted, and this many take it about a tenth of a second.
     loop_instructions: (1 << 28) as f64,
     threads: 64,
+    // A low guess is the safe one: the first batches are then short.
     slowest_rate: 1e8,
 };
 /// A batch of loops that takes longer than this has met far longer ones than its size was chosen for.
@@ -36,6 +40,11 @@ const LONGEST_LOOPING: Duration = Duration::from_secs(1);
 const OUTER_IN_PART: f64 = 8192.0;
 /// The parts that each thread should get from a batch, so that all finish at about the same time.
 const PARTS_PER_THREAD: u64 = 24;
+/// A part is larger by the share that the sift rejects, but no more than for this share passing. That share is only a
+/// sample's, and the choices that pass may lie together.
+const LEAST_SIFTED_SHARE: f64 = 0.1;
+/// The fewest inner choices that a part is cut down to. With fewer, computing its outer values would outweigh them.
+const LEAST_INNER_IN_PART: u64 = 256;
 
 pub(super) fn open(width: Width, problem: &Problem, task: &Task) -> Result<Opened, Error> {
     let setup = Setup::new(problem, task, MACHINE);
@@ -57,9 +66,10 @@ struct CpuEngine {
     batch: Option<Batch>,
 }
 
-/// Nearly equal stretches of `0..count`, of about `longest` at most, that start at multiples of `unit`.
-fn stretches(count: u32, longest: u64, unit: u32) -> impl Iterator<Item = Range<u32>> + Clone {
-    let length = count.div_ceil(u64::from(count).div_ceil(longest.max(1)) as u32).next_multiple_of(unit);
+/// Nearly equal pieces of `0..count`, of about `longest` at most, that start at multiples of `unit`.
+fn pieces(count: u32, longest: u64, unit: u32) -> impl Iterator<Item = Range<u32>> + Clone {
+    let pieces = u64::from(count).div_ceil(longest.max(1)) as u32;
+    let length = count.div_ceil(pieces).next_multiple_of(unit);
     (0..count).step_by(length as usize).map(move |start| start..count.min(start + length))
 }
 
@@ -67,21 +77,20 @@ impl CpuEngine {
     fn parts<'a>(&self, jobs: &'a [Job]) -> Vec<Part<'a>> {
         let cells = jobs.iter().map(|job| u64::from(job.outer) * u64::from(job.inner)).sum::<u64>();
         let share = cells / (PARTS_PER_THREAD * rayon::current_num_threads() as u64);
-        let most_outer = (OUTER_IN_PART / self.routines.sifted_share.unwrap_or(1.0).max(0.1)) as u64;
+        let most_outer = (OUTER_IN_PART / self.routines.sifted_share.unwrap_or(1.0).max(LEAST_SIFTED_SHARE)) as u64;
         let mut parts = Vec::new();
         for job in jobs {
             // Each part computes the values of its choices anew, so a square one wastes least.
             let inner_length = if self.routines.shape == Shape::Tiled {
-                share.isqrt().max(share / most_outer.min(job.outer.into())).max(256)
+                share.isqrt().max(share / most_outer.min(job.outer.into())).max(LEAST_INNER_IN_PART)
             } else {
                 u64::MAX
             };
-            let inner = stretches(job.inner, inner_length, 1);
+            let inner = pieces(job.inner, inner_length, 1);
             let outer_length = (share / inner_length.min(job.inner.into())).min(most_outer);
-            let outer = stretches(job.outer, outer_length, (self.routines.held * self.routines.lanes) as u32);
-            parts.extend(
-                outer.flat_map(|outer| inner.clone().map(move |inner| Part { job, outer: outer.clone(), inner })),
-            );
+            for outer in pieces(job.outer, outer_length, (self.routines.held * self.routines.lanes) as u32) {
+                parts.extend(inner.clone().map(|inner| Part { job, outer: outer.clone(), inner }));
+            }
         }
         parts
     }
@@ -101,23 +110,30 @@ impl Engine for CpuEngine {
         let Batch { jobs, candidates, .. } = self.batch.take().expect("a batch is under way");
         // A single candidate cannot be taken in smaller batches.
         let is_timed = self.routines.looping_cells.is_some() && candidates > 1;
-        let room = Room {
+        let quota = Quota {
             taken: AtomicUsize::new(0),
             capacity: self.capacity,
             record_words: self.record_words,
             interrupt: if is_timed { self.interrupt.or_after(LONGEST_LOOPING) } else { self.interrupt.clone() },
             is_late: AtomicBool::new(false),
         };
-        let (parts, next) = (self.parts(&jobs), AtomicUsize::new(0));
+        let parts = self.parts(&jobs);
+        let next = AtomicUsize::new(0);
         let finds = rayon::broadcast(|_| {
-            let mut worker = Worker::new(&self.routines, &room);
-            let own = std::iter::from_fn(|| parts.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| room.goes_on()));
-            own.map(|part| worker.run(part)).collect::<Vec<_>>()
+            let mut worker = Worker::new(&self.routines, &quota);
+            let mut finds = Vec::new();
+            while let Some(part) = parts.get(next.fetch_add(1, Ordering::Relaxed))
+                && quota.goes_on()
+            {
+                finds.push(worker.run(part));
+            }
+            finds
         });
-        let mut outcome = Outcome { records: Vec::new(), is_abandoned: room.is_abandoned(), counted: 0, sifted: 0 };
+        let mut outcome = Outcome { records: Vec::new(), is_abandoned: quota.is_abandoned(), counted: 0, sifted: 0 };
         for Finds { records, counted, sifted } in finds.into_iter().flatten() {
             outcome.records.extend(records);
-            (outcome.counted, outcome.sifted) = (outcome.counted + counted, outcome.sifted + sifted);
+            outcome.counted += counted;
+            outcome.sifted += sifted;
         }
         trommel_gpu::sort_records(&mut outcome.records, self.record_words);
         Ok(Poll::Ready(outcome))

@@ -3,14 +3,18 @@
 use rayon::prelude::*;
 use trommel_cpu::{Blueprint, Routine, Width};
 use trommel_ir::{Graph, NodeId, transplant};
+use trommel_plan::{Decoder, Plan, Shape, Threshold, settle};
 use trommel_space::Space;
 
 use crate::Error;
-use trommel_plan::Threshold;
-use trommel_plan::{Decoder, Plan, Shape, settle};
 
 /// The registers that a step of the innermost loop needs for its own values.
 const WORKING_REGISTERS: usize = 7;
+/// Held vectors share each broadcast of an inner value, and their work can overlap. Past this many, that gains little
+/// and leaves more lanes idle at the end of a box.
+const MOST_HELD: usize = 4;
+/// A loop of more operations than this holds one vector, since it needs the registers more than the sharing.
+const LONG_LOOP: usize = 256;
 
 /// What a routine does. All but `Cross` have a job's words as fixed inputs, and step through indices into its box.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +54,8 @@ pub(super) struct Routines {
 
 impl Routines {
     pub fn new(space: &Space, plan: &Plan, width: Width) -> Result<Routines, Error> {
-        let (outer_words, inner_words) = (plan.words(&plan.outer_values), plan.words(&plan.inner_values));
+        let outer_words = plan.words(&plan.outer_values);
+        let inner_words = plan.words(&plan.inner_values);
         let held = held_vectors(plan, width);
         let own: &[Role] = match plan.layout.shape {
             Shape::Tiled => &[Role::Outer, Role::Inner, Role::Cross],
@@ -63,7 +68,8 @@ impl Routines {
             Ok((role, Routine::compile(blueprint, width)?))
         };
         let routines = roles.into_par_iter().map(compile).collect::<Result<_, Error>>()?;
-        let (shape, sifted_share) = (plan.layout.shape, plan.sift.map(|(_, share)| share));
+        let shape = plan.layout.shape;
+        let sifted_share = plan.sift.map(|(_, share)| share);
         let vectors = (super::MACHINE.loop_instructions / plan.filter.most_loop_work.max(1.0)).max(1.0);
         let looping_cells = plan.filter.loop_work.map(|_| vectors as usize * width.lanes());
         Ok(Routines {
@@ -87,20 +93,23 @@ impl Routines {
 /// The vectors of outer choices that fit the registers.
 pub(super) fn held_vectors(plan: &Plan, width: Width) -> usize {
     let each = plan.words(&plan.outer_values) + usize::from(plan.counts);
-    if plan.hot.len() > 256 { 1 } else { ((width.registers() - WORKING_REGISTERS) / each.max(1)).clamp(1, 4) }
+    let fitting = (width.registers() - WORKING_REGISTERS) / each.max(1);
+    if plan.hot.len() > LONG_LOOP { 1 } else { fitting.clamp(1, MOST_HELD) }
 }
 
 pub(super) fn inputs(graph: &mut Graph, count: usize) -> Vec<NodeId> {
     (0..count as u32).map(|number| graph.word_input(number)).collect()
 }
 
+/// The routine for any role but [`Role::Cross`].
 fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
-    let (fixed, takes_pairs) =
-        (Threshold::WORDS + plan.layout.axis_words(), matches!(role, Role::Examine | Role::Record));
+    let fixed = Threshold::WORDS + plan.layout.axis_words();
+    let takes_pairs = matches!(role, Role::Examine | Role::Record);
     let mut blueprint = Blueprint { fixed, stepped: 1 + usize::from(takes_pairs), ..Blueprint::default() };
     let graph = &mut blueprint.graph;
     let words = inputs(graph, fixed + blueprint.stepped);
-    let (threshold, index) = (std::array::from_fn(|word| words[word]), words[fixed]);
+    let threshold = std::array::from_fn(|word| words[word]);
+    let index = words[fixed];
     let decoder = Decoder { space, layout: &plan.layout, words: &words[Threshold::WORDS..fixed] };
     let (outer, inner) =
         if role == Role::Inner { (None, Some(index)) } else { (Some(index), words.get(fixed + 1).copied()) };
@@ -117,23 +126,31 @@ fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
             blueprint.marked = vec![graph.and_not(test[1], test[0]), test[0]];
         }
         Role::Arrange => {
-            let (tests, never) = (plan.unroll(space, graph, decoder.words, index, &threshold), graph.bool(false));
+            let tests = plan.unroll(space, graph, decoder.words, index, &threshold);
+            let never = graph.bool(false);
             let (unsettled, sure) = settle(graph, &tests, never);
-            (blueprint.marked, blueprint.stored) = (vec![unsettled], vec![sure]);
+            blueprint.marked = vec![unsettled];
+            blueprint.stored = vec![sure];
         }
-        Role::Record | Role::Cross => blueprint.stored = decoder.record(graph, &cell),
+        Role::Record => blueprint.stored = decoder.record(graph, &cell),
+        Role::Cross => unreachable!("it steps through values, and not through indices"),
     }
     blueprint
 }
 
+/// The routine for [`Role::Cross`].
 pub(super) fn crossing(plan: &Plan, held: usize) -> Blueprint {
-    let (fixed, stepped) = (held * plan.words(&plan.outer_values), plan.words(&plan.inner_values));
+    let fixed = held * plan.words(&plan.outer_values);
+    let stepped = plan.words(&plan.inner_values);
     let mut blueprint = Blueprint { fixed, stepped, is_shared: true, ..Blueprint::default() };
-    let (source, graph, mut next) = (&plan.filter.emitter, &mut blueprint.graph, 0..);
+    let source = &plan.filter.emitter;
+    let graph = &mut blueprint.graph;
+    let mut next = 0..;
     let mut read = |graph: &mut Graph, values: &[NodeId]| {
         let mut copies = Vec::new();
         for &value in values {
-            let (ty, mut number) = (source.ty(value), || next.next().unwrap_or_default());
+            let ty = source.ty(value);
+            let mut number = || next.next().unwrap_or_default();
             // Bounds let unsigned words be compared as signed ones, which is all that AVX2 can.
             let copy = if ty.is_int() && ty.words() == 1 {
                 graph.input(number(), ty, source.bounds(value))
@@ -151,7 +168,9 @@ pub(super) fn crossing(plan: &Plan, held: usize) -> Blueprint {
         let test =
             transplant(source, &[plan.test.sure, plan.test.maybe], graph, outer.into_iter().chain(inner.clone()));
         blueprint.marked.push(graph.and_not(test[1], test[0]));
-        blueprint.counted.extend(plan.counts.then_some(test[0]));
+        if plan.counts {
+            blueprint.counted.push(test[0]);
+        }
     }
     blueprint
 }

@@ -4,15 +4,18 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use trommel_cpu::Runner;
+use trommel_plan::{Job, Shape};
 
 use super::routines::{Role, Routines};
 use super::vectors::{cross, map, map_to_items, places};
 use crate::Interrupt;
-use trommel_plan::{Job, Shape};
 
 /// The words of inner values that are tabulated at once. They stay in a core's own caches.
 const TILE_WORDS: usize = 1 << 14;
-/// The cells that wait before they are examined or recorded.
+/// An inner choice counts as at least this many words of a tile, which also limits the marks that one run can leave.
+const LEAST_ENTRY_WORDS: usize = 4;
+/// The cells that wait before they are examined or recorded: enough to fill many vectors, and few enough that an
+/// overflow is soon noticed.
 const MOST_WAITING: usize = 1 << 12;
 
 /// Some of the outer choices of a box, against some of the inner.
@@ -31,7 +34,7 @@ pub(super) struct Finds {
 }
 
 /// The records that all threads have made, and the room and the time that a batch has.
-pub(super) struct Room {
+pub(super) struct Quota {
     pub taken: AtomicUsize,
     pub capacity: usize,
     pub record_words: usize,
@@ -40,7 +43,7 @@ pub(super) struct Room {
     pub is_late: AtomicBool,
 }
 
-impl Room {
+impl Quota {
     pub fn is_abandoned(&self) -> bool {
         self.taken.load(Ordering::Relaxed) > self.capacity || self.is_late.load(Ordering::Relaxed)
     }
@@ -56,7 +59,7 @@ impl Room {
 
 pub(super) struct Worker<'a> {
     routines: &'a Routines,
-    room: &'a Room,
+    quota: &'a Quota,
     runners: Vec<(Role, Runner<'a>)>,
     /// The cells, as an outer and an inner index, that may be results.
     survivors: Vec<[u32; 2]>,
@@ -64,9 +67,9 @@ pub(super) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(routines: &'a Routines, room: &'a Room) -> Self {
+    pub fn new(routines: &'a Routines, quota: &'a Quota) -> Self {
         let runners = routines.iter().map(|(role, routine)| (*role, routine.runner())).collect();
-        Worker { routines, room, runners, survivors: Vec::new(), finds: Finds::default() }
+        Worker { routines, quota, runners, survivors: Vec::new(), finds: Finds::default() }
     }
 
     fn runner(&mut self, role: Role) -> &mut Runner<'a> {
@@ -80,20 +83,19 @@ impl<'a> Worker<'a> {
     /// The items that the last run of a routine with one tag has marked.
     fn marked(&mut self, role: Role, items: &[[u32; 1]]) -> Vec<[u32; 1]> {
         let lanes = self.routines.lanes;
-        self.runner(role)
-            .marks()
-            .iter()
-            .flat_map(|&mark| places(mark, 1, lanes))
-            .filter_map(|place| items.get(place).copied())
-            .collect()
+        let marked = self.runner(role).marks().iter().flat_map(|&mark| places(mark, 1, lanes));
+        marked.filter_map(|place| items.get(place).copied()).collect()
     }
 
     pub fn run(&mut self, part: &Part<'_>) -> Finds {
-        self.runners.iter_mut().filter(|entry| entry.0 != Role::Cross).for_each(|entry| entry.1.fix(&part.job.words));
+        for (_, runner) in self.runners.iter_mut().filter(|(role, _)| *role != Role::Cross) {
+            runner.fix(&part.job.words);
+        }
         let mut outer: Vec<_> = part.outer.clone().map(|index| [index]).collect();
         if self.routines.sifted_share.is_some() {
             self.map(Role::Sift, &outer, 0);
             outer = self.marked(Role::Sift, &outer);
+            // Of the parts that share these outer choices, only the first counts them.
             self.finds.sifted = if part.inner.start == 0 { outer.len() as u64 * u64::from(part.job.weight) } else { 0 };
         }
         match self.routines.shape {
@@ -107,15 +109,17 @@ impl<'a> Worker<'a> {
     }
 
     fn tiled(&mut self, outer: &[[u32; 1]], inner: Range<u32>) {
-        let (&Routines { lanes, held, outer_words, inner_words, .. }, room) = (self.routines, self.room);
+        let &Routines { lanes, held, outer_words, inner_words, .. } = self.routines;
+        let quota = self.quota;
         let vectors = self.map(Role::Outer, outer, outer_words);
-        let tile_length = inner.len().div_ceil(inner.len().div_ceil(TILE_WORDS / inner_words.max(4)));
+        let tiles = inner.len().div_ceil(TILE_WORDS / inner_words.max(LEAST_ENTRY_WORDS));
+        let tile_length = inner.len().div_ceil(tiles);
         for start in inner.clone().step_by(tile_length) {
             let indices: Vec<_> = (start..inner.end).take(tile_length).collect();
             let tile = map_to_items(self.runner(Role::Inner), &indices, indices.len(), inner_words);
-            for first in (0..outer.len()).step_by(held * lanes).take_while(|_| room.goes_on()) {
-                let (mut survivors, held_choices) =
-                    (std::mem::take(&mut self.survivors), (&vectors[first * outer_words..], outer.len() - first));
+            for first in (0..outer.len()).step_by(held * lanes).take_while(|_| quota.goes_on()) {
+                let mut survivors = std::mem::take(&mut self.survivors);
+                let held_choices = (&vectors[first * outer_words..], outer.len() - first);
                 let survive = |place: usize, entry: usize| survivors.push([outer[first + place][0], indices[entry]]);
                 self.finds.counted +=
                     cross(self.runner(Role::Cross), held, held_choices, (&tile, indices.len()), survive);
@@ -134,8 +138,8 @@ impl<'a> Worker<'a> {
             self.finds.counted += sure[..outer.len()].iter().map(|&count| u64::from(count)).sum::<u64>();
             outer = self.marked(Role::Arrange, &outer);
         }
-        let room = self.room;
-        for choices in outer.chunks(MOST_WAITING.div_ceil(arrangements as usize)).take_while(|_| room.goes_on()) {
+        let quota = self.quota;
+        for choices in outer.chunks(MOST_WAITING.div_ceil(arrangements as usize)).take_while(|_| quota.goes_on()) {
             let cells = choices.iter().flat_map(|&[outer]| (0..arrangements).map(move |inner| [outer, inner]));
             self.examine(&cells.collect::<Vec<_>>());
             self.record();
@@ -143,29 +147,34 @@ impl<'a> Worker<'a> {
     }
 
     fn direct(&mut self, outer: &[[u32; 1]]) {
-        let room = self.room;
+        let quota = self.quota;
         let cells: Vec<_> = outer.iter().map(|&[index]| [index, 0]).collect();
-        for cells in cells.chunks(self.routines.looping_cells.unwrap_or(cells.len())).take_while(|_| room.goes_on()) {
+        for cells in cells.chunks(self.routines.looping_cells.unwrap_or(cells.len())).take_while(|_| quota.goes_on()) {
             self.examine(cells);
         }
     }
 
     fn examine(&mut self, cells: &[[u32; 2]]) {
         self.map(Role::Examine, cells, 0);
-        let (lanes, mut survivors, mut counted) = (self.routines.lanes, std::mem::take(&mut self.survivors), 0);
+        let lanes = self.routines.lanes;
+        let mut survivors = std::mem::take(&mut self.survivors);
+        let mut counted = 0;
         for &mark in self.runner(Role::Examine).marks() {
             let marked = places(mark, 2, lanes).filter_map(|place| cells.get(place));
+            // Each step has two tags: unsure, and then sure.
             if mark.tag % 2 == 0 { survivors.extend(marked) } else { counted += marked.count() as u64 }
         }
-        (self.survivors, self.finds.counted) = (survivors, self.finds.counted + counted);
+        self.survivors = survivors;
+        self.finds.counted += counted;
     }
 
     /// Turns the waiting survivors into records, as far as there is room.
     fn record(&mut self) {
-        let (mut cells, words) = (std::mem::take(&mut self.survivors), self.room.record_words);
+        let mut cells = std::mem::take(&mut self.survivors);
+        let words = self.quota.record_words;
         if !cells.is_empty() {
-            cells
-                .truncate(self.room.capacity.saturating_sub(self.room.taken.fetch_add(cells.len(), Ordering::Relaxed)));
+            let taken = self.quota.taken.fetch_add(cells.len(), Ordering::Relaxed);
+            cells.truncate(self.quota.capacity.saturating_sub(taken));
             let records = map_to_items(self.runner(Role::Record), cells.as_flattened(), cells.len(), words);
             self.finds.records.extend(records);
         }

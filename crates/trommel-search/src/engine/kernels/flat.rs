@@ -1,10 +1,10 @@
 //! The kernels in which a thread has one outer choice: the sift, and the unrolled and the direct sweep.
 
 use trommel_ir::{Kernel, KernelBuilder, NodeId, Op, VariableId};
+use trommel_plan::settle;
 
 use super::frame::{Frame, Target};
 use super::work::{THREADS, head};
-use trommel_plan::settle;
 
 /// Lists the outer choices of each box that pass `test`, in scratch memory.
 pub(super) fn sift(target: Target<'_>, test: NodeId) -> Kernel {
@@ -57,7 +57,8 @@ fn sweep(target: Target<'_>, visit: impl FnOnce(&mut KernelBuilder, &Frame<'_>, 
 
 /// Tests every arrangement of the inner slots at once, and goes through them one by one only if any is unsure.
 fn arrangements(kernel: &mut KernelBuilder, frame: &Frame<'_>, place: NodeId, counter: VariableId) {
-    let (Target { space, plan, .. }, outer) = (frame.target, frame.outer_index(kernel, place));
+    let Target { space, plan, .. } = frame.target;
+    let outer = frame.outer_index(kernel, place);
     let tests = plan.unroll(space, kernel, &frame.words[head::WORDS..], outer, &frame.threshold());
     // At the end of a range, a box has only some of the arrangements.
     let is_partial = kernel.with_int(Op::Lt, frame.words[head::INNER], tests.len() as i128);

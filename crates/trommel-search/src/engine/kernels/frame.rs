@@ -2,11 +2,10 @@
 
 use trommel_gpu::Header;
 use trommel_ir::{Access, Builtin, Kernel, KernelBuilder, MemoryId, NodeId, Op, Statement, Type, VariableId};
+use trommel_plan::{Decoder, Plan, Threshold, Truth};
 use trommel_space::Space;
 
 use super::work::{BOX_COUNT, FIRST_BOX, THREADS, box_words, head};
-use trommel_plan::{Decoder, Plan};
-use trommel_plan::{Threshold, Truth};
 
 /// The two words of the header that count sure results, and the two that count candidates that passed the sift.
 pub(crate) const COUNTED: usize = Header::FREE;
@@ -46,14 +45,16 @@ impl<'a> Frame<'a> {
     /// Starts the sift, or else the sweep.
     pub fn new(target: Target<'a>, is_sift: bool) -> (KernelBuilder, Frame<'a>) {
         let mut kernel = KernelBuilder::new(THREADS);
-        let (work, output) = (kernel.memory("work", Access::ReadOnly), kernel.memory("output", Access::Atomic));
+        let work = kernel.memory("work", Access::ReadOnly);
+        let output = kernel.memory("output", Access::Atomic);
         let scratch_access = match (is_sift, target.plan.filter.loop_work) {
             (true, _) => Access::Atomic,
             (false, Some(_)) => Access::Counters,
             (false, None) => Access::ReadOnly,
         };
         let scratch = kernel.memory("scratch", scratch_access);
-        let (thread, group) = (kernel.builtin(Builtin::Thread), kernel.builtin(Builtin::Workgroup));
+        let thread = kernel.builtin(Builtin::Thread);
+        let group = kernel.builtin(Builtin::Workgroup);
         let word_of = |kernel: &mut KernelBuilder, number: NodeId, place: usize| {
             let offset = kernel.word(FIRST_BOX + place as u32);
             let index = kernel.scale_and_add(number, box_words(target.plan) as i128, offset);
@@ -62,6 +63,7 @@ impl<'a> Frame<'a> {
         let first_group = if is_sift { head::FIRST_SIFT_GROUP } else { head::FIRST_GROUP };
         let [zero, count_place] = [0, BOX_COUNT].map(|place| kernel.word(place));
         let count = kernel.load(work, count_place);
+        // A binary search for the last box that starts at this workgroup or before it.
         let (low, high) = (kernel.variable(zero), kernel.variable(count));
         kernel.repeat(|kernel| {
             let (lo, hi) = (kernel.get(low), kernel.get(high));
@@ -71,13 +73,17 @@ impl<'a> Frame<'a> {
             kernel.break_unless(is_open);
             let first = word_of(kernel, middle, first_group);
             let has_started = kernel.binary(Op::Le, first, group);
-            let ends = [kernel.select(has_started, middle, lo), kernel.select(has_started, hi, middle)];
-            [low, high].into_iter().zip(ends).for_each(|(variable, end)| kernel.set(variable, end));
+            let lo = kernel.select(has_started, middle, lo);
+            let hi = kernel.select(has_started, hi, middle);
+            kernel.set(low, lo);
+            kernel.set(high, hi);
         });
+        // The sweep's first thread copies the stamp, by which the host knows that the kernel ran.
         let place = kernel.or(thread, group);
         let is_first = if is_sift { kernel.bool(false) } else { kernel.with_int(Op::Eq, place, 0) };
         kernel.when(is_first, |kernel| {
-            let (stamp, place) = (kernel.load(work, zero), kernel.word(Header::STAMP as u32));
+            let stamp = kernel.load(work, zero);
+            let place = kernel.word(Header::STAMP as u32);
             kernel.write(output, place, &[stamp]);
         });
         let box_number = kernel.get(low);
@@ -125,12 +131,14 @@ impl<'a> Frame<'a> {
     /// Tests one cell from scratch. A sure result is counted, and any other that may be one is appended. It
     /// returns the instructions that the cell's loops took.
     pub fn examine(&self, kernel: &mut KernelBuilder, place: NodeId, inner: NodeId, counter: VariableId) -> NodeId {
-        let (plan, outer) = (self.target.plan, self.outer_index(kernel, place));
+        let plan = self.target.plan;
+        let outer = self.outer_index(kernel, place);
         let cell = self.decoder().cell(kernel, Some(outer), Some(inner));
         let roots: Vec<_> = [plan.test.sure, plan.test.maybe].into_iter().chain(plan.filter.loop_work).collect();
         let values = plan.apply(&roots, kernel, &cell, &self.threshold());
         let test = Truth { sure: values[0], maybe: values[1] };
-        let (sure, unsure) = (kernel.cast(test.sure, Type::U32), kernel.and_not(test.maybe, test.sure));
+        let sure = kernel.cast(test.sure, Type::U32);
+        let unsure = kernel.and_not(test.maybe, test.sure);
         kernel.update(counter, Op::Add, sure);
         kernel.when(unsure, |kernel| {
             let record = self.decoder().record(kernel, &cell);
@@ -140,7 +148,9 @@ impl<'a> Frame<'a> {
     }
 
     fn append(&self, kernel: &mut KernelBuilder, record: &[NodeId]) {
-        let (count, one, capacity) = (kernel.word(Header::COUNT as u32), kernel.word(1), self.target.capacity as i128);
+        let count = kernel.word(Header::COUNT as u32);
+        let one = kernel.word(1);
+        let capacity = self.target.capacity as i128;
         // Once the batch has overflowed, counting on could only wrap the count around.
         let so_far = kernel.read(self.output, count)[0];
         let is_open = kernel.with_int(Op::Le, so_far, capacity);
@@ -157,9 +167,11 @@ impl<'a> Frame<'a> {
         });
     }
 
-    /// Adds an integer to two words of the header.
+    /// Adds an integer to two words of the header. WGSL has no 64-bit atomics, so the thread whose addition wraps the
+    /// low word carries into the high one.
     fn tally(&self, kernel: &mut KernelBuilder, place: usize, amount: NodeId) {
-        let (words, zero) = (kernel.to_words(amount), kernel.word(0));
+        let words = kernel.to_words(amount);
+        let zero = kernel.word(0);
         let [low, high] = [place, place + 1].map(|place| kernel.word(place as u32));
         let before = kernel.atomic_add(self.output, low, words[0]);
         let after = kernel.binary(Op::Add, before, words[0]);
@@ -177,10 +189,12 @@ impl<'a> Frame<'a> {
         if !self.target.plan.counts {
             return;
         }
-        let (mut count, mut is_leader) = (kernel.get(counter), kernel.bool(true));
+        let mut count = kernel.get(counter);
+        let mut is_leader = kernel.bool(true);
         if self.target.subgroups {
             let lane = kernel.builtin(Builtin::SubgroupLane);
-            (count, is_leader) = (kernel.subgroup_add(count), kernel.with_int(Op::Eq, lane, 0));
+            count = kernel.subgroup_add(count);
+            is_leader = kernel.with_int(Op::Eq, lane, 0);
         }
         let any = kernel.join_words(Type::Bool, &[count]);
         let adds = kernel.and(any, is_leader);

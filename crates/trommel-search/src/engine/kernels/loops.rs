@@ -8,11 +8,11 @@ use std::time::Duration;
 
 use trommel_gpu::Header;
 use trommel_ir::{KernelBuilder, NodeId, Op, Update};
+use trommel_plan::MOST_BOXES;
 
 use super::frame::{Frame, LOOP_WORK};
 use super::work::{ALLOWANCE, THREADS};
 use crate::engine::setup::LARGEST_LOOPING_BATCH;
-use trommel_plan::MOST_BOXES;
 
 /// The most workgroups of a batch, each of which has a word of scratch memory.
 pub(crate) const MOST_GROUPS: usize = LARGEST_LOOPING_BATCH as usize / THREADS as usize + MOST_BOXES;
@@ -23,6 +23,8 @@ const GAVE_UP: u32 = 1 << 31;
 /// A batch is allowed the work that the device does in this long: ten times what it should take, and far less than
 /// the two seconds after which Windows resets a GPU.
 const ALLOWED_TIME: Duration = Duration::from_millis(350);
+/// The first allowance is the most that this many workgroups can do, so the smallest batches never give up.
+const FIRST_GROUPS: f64 = 8.0;
 
 impl Frame<'_> {
     /// Runs `examine`, which returns the instructions that its loops took, unless the allowance is used up.
@@ -69,9 +71,9 @@ pub(crate) fn gave_up(header: &Header) -> bool {
 pub(crate) struct Allowance(f64);
 
 impl Allowance {
-    /// It starts with what a few workgroups can do, so the smallest batches never give up.
+    /// The first one, if the loops of a candidate take so many instructions at most.
     pub fn new(most_instructions: f64) -> Allowance {
-        Allowance(8.0 * most_instructions / f64::from(1 << UNIT_BITS) + 1.0)
+        Allowance(FIRST_GROUPS * most_instructions / f64::from(1 << UNIT_BITS) + 1.0)
     }
 
     pub fn units(&self) -> u32 {

@@ -17,13 +17,17 @@ use crate::Error;
 use frame::Target;
 
 pub(crate) const HARDWARE_GPU: Machine = Machine {
+    // A read through the cache, with its address.
     lookup: 4.0,
+    // What a workgroup holds at most, since a box's last one is partly idle.
     idle_choices: 2048.0,
+    // The other threads of a workgroup wait for its longest loop, so a rare longer one is left to the host.
     turns: 1 << 18,
     // A thread cannot be stopped, and on a full GPU each instruction takes it about ten nanoseconds.
     loop_instructions: (1 << 25) as f64,
     // More than a small GPU holds, and a quarter of what the largest do.
     threads: 1 << 16,
+    // A low guess is the safe one: the first batches are then short.
     slowest_rate: 1e10,
 };
 /// Mesa's software GPU silently ends a thread's loops after 65,535 turns in all.

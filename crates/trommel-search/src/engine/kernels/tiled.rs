@@ -2,16 +2,19 @@
 //! the values of inner choices, tile by tile, and the innermost loop computes only what needs both.
 
 use trommel_ir::{Access, Kernel, KernelBuilder, MemoryId, NodeId, Op, Statement, Type, VariableId, transplant};
+use trommel_plan::CHUNK;
 
 use super::frame::{Frame, Target};
 use super::work::{THREADS, head};
-use trommel_plan::CHUNK;
+
+/// The words of workgroup memory that are read at once.
+const QUAD: usize = 4;
 
 struct Sweep<'a> {
     frame: &'a Frame<'a>,
     tile: MemoryId,
-    /// The cells of the tile for one inner choice.
-    cells: usize,
+    /// The quads of the tile for one inner choice.
+    quads: usize,
     /// The place of the thread's first outer choice. The others follow a workgroup apart.
     first_place: NodeId,
     outer_count: NodeId,
@@ -44,17 +47,23 @@ fn left(kernel: &mut KernelBuilder, count: NodeId, start: NodeId, most: u32) -> 
 }
 
 pub(super) fn sweep(target: Target<'_>) -> Kernel {
-    let ((mut kernel, frame), plan) = (Frame::new(target, false), target.plan);
+    let (mut kernel, frame) = Frame::new(target, false);
+    let plan = target.plan;
     frame.tally_sifted(&mut kernel);
-    let cells = plan.words(&plan.inner_values).div_ceil(4);
-    let tile = kernel.memory("tile", Access::Workgroup { cells: THREADS * cells.max(1) as u32 });
-    let (zero, inner_count, outer_count) = (kernel.word(0), frame.words[head::INNER], frame.outer_count(&mut kernel));
+    let quads = plan.words(&plan.inner_values).div_ceil(QUAD);
+    let tile = kernel.memory("tile", Access::Workgroup { cells: THREADS * quads.max(1) as u32 });
+    let zero = kernel.word(0);
+    let inner_count = frame.words[head::INNER];
+    let outer_count = frame.outer_count(&mut kernel);
+    // A workgroup crosses one block of outer choices with one chunk of inner ones.
     let chunks = divided_up(&mut kernel, inner_count, CHUNK);
-    let (block, chunk) = (kernel.binary(Op::Div, frame.group, chunks), kernel.binary(Op::Rem, frame.group, chunks));
+    let block = kernel.binary(Op::Div, frame.group, chunks);
+    let chunk = kernel.binary(Op::Rem, frame.group, chunks);
     let block_start = kernel.with_int(Op::Mul, block, i128::from(THREADS) * plan.choices_per_thread() as i128);
-    let (is_needed, counter) = (kernel.binary(Op::Lt, block_start, outer_count), kernel.variable(zero));
+    let is_needed = kernel.binary(Op::Lt, block_start, outer_count);
+    let counter = kernel.variable(zero);
     let first_place = kernel.binary(Op::Add, block_start, frame.thread);
-    let sweep = Sweep { frame: &frame, tile, cells, first_place, outer_count, counter };
+    let sweep = Sweep { frame: &frame, tile, quads, first_place, outer_count, counter };
     kernel.when(is_needed, |kernel| {
         let held = sweep.hold_outer_choices(kernel);
         let chunk_start = kernel.with_int(Op::Mul, chunk, CHUNK.into());
@@ -87,7 +96,8 @@ impl Sweep<'_> {
         };
         let registers: Vec<Vec<_>> =
             (0..plan.choices_per_thread()).map(|_| plan.outer_values.iter().map(&mut register).collect()).collect();
-        let (count, zero) = (kernel.word(registers.len() as u32), kernel.word(0));
+        let count = kernel.word(registers.len() as u32);
+        let zero = kernel.word(0);
         kernel.count_to(count, |kernel, choice| {
             let place = self.place(kernel, choice);
             let place = within(kernel, place, self.outer_count);
@@ -96,7 +106,9 @@ impl Sweep<'_> {
             let mut values = plan.apply(&plan.outer_values, kernel, &cell, &self.frame.threshold());
             for row in registers.iter().rev() {
                 let displaced = row.iter().map(|&register| kernel.get(register)).collect();
-                row.iter().zip(values).for_each(|(&register, value)| kernel.set(register, value));
+                for (&register, value) in row.iter().zip(values) {
+                    kernel.set(register, value);
+                }
                 values = displaced;
             }
         });
@@ -107,31 +119,35 @@ impl Sweep<'_> {
         registers.iter().map(held).collect()
     }
 
-    fn cell_index(&self, kernel: &mut KernelBuilder, entry: NodeId, cell: usize) -> NodeId {
-        let offset = kernel.word(cell as u32 * THREADS);
+    /// Entries lie side by side for each quad, so that the threads that fill the tile write to different banks.
+    fn quad_index(&self, kernel: &mut KernelBuilder, entry: NodeId, quad: usize) -> NodeId {
+        let offset = kernel.word(quad as u32 * THREADS);
         kernel.binary(Op::Add, entry, offset)
     }
 
     fn fill_tile(&self, kernel: &mut KernelBuilder, start: NodeId) {
-        let (plan, index) = (self.frame.target.plan, kernel.binary(Op::Add, start, self.frame.thread));
+        let plan = self.frame.target.plan;
+        let index = kernel.binary(Op::Add, start, self.frame.thread);
         let index = within(kernel, index, self.frame.words[head::INNER]);
         let cell = self.frame.decoder().cell(kernel, None, Some(index));
         let values = plan.apply(&plan.inner_values, kernel, &cell, &self.frame.threshold());
         let mut words: Vec<_> = values.into_iter().flat_map(|value| kernel.to_words(value)).collect();
-        words.resize(4 * self.cells, kernel.word(0));
+        words.resize(QUAD * self.quads, kernel.word(0));
+        // The values are computed while other threads may still read the last tile.
         kernel.push(Statement::Compute(words.clone()));
         kernel.push(Statement::Barrier);
-        for (cell, words) in words.chunks(4).enumerate() {
-            let index = self.cell_index(kernel, self.frame.thread, cell);
+        for (quad, words) in words.chunks(QUAD).enumerate() {
+            let index = self.quad_index(kernel, self.frame.thread, quad);
             kernel.write(self.tile, index, words);
         }
         kernel.push(Statement::Barrier);
     }
 
     fn read_entry(&self, kernel: &mut KernelBuilder, entry: NodeId) -> Vec<NodeId> {
-        let (plan, mut words) = (self.frame.target.plan, Vec::new());
-        for cell in 0..self.cells {
-            let index = self.cell_index(kernel, entry, cell);
+        let plan = self.frame.target.plan;
+        let mut words = Vec::new();
+        for quad in 0..self.quads {
+            let index = self.quad_index(kernel, entry, quad);
             words.extend(kernel.read(self.tile, index));
         }
         let mut words = &words[..];
@@ -145,26 +161,25 @@ impl Sweep<'_> {
     /// Tests a few entries of the tile against every outer choice.
     fn turn(&self, kernel: &mut KernelBuilder, held: &[Held], tile_start: NodeId, length: NodeId, turn: NodeId) {
         let plan = self.frame.target.plan;
-        let (first, mut unsettled) = (kernel.with_int(Op::Mul, turn, plan.choices_per_turn() as i128), Vec::new());
+        let first = kernel.with_int(Op::Mul, turn, plan.choices_per_turn() as i128);
+        let mut unsettled = Vec::new();
         for step in 0..plan.choices_per_turn() {
             let entry = kernel.with_int(Op::Add, first, step as i128);
             let inner = self.read_entry(kernel, entry);
             let mut test = |choice: &Held| {
                 let known = plan.outer_values.iter().zip(&choice.values).chain(plan.inner_values.iter().zip(&inner));
-                transplant(
-                    &plan.filter.emitter,
-                    &[plan.test.sure, plan.test.maybe],
-                    kernel,
-                    known.map(|(&a, &b)| (a, b)),
-                )
+                let known = known.map(|(&value, &copy)| (value, copy));
+                transplant(&plan.filter.emitter, &[plan.test.sure, plan.test.maybe], kernel, known)
             };
             let tests: Vec<_> = held.iter().map(&mut test).collect();
             let unsure: Vec<_> = tests.iter().map(|test| kernel.and_not(test[1], test[0])).collect();
-            let (any_unsure, exists) = (kernel.any(&unsure), kernel.binary(Op::Lt, entry, length));
+            let any_unsure = kernel.any(&unsure);
+            let exists = kernel.binary(Op::Lt, entry, length);
             // An entry that is examined is counted there, since a driver may round the same code in two ways.
             let is_counted = kernel.and_not(exists, any_unsure);
             for (choice, test) in held.iter().zip(&tests).filter(|_| plan.counts) {
-                let (counts, before) = (kernel.and(is_counted, test[0]), kernel.get(choice.counter));
+                let counts = kernel.and(is_counted, test[0]);
+                let before = kernel.get(choice.counter);
                 let after = kernel.with_int(Op::Add, before, 1);
                 let count = kernel.select(counts, after, before);
                 kernel.set(choice.counter, count);
@@ -174,10 +189,11 @@ impl Sweep<'_> {
         }
         let any = kernel.any(&unsettled);
         kernel.when(any, |kernel| {
-            let set = unsettled.iter().rev().fold(kernel.word(0), |set, &flag| {
+            let mut set = kernel.word(0);
+            for &flag in unsettled.iter().rev() {
                 let bit = kernel.cast(flag, Type::U32);
-                kernel.scale_and_add(set, 2, bit)
-            });
+                set = kernel.scale_and_add(set, 2, bit);
+            }
             let first = kernel.binary(Op::Add, tile_start, first);
             self.examine_entries(kernel, first, set);
         });
@@ -193,7 +209,8 @@ impl Sweep<'_> {
         let choices = kernel.with_int(Op::Min, choices, self.frame.target.plan.choices_per_thread() as i128);
         kernel.repeat(|kernel| {
             let set = kernel.get(pending);
-            let (any, step) = (kernel.join_words(Type::Bool, &[set]), kernel.unary(Op::TrailingZeros, set));
+            let any = kernel.join_words(Type::Bool, &[set]);
+            let step = kernel.unary(Op::TrailingZeros, set);
             let inner = kernel.binary(Op::Add, first, step);
             let exists = kernel.binary(Op::Lt, inner, self.frame.words[head::INNER]);
             let goes_on = kernel.and(any, exists);
@@ -202,6 +219,7 @@ impl Sweep<'_> {
                 let place = self.place(kernel, choice);
                 self.frame.examine(kernel, place, inner, self.counter);
             });
+            // This clears the lowest bit.
             let below = kernel.with_int(Op::Sub, set, 1);
             kernel.update(pending, Op::And, below);
         });
@@ -209,8 +227,10 @@ impl Sweep<'_> {
 
     fn add_counters(&self, kernel: &mut KernelBuilder, held: &[Held]) {
         for (number, choice) in (0..).zip(held).filter(|_| self.frame.target.plan.counts) {
-            let (number, none) = (kernel.word(number), kernel.word(0));
-            let (place, count) = (self.place(kernel, number), kernel.get(choice.counter));
+            let number = kernel.word(number);
+            let none = kernel.word(0);
+            let place = self.place(kernel, number);
+            let count = kernel.get(choice.counter);
             let exists = kernel.binary(Op::Lt, place, self.outer_count);
             let count = kernel.select(exists, count, none);
             kernel.update(self.counter, Op::Add, count);

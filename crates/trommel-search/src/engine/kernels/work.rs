@@ -1,9 +1,9 @@
 //! A batch as words: its boxes, each behind a head that tells workgroups where they stand.
 
-use trommel_plan::Threshold;
-use trommel_plan::{CHUNK, Job, MOST_BOXES, Plan};
+use trommel_plan::{CHUNK, Job, MOST_BOXES, Plan, Threshold};
 
-/// The threads in a workgroup, and the inner choices in its table.
+/// The threads in a workgroup, and the inner choices in its table. It is whole subgroups on any GPU, and few enough
+/// that the widest table fits WebGPU's default of 16 KiB.
 pub(super) const THREADS: u32 = 128;
 
 /// The places of words in `work`, after the stamp.
@@ -36,14 +36,19 @@ pub(crate) fn box_words(plan: &Plan) -> usize {
 
 /// The words of some boxes, and the workgroups of their sift and of their sweep.
 pub(crate) fn encode(plan: &Plan, jobs: &[Job], allowance: u32) -> (Vec<u32>, [u32; 2]) {
-    let (mut words, mut sift_groups, mut groups, mut sifted) =
-        (vec![jobs.len() as u32, allowance], 0, 0, MOST_BOXES as u32);
+    let mut words = vec![jobs.len() as u32, allowance];
+    let mut sift_groups = 0;
+    let mut groups = 0;
+    let mut sifted = MOST_BOXES as u32;
     let per_group = THREADS * plan.choices_per_thread() as u32;
     for job in jobs {
         let mut head = [0; head::THRESHOLD];
-        (head[head::FIRST_GROUP], head[head::FIRST_SIFT_GROUP]) = (groups, sift_groups);
-        (head[head::OUTER], head[head::INNER]) = (job.outer, job.inner);
-        (head[head::SIFTED], head[head::WEIGHT]) = (sifted, job.weight);
+        head[head::FIRST_GROUP] = groups;
+        head[head::FIRST_SIFT_GROUP] = sift_groups;
+        head[head::OUTER] = job.outer;
+        head[head::INNER] = job.inner;
+        head[head::SIFTED] = sifted;
+        head[head::WEIGHT] = job.weight;
         words.extend(head.iter().chain(&job.words));
         groups += job.outer.div_ceil(per_group) * job.inner.div_ceil(CHUNK);
         sift_groups += job.outer.div_ceil(THREADS);
