@@ -8,12 +8,16 @@ mod assignment;
 mod bounder;
 mod branching;
 mod dominance;
+mod gap;
 mod intervals;
+mod multiplier;
 mod ratio;
 mod reference_point;
 mod relaxation;
 mod subproblem;
 mod tape;
+#[cfg(test)]
+mod tests;
 
 use trommel_space::Region;
 
