@@ -76,6 +76,7 @@ fn random_rule(random: &mut Rng) -> String {
         "if count(worn.set == \"y\") >= 2 { power * 1.5 } else { power + crit }",
         "min(power, 2 * crit) - abs(speed - 3)",
         "gems",
+        "(if power > 3 or speed > 4 { 20 } else { 0 }) + crit - 5 * (gems < 9 and crit > 2) - abs(power - 4)",
         "(9 + power) / (1 - crit / (crit + 11)) - (2 * speed - 1) / (speed * 0.5 + 3)",
         "floor(if speed >= 3 { (9 + power) * (8 + crit) / 3 * 1.2 } else { (9 + power) * (8 + crit) / 3 })",
         "floor((30 + power) * (10 + crit) / 40) + gems // 2",
@@ -153,6 +154,16 @@ fn spaces_far_beyond_a_sweep_are_settled() {
     for (text, goal, numbers, count) in cases {
         assert_eq!(answer(&compile(text), &cpu().goal(goal)).unwrap(), (numbers.to_vec(), count), "{text}");
     }
+}
+
+#[test]
+fn a_bonus_that_one_side_of_an_or_settles_is_kept() {
+    let model = compile(
+        "pick a from 0..2000; pick b from 0..2000; pick c from 0..2000
+        maximize (if a + c > 25 or b - c > 20 { 500 } else { 0 }) + a - (c - 30) ** 2 - abs(b - 7)",
+    );
+    let best = (1999 * 2000 + 7) * 2000 + 30;
+    assert_eq!(answer(&model, &cpu().goal(Goal::Top(1))).unwrap(), (vec![best], 1));
 }
 
 #[test]
