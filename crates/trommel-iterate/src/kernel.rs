@@ -31,6 +31,7 @@ pub(crate) struct TurnLimits {
     /// The turns of the loops of one statement. A candidate that needs more becomes a stray.
     pub per_statement: u32,
     /// All the turns of a batch, of which each step is one.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a device runs batches of this kernel"))]
     pub per_batch: usize,
 }
 

@@ -117,6 +117,7 @@ pub struct Options {
     pub(crate) baseline: bool,
     pub(crate) is_unpruned: bool,
     pub(crate) threads: Option<NonZero<usize>>,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "there are none to count"))]
     pub(crate) gpus: Option<NonZero<usize>>,
     pub(crate) width: Option<Width>,
     pub max_steps: Option<u64>,
