@@ -127,7 +127,6 @@ impl Gpu {
     }
 
     /// The same device, which seems to fail after so many readbacks. It serves tests.
-    #[doc(hidden)]
     pub fn failing_after(self, mishap: Mishap, readbacks: usize) -> Gpu {
         Gpu { staged: Staged { mishap: Some((mishap, Countdown::new(readbacks))), ..self.staged }, ..self }
     }
