@@ -172,8 +172,9 @@ def test_a_range_of_an_endless_space_ends():
     assert len(Model(ENDLESS).top(3, range=range(10**6))) == 3
 
 
-def test_the_documentation_runs(monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_the_documentation_runs(monkeypatch, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
     assert doctest.testmod(trommel).failed == 0
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
     names = {}
