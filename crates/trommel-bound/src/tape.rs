@@ -72,7 +72,12 @@ impl<'a> Tape<'a> {
 
     /// The score counts only if the search `is_ranked`.
     pub fn new(problem: &'a Problem, is_ranked: bool) -> Self {
-        let Problem { graph, space, .. } = problem;
+        Tape::over(&problem.space, problem, is_ranked)
+    }
+
+    /// The same for a problem that does not outlive it, with a space that equals this one.
+    pub fn over(space: &'a Space, problem: &Problem, is_ranked: bool) -> Self {
+        let graph = &problem.graph;
         let conditions = problem.conditions();
         let may_stick = !graph.is(problem.stuck, false);
         let objective = problem.objective.filter(|_| is_ranked && !may_stick);
@@ -89,7 +94,9 @@ impl<'a> Tape<'a> {
         let mut places = FxHashMap::default();
         let mut steps = Vec::new();
         let mut features = Vec::new();
-        for id in graph.needed(&roots) {
+        // Nothing is learnt from what goes into a loop or an array.
+        let is_sealed = |id: NodeId| matches!(graph[id], Node::Loop(_)) || graph.length(id).is_some();
+        for id in graph.needed_past(&roots, is_sealed) {
             let ty = graph.ty(id);
             let bounds = graph.bounds(id);
             // A feature is held in doubles.
@@ -111,6 +118,7 @@ impl<'a> Tape<'a> {
                     Source::Apply(*op, graph.ty(operands[0]), operands.map(|operand| places[&operand]))
                 }
                 Node::Const(_) | Node::Load(..) | Node::Provided(_) | Node::Loop(_) | Node::Exit(..) => Source::Opaque,
+                Node::Array(_) | Node::Item(_) | Node::Store(_) => Source::Opaque,
             };
             places.insert(id, steps.len());
             let ratio =

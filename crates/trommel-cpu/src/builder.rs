@@ -99,7 +99,7 @@ impl Builder {
         self.program.frame_vectors - 1
     }
 
-    fn definition(&self, value: Val) -> Definition {
+    pub fn definition(&self, value: Val) -> Definition {
         self.program.definitions[value.0]
     }
 
@@ -107,7 +107,8 @@ impl Builder {
         let fresh = Val(self.program.definitions.len());
         let is_mask = is_mask && self.width == Width::Bits512;
         // Cells and memories change, so a read of one is neither shared nor moved.
-        let reads_state = matches!(instruction, Instruction::Read(_) | Instruction::Fetch(..));
+        let reads_state =
+            matches!(instruction, Instruction::Read(_) | Instruction::ReadAt(..) | Instruction::Fetch(..));
         if !reads_state {
             let known = *self.known.entry((instruction, is_mask)).or_insert(fresh);
             if known != fresh {
@@ -172,6 +173,7 @@ impl Builder {
             (Xor, Some(x), Some(y)) => self.define(Instruction::Constant(x ^ y), self.definition(a).is_mask),
             (Interleave, Some(a), Some(b)) => self.long(a & EVEN | b & !EVEN),
             (Mul64, ..) if self.width == Width::Bits256 => self.long_product(a, b),
+            (And | Or | Xor | AndNot, ..) if let Some(fused) = self.fused_logic(op, a, b) => fused,
             (FloatAdd, ..) if let Some(fused) = self.fused(a, b).or_else(|| self.fused(b, a)) => fused,
             _ => self.define(Instruction::Binary(op, [a, b]), op.is_comparison() || self.definition(a).is_mask),
         }
@@ -254,6 +256,16 @@ impl Builder {
             _ if self.bits(set) == Some(0) => self.binary(Binary::AndNot, mask, clear),
             _ => self.vector(Instruction::Select([mask, set, clear])),
         }
+    }
+
+    /// A select by a vector whose lanes are all ones or all zeros, at any width.
+    pub fn blend(&mut self, mask: Val, set: Val, clear: Val) -> Val {
+        if self.width != Width::Bits512 {
+            return self.select(Truth { mask, is_negated: false }, set, clear);
+        }
+        let taken = self.binary(Binary::And, mask, set);
+        let kept = self.binary(Binary::AndNot, mask, clear);
+        self.binary(Binary::Or, taken, kept)
     }
 
     /// Turns the low and the high words of 64-bit values into the values of the even and the odd lanes, or back.

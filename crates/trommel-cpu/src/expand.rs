@@ -1,6 +1,6 @@
 //! Ops that vector units lack, written with those that they have.
 
-use trommel_ir::{Graph, NodeId, Op, Type};
+use trommel_ir::{Graph, Node, NodeId, Op, Type};
 
 use crate::elementary::{ordinary_exp, ordinary_log};
 
@@ -39,6 +39,7 @@ pub(crate) fn expand(graph: &mut Graph, op: Op, [a, b, _]: [NodeId; 3], to: Type
             graph.cast(restored, ty)
         }
         Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => bit_count(graph, op, a),
+        Op::Eq if graph.is(b, false) => is_multiple(graph, a)?,
         Op::Rem => {
             let quotient = graph.binary(Op::Div, a, b);
             let by_zero = graph.with_int(Op::Eq, b, 0);
@@ -110,6 +111,26 @@ fn quotient_by_constant(graph: &mut Graph, a: NodeId, divisor: u128) -> NodeId {
     graph.with_int(Op::Shr, sum, (bits - 1).into())
 }
 
+/// Whether a remainder by a constant is zero, without dividing. Multiplying by the inverse of the divisor's odd part maps
+/// its multiples onto the first numbers, and a rotation puts any low bit that should be clear on top.
+fn is_multiple(graph: &mut Graph, remainder: NodeId) -> Option<NodeId> {
+    let Node::Apply(Op::Rem, [a, divisor, _]) = graph[remainder] else { return None };
+    let divisor = graph.value(divisor)?.as_int() as u64;
+    let ty = graph.ty(a);
+    if ty.is_signed() || divisor == 0 {
+        return None;
+    }
+    let twos = divisor.trailing_zeros();
+    let odd = divisor >> twos;
+    // Newton's method doubles the right bits with each step, from three.
+    let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2_u64.wrapping_sub(odd.wrapping_mul(guess))));
+    let product = graph.with_int(Op::Mul, a, inverse.into());
+    let low = graph.with_int(Op::Shr, product, twos.into());
+    let high = graph.with_int(Op::Shl, product, (ty.bits() - twos).into());
+    let rotated = graph.or(low, high);
+    Some(graph.with_int(Op::Le, rotated, ty.limits().1 / i128::from(divisor)))
+}
+
 /// A count of zeros is first turned into a count of ones. Those are summed in ever wider bit fields (SWAR), and a
 /// product adds up the bytes.
 fn bit_count(graph: &mut Graph, op: Op, a: NodeId) -> NodeId {
@@ -174,6 +195,10 @@ fn word_to_double(graph: &mut Graph, word: NodeId) -> NodeId {
 
 /// Adds the doubles of the two words, which rounds once.
 fn to_double(graph: &mut Graph, a: NodeId) -> NodeId {
+    if Type::U32.holds(graph.bounds(a).ends()) {
+        let word = graph.cast(a, Type::U32);
+        return word_to_double(graph, word);
+    }
     let is_signed = graph.ty(a).is_signed();
     let wide = graph.cast(a, if is_signed { Type::I64 } else { Type::U64 });
     let words = graph.to_words(wide);

@@ -30,13 +30,18 @@
 mod builder;
 mod elementary;
 mod expand;
+mod fusion;
 mod host;
+#[cfg(feature = "native")]
+mod jit;
 mod kernel;
 mod lower;
 #[cfg(feature = "native")]
 mod portable;
 mod program;
 mod routine;
+#[cfg(feature = "native")]
+mod scalar;
 mod width;
 #[cfg(all(feature = "native", target_arch = "x86_64"))]
 mod x86;
@@ -44,3 +49,10 @@ mod x86;
 pub use kernel::{Procedure, Shader};
 pub use routine::{Blueprint, Error, Mark, Routine, Runner};
 pub use width::Width;
+
+/// What compiles a graph to scalar code, for an [`Evaluator`](trommel_ir::Evaluator), if this crate can.
+#[cfg(feature = "native")]
+pub const SCALAR_COMPILER: Option<trommel_ir::Compiler> = Some(scalar::compile);
+/// What compiles a graph to scalar code, for an [`Evaluator`](trommel_ir::Evaluator), if this crate can.
+#[cfg(not(feature = "native"))]
+pub const SCALAR_COMPILER: Option<trommel_ir::Compiler> = None;

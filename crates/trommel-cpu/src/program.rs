@@ -15,6 +15,9 @@ pub(crate) enum Shift {
     Signed32,
     Left64,
     Right64,
+    /// Rotations to the left, by a constant. Only at 512 bits.
+    Rotate32,
+    Rotate64,
 }
 
 /// An op on 32-bit lanes, unless its name says otherwise.
@@ -61,6 +64,8 @@ pub(crate) enum Binary {
     DoubleEqual,
     DoubleLess,
     DoubleAtMost,
+    Equal64,
+    GreaterSigned64,
 }
 
 impl Binary {
@@ -69,6 +74,11 @@ impl Binary {
             self,
             Binary::Equal | Binary::GreaterSigned | Binary::FloatEqual | Binary::FloatLess | Binary::FloatAtMost
         )
+    }
+
+    pub fn compares_64_bits(self) -> bool {
+        use Binary::*;
+        matches!(self, DoubleEqual | DoubleLess | DoubleAtMost | Equal64 | GreaterSigned64)
     }
 
     pub fn commutes(self) -> bool {
@@ -95,10 +105,19 @@ pub(crate) enum Unary {
     DoubleTrunc,
 }
 
-/// A use of a kernel's memory. The routine's input holds the extent of each.
+/// Words that are reached by an index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Memory {
+    /// A kernel's memory, whose extent the routine's input holds. Indices are clamped to it.
+    Kernel(usize),
+    /// The frame from this cell on. Indices are in range, and no other instruction names those cells one by one.
+    Frame(usize),
+}
+
+/// A use of a memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Site {
-    pub memory: usize,
+    pub memory: Memory,
     /// If not, the first lane speaks for all.
     pub varies: bool,
     /// The first of two vectors of the frame that may be overwritten.
@@ -115,19 +134,27 @@ pub(crate) enum Instruction {
     Shared(usize),
     /// A vector of the step's input.
     PerLane(usize),
+    /// The number of each lane.
+    LaneNumbers,
     /// A cell of the frame.
     Read(usize),
+    /// The cell that lies as many words past this one as the first lane says. It is in range.
+    ReadAt(usize, [Val; 1]),
     Unary(Unary, [Val; 1]),
     Binary(Binary, [Val; 2]),
     ShiftBy(Shift, [Val; 1], u8),
     /// A mask, then the values where it is set and where it is not.
     Select([Val; 3]),
+    /// Any function of three bits, as its truth table. Only at 512 bits.
+    Ternary(u8, [Val; 3]),
     /// The float `a * b + c`. Not at 128 bits.
     MulAdd([Val; 3]),
     /// A mask, a value, and what an [`Binary::Add`] or a [`Binary::FloatAdd`] adds to it there. Only at 512 bits.
     AddWhere(Binary, [Val; 3]),
     /// Words of the tables from this one on, at indices that are in range.
     Gather(usize, [Val; 1]),
+    /// The same where the first lane speaks for all.
+    Entry(usize, [Val; 1]),
     /// Words of a memory, at any indices. The second operand holds the numbers of the lanes.
     Fetch(Site, [Val; 2]),
 }
@@ -137,13 +164,16 @@ impl Instruction {
         match self {
             Instruction::Unary(_, operands)
             | Instruction::ShiftBy(_, operands, _)
+            | Instruction::ReadAt(_, operands)
+            | Instruction::Entry(_, operands)
             | Instruction::Gather(_, operands) => operands,
+            Instruction::Ternary(_, operands) => operands,
             Instruction::Binary(_, operands) | Instruction::Fetch(_, operands) => operands,
             Instruction::Select(operands) | Instruction::MulAdd(operands) | Instruction::AddWhere(_, operands) => {
                 operands
             }
             Instruction::Constant(_) | Instruction::Fixed(_) | Instruction::Read(_) => &[],
-            Instruction::Shared(_) | Instruction::PerLane(_) => &[],
+            Instruction::Shared(_) | Instruction::PerLane(_) | Instruction::LaneNumbers => &[],
         }
     }
 }
@@ -162,6 +192,8 @@ pub(crate) enum Statement {
     Define(Val),
     /// Changes a cell.
     Write(usize, Val),
+    /// Changes the cell that [`Instruction::ReadAt`] would read to the second operand.
+    WriteAt(usize, [Val; 2]),
     /// Writes a vector of the step's output.
     Store(usize, Val),
     /// Notes the lanes of a mask, if there are any, under this number.
@@ -207,12 +239,13 @@ impl Program {
             | Statement::Mark(_, value)
             | Statement::SkipUnless(value)
             | Statement::ExitUnless(value) => std::slice::from_ref(value),
+            Statement::WriteAt(_, operands) => operands,
             Statement::Put(_, operands) => operands,
             Statement::Call(_) | Statement::Open | Statement::Close | Statement::Rejoin => &[],
         }
     }
 
-    /// Whether it reads or writes a kernel's memory.
+    /// Whether it reads or writes a memory.
     pub fn reaches_memory(&self) -> bool {
         let fetches = self.definitions.iter().any(|it| matches!(it.instruction, Instruction::Fetch(..)));
         fetches || self.step.iter().any(|statement| matches!(statement, Statement::Put(..)))

@@ -2,6 +2,8 @@
 //!
 //! Invariants: operands precede their users, equal nodes are one node, and a node's bounds hold every value that
 //! it can take. To anything but a back end, a loop is one node whose operands are all that it reads from outside.
+//!
+//! An array is a value too, and storing to one gives another. Its type and bounds are those of its items.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::ops::Index;
@@ -41,6 +43,26 @@ pub enum Node {
     Loop(Arc<Loop>),
     /// The last value of a loop's variable.
     Exit(NodeId, u32),
+    /// An array of these items, of which there is at least one.
+    Array(Arc<[NodeId]>),
+    /// The item of an array at a `U32` index, whose bounds lie within the array.
+    Item([NodeId; 2]),
+    /// An array, a condition, such an index and an item: the same array, with the item there if the condition holds.
+    Store([NodeId; 4]),
+}
+
+/// What is known of the turns that a loop takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Turns {
+    /// Nothing.
+    Open,
+    /// They are no more than this. Such a loop is *counted*.
+    AtMost(u32),
+}
+
+impl Turns {
+    /// A loop that takes one turn or none is a branch.
+    pub const BRANCH: Turns = Turns::AtMost(1);
 }
 
 /// `variables = init; while variables[0] { body; variables = next }`
@@ -48,16 +70,25 @@ pub enum Node {
 pub struct Loop {
     /// The number of loops around this one.
     pub depth: u32,
+    /// How often it may turn.
+    pub turns: Turns,
     /// The value of each variable at the start of a turn. The first is a `Bool`.
     pub variables: Vec<NodeId>,
     /// Their values before the first turn.
     pub init: Vec<NodeId>,
-    /// Their values after a turn.
+    /// Their values after a turn. That of an array is not made by storing to another variable.
     pub next: Vec<NodeId>,
     /// The nodes that change from turn to turn, in order, without the variables.
     pub body: Vec<NodeId>,
     /// The nodes that a turn reads but does not change.
     pub captured: Vec<NodeId>,
+}
+
+impl Loop {
+    /// Whether the variable at a place keeps its first value.
+    pub fn is_steady(&self, place: usize) -> bool {
+        self.variables[place] == self.next[place]
+    }
 }
 
 /// A constant array.
@@ -107,6 +138,8 @@ struct Entry {
     node: Node,
     ty: Type,
     bounds: Bounds,
+    /// The items of an array, and zero for a scalar.
+    length: u32,
     /// Bit `d` is set if the value changes with the turns of the enclosing loop at depth `d`.
     turns_with: u64,
 }
@@ -118,6 +151,7 @@ pub struct Graph {
     known: FxHashMap<(Node, Type), NodeId>,
     /// Entries made so far by folding ops into tables.
     pub(crate) tabulated: usize,
+    has_loops: bool,
 }
 
 impl Index<NodeId> for Graph {
@@ -144,6 +178,11 @@ impl Graph {
         self.entries[id.index()].bounds
     }
 
+    /// The number of items, if a node is an array.
+    pub fn length(&self, id: NodeId) -> Option<u32> {
+        Some(self.entries[id.index()].length).filter(|&length| length > 0)
+    }
+
     /// The value of a node, if it is a constant.
     pub fn value(&self, id: NodeId) -> Option<Value> {
         if let Node::Const(value) = self[id] { Some(value) } else { None }
@@ -157,6 +196,11 @@ impl Graph {
     /// Whether a node lies inside a loop and changes with its turns.
     pub fn is_in_loop(&self, id: NodeId) -> bool {
         self.entries[id.index()].turns_with != 0
+    }
+
+    /// Whether a node changes with the turns of the loop at this depth, or of one inside it.
+    pub fn turns_from(&self, id: NodeId, depth: u32) -> bool {
+        self.entries[id.index()].turns_with >> depth != 0
     }
 
     /// The nodes that must be known before this one.
@@ -185,23 +229,47 @@ impl Graph {
         found
     }
 
+    /// The same as [`Graph::needed`], and after each loop its body.
+    pub fn needed_with_bodies(&self, roots: &[NodeId]) -> Vec<NodeId> {
+        self.with_bodies(self.needed(roots))
+    }
+
+    /// Some nodes, and after each loop its body.
+    pub fn with_bodies(&self, mut pending: Vec<NodeId>) -> Vec<NodeId> {
+        pending.reverse();
+        let mut found = Vec::new();
+        while let Some(id) = pending.pop() {
+            found.push(id);
+            if let Node::Loop(repeat) = &self[id] {
+                pending.extend(repeat.body.iter().rev());
+            }
+        }
+        found
+    }
+
     /// The number of operations behind `roots`, with each loop body counted once.
     pub fn operation_count(&self, roots: &[NodeId]) -> usize {
         self.count_operations(&self.needed(roots))
     }
 
-    fn count_operations(&self, nodes: &[NodeId]) -> usize {
+    /// The same among just these nodes.
+    pub fn count_operations(&self, nodes: &[NodeId]) -> usize {
         let weigh = |&id: &NodeId| match &self[id] {
-            Node::Apply(..) | Node::Lookup(..) | Node::Load(..) => 1,
+            Node::Apply(..) | Node::Lookup(..) | Node::Load(..) | Node::Item(_) | Node::Store(_) => 1,
             Node::Loop(repeat) => 1 + self.count_operations(&repeat.body),
-            Node::Const(_) | Node::Input(_) | Node::Provided(_) | Node::Exit(..) => 0,
+            Node::Const(_) | Node::Input(_) | Node::Provided(_) | Node::Exit(..) | Node::Array(_) => 0,
         };
         nodes.iter().map(weigh).sum()
     }
 
+    /// Whether any loop has been made, needed or not.
+    pub fn has_loops(&self) -> bool {
+        self.has_loops
+    }
+
     /// Whether computing `roots` runs a loop.
     pub fn runs_loop(&self, roots: &[NodeId]) -> bool {
-        self.needed(roots).iter().any(|&id| matches!(self[id], Node::Loop(_)))
+        self.has_loops && self.needed(roots).iter().any(|&id| matches!(self[id], Node::Loop(_)))
     }
 
     /// Hash-consing: the node that equals this one, which is added if there is none.
@@ -213,7 +281,16 @@ impl Graph {
             if let Node::Loop(repeat) = &node {
                 turns_with &= !(1 << repeat.depth);
             }
-            self.entries.push(Entry { node, ty, bounds, turns_with });
+            let length = match &node {
+                Node::Array(items) => items.len() as u32,
+                Node::Store([array, ..]) => self.entries[array.index()].length,
+                Node::Exit(repeat, place) if let Node::Loop(repeat) = &self[*repeat] => {
+                    self.entries[repeat.variables[*place as usize].index()].length
+                }
+                Node::Const(_) | Node::Input(_) | Node::Apply(..) | Node::Lookup(..) | Node::Load(..) => 0,
+                Node::Provided(_) | Node::Loop(_) | Node::Exit(..) | Node::Item(_) => 0,
+            };
+            self.entries.push(Entry { node, ty, bounds, length, turns_with });
         }
         id
     }
@@ -265,26 +342,58 @@ impl Graph {
         id
     }
 
-    /// Makes the [`Loop`] over `variables`, and returns the last value of each.
+    /// The same for a variable that has the type of `init`, and its length if that is an array.
+    pub fn variable_like(&mut self, depth: u32, init: NodeId, bounds: Bounds) -> NodeId {
+        let id = self.loop_variable(depth, self.ty(init), bounds);
+        self.entries[id.index()].length = self.entries[init.index()].length;
+        id
+    }
+
+    /// Makes an open [`Loop`] over `variables`, and returns the last value of each.
     pub fn close_loop(&mut self, variables: &[NodeId], init: &[NodeId], next: &[NodeId]) -> Vec<NodeId> {
+        self.close_loop_of(Turns::Open, variables, init, next)
+    }
+
+    /// The same for a loop that the caller keeps within `turns`.
+    pub fn close_loop_of(
+        &mut self,
+        turns: Turns,
+        variables: &[NodeId],
+        init: &[NodeId],
+        next: &[NodeId],
+    ) -> Vec<NodeId> {
         if self.is(init[0], false) {
             return init.to_vec();
         }
+        self.has_loops = true;
         let depth = self.entries[variables[0].index()].turns_with.trailing_zeros();
         // Walking back from the next values, the body ends at what changes with neither this loop nor one inside it.
         let mut captured = Vec::new();
+        let own: FxHashSet<_> = variables.iter().collect();
         let body = self.needed_past(next, |id| {
-            let steady = self.entries[id.index()].turns_with >> depth == 0;
+            let steady = !self.turns_from(id, depth);
             if steady {
                 captured.push(id);
             }
-            steady || variables.contains(&id)
+            steady || own.contains(&id)
         });
-        let repeat =
-            Loop { depth, variables: variables.to_vec(), init: init.to_vec(), next: next.to_vec(), body, captured };
-        let id = self.intern(Node::Loop(Arc::new(repeat)), Type::Bool, Bounds::of_type(Type::Bool));
-        let exit = |(place, &variable)| self.intern(Node::Exit(id, place), self.ty(variable), self.bounds(variable));
-        (0..).zip(variables).map(exit).collect()
+        let [variables, init, next] = [variables, init, next].map(<[_]>::to_vec);
+        let repeat = Arc::new(Loop { depth, turns, variables, init, next, body, captured });
+        let id = self.intern(Node::Loop(repeat.clone()), Type::Bool, Bounds::of_type(Type::Bool));
+        (0..repeat.variables.len()).map(|place| self.exit(id, place)).collect()
+    }
+
+    /// The last value of the variable at a place of a loop.
+    ///
+    /// # Panics
+    /// If the node is no loop.
+    pub fn exit(&mut self, id: NodeId, place: usize) -> NodeId {
+        let Node::Loop(repeat) = &self[id] else { panic!("{id:?} is no loop") };
+        let variable = repeat.variables[place];
+        if place > 0 && repeat.is_steady(place) {
+            return repeat.init[place];
+        }
+        self.intern(Node::Exit(id, place as u32), self.ty(variable), self.bounds(variable))
     }
 }
 
@@ -294,6 +403,9 @@ fn operands_of(node: &Node) -> impl Iterator<Item = NodeId> {
         Node::Apply(op, operands) => (&operands[..op.arity()], &[]),
         Node::Lookup(_, id) | Node::Load(_, id) | Node::Exit(id, _) => (std::slice::from_ref(id), &[]),
         Node::Loop(repeat) => (&repeat.init, &repeat.captured),
+        Node::Array(items) => (items, &[]),
+        Node::Item(operands) => (operands, &[]),
+        Node::Store(operands) => (operands, &[]),
     };
     first.iter().chain(second).copied()
 }

@@ -19,29 +19,39 @@
 //! assert_eq!(interpreter.output(0).as_int(), 49);
 //! ```
 
+mod arrays;
 mod bounds;
+mod branch;
 mod build;
 pub mod conformance;
 pub mod elementary;
+mod evaluate;
 mod graph;
 mod interpret;
 mod kernel;
+mod lockstep;
 mod op;
 mod print;
 mod simplify;
+mod storage;
+mod streamline;
 mod transplant;
 mod types;
 mod verify;
 
 pub use bounds::Bounds;
-pub use graph::{Graph, Loop, Node, NodeId, Table};
+pub use evaluate::{Compiled, Compiler, Evaluator};
+pub use graph::{Graph, Loop, Node, NodeId, Table, Turns};
 pub use interpret::Interpreter;
 pub use kernel::{
     Access, Builtin, Divergence, Host, Kernel, KernelBuilder, KernelInterpreter, Memory, MemoryId, Stage, Statement,
     Update, VariableId, Varyings,
 };
+pub use lockstep::Lockstep;
 pub use op::{NEAR, Op, Signature};
 pub use print::listing;
+pub use storage::{Buffer, Filling, Storage};
+pub use streamline::streamlined;
 pub use transplant::transplant;
 pub use types::{Type, Value};
 pub use verify::{Invalid, Verified, verify_graph};

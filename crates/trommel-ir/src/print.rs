@@ -34,6 +34,12 @@ fn list_nodes(graph: &Graph, nodes: &[NodeId], indent: &str, lines: &mut Vec<Str
             Node::Lookup(table, index) => format!("lookup {} of {}", name(graph, *index), table.values().len()),
             Node::Load(memory, index) => format!("load {} of memory {}", name(graph, *index), memory.0),
             Node::Exit(repeat, place) => format!("exit {}.{place}", name(graph, *repeat)),
+            Node::Array(items) if items.iter().all(|&item| item == items[0]) => {
+                format!("array of {} times {}", items.len(), name(graph, items[0]))
+            }
+            Node::Array(items) => format!("array {}", names(graph, items)),
+            Node::Item(operands) => format!("item {}", names(graph, operands)),
+            Node::Store(operands) => format!("store {}", names(graph, operands)),
             Node::Loop(repeat) => {
                 let variables = names(graph, &repeat.variables);
                 let init = names(graph, &repeat.init);

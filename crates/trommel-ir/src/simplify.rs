@@ -132,7 +132,9 @@ impl Graph {
         let mut shared = None;
         for id in ids.into_iter().filter(|&id| self.value(id).is_none()) {
             let Node::Lookup(_, item) = self[id] else { return None };
-            if !matches!(self[item], Node::Input(_)) || *shared.get_or_insert(item) != item {
+            // A loop over a table would otherwise convert each cell in each turn.
+            let is_conversion = matches!(op, Op::Unscale | Op::Cast) && to.is_float() && self.is_in_loop(item);
+            if !(matches!(self[item], Node::Input(_)) || is_conversion) || *shared.get_or_insert(item) != item {
                 return None;
             }
         }

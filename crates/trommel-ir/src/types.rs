@@ -98,6 +98,7 @@ impl fmt::Display for Type {
 
 /// A scalar whose type is known from its place: an integer as itself, or a float of either width as an `f64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
 pub struct Value(i128);
 
 impl Value {

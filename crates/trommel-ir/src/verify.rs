@@ -94,6 +94,13 @@ impl<'a> Verifier<'a> {
                     matches!(self.access(*memory), Some(Access::ReadOnly | Access::Uniform { .. }))
                         && graph.ty(*index) == Type::U32
                 }
+                Node::Array(items) => {
+                    items.iter().all(|&it| graph.ty(it) == graph.ty(id) && graph.length(it).is_none())
+                }
+                &Node::Item([array, index]) => graph.length(array).is_some() && graph.ty(index) == Type::U32,
+                Node::Store([array, operands @ ..]) => {
+                    graph.length(*array).is_some() && self.types(operands) == [Type::Bool, Type::U32, graph.ty(*array)]
+                }
                 Node::Provided(_) => return Err(Invalid(format!("{id:?} is used out of its scope"))),
                 Node::Loop(repeat) => {
                     self.scoped(|inside| {

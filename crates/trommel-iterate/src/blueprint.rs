@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use trommel_ir::{Graph, Interpreter, Node, NodeId, Table, Type, Value, transplant};
+use trommel_ir::{Compiler, Evaluator, Graph, Node, NodeId, Table, Type, Value, transplant};
 use trommel_space::{Arrangement, Dynamics, LOOP_BUDGET, Problem, Slot, Space, Variable, load_inputs, slot_input};
 
 use crate::starters::Starters;
@@ -95,8 +95,10 @@ pub(crate) struct Blueprint {
     pub row_words: usize,
     pub record: Arc<RecordFormat>,
     pub may_stray: bool,
+    /// What makes native code for the host's part.
+    pub compiler: Option<Compiler>,
     /// Computes what is stored in a new row.
-    seeder: Interpreter,
+    seeder: Evaluator,
     /// The type of each of its outputs, and the first word of that in a row.
     seeded: Vec<(Type, usize)>,
 }
@@ -156,7 +158,13 @@ fn without_steady(problem: &Problem, dynamics: &Dynamics) -> (Graph, Dynamics, V
 
 impl Blueprint {
     /// `numbers` are those of the candidates that start, if they are known to be all of a range.
-    pub fn new(problem: &Problem, dynamics: &Dynamics, real: Type, numbers: Option<&Range<u128>>) -> Blueprint {
+    pub fn new(
+        problem: &Problem,
+        dynamics: &Dynamics,
+        real: Type,
+        numbers: Option<&Range<u128>>,
+        compiler: Option<Compiler>,
+    ) -> Blueprint {
         let space = problem.space.clone();
         let (mut source, moving, steady) = without_steady(problem, dynamics);
         let [host, lanes] = [false, true].map(|is_for_lanes| Transition::new(&mut source, &moving, real, is_for_lanes));
@@ -182,8 +190,21 @@ impl Blueprint {
             origins.push(origin);
         }
         let givens = origins.split_off(moving.variables.len());
-        let seeder = Interpreter::new(&source, &outputs);
-        Blueprint { space, source, host, lanes, starts: origins, givens, row_words, record, may_stray, seeder, seeded }
+        let seeder = Evaluator::new(&source, &outputs, compiler);
+        Blueprint {
+            space,
+            source,
+            host,
+            lanes,
+            starts: origins,
+            givens,
+            row_words,
+            record,
+            may_stray,
+            compiler,
+            seeder,
+            seeded,
+        }
     }
 
     pub fn space(&self) -> &Space {
@@ -203,15 +224,15 @@ impl Blueprint {
         if !self.stores_any() {
             return;
         }
-        let mut interpreter = self.seeder.clone();
+        let mut seeder = self.seeder.clone();
         let mut inputs = Vec::new();
         let ids = first..first + (rows.len() / self.row_words) as u32;
         starters.visit(&self.space, ids, |id, positions| {
             load_inputs(&mut inputs, LOOP_BUDGET, positions);
-            interpreter.run(&inputs);
+            seeder.run(&inputs);
             let row = &mut rows[(id - first) as usize * self.row_words..];
             for (output, &(ty, start)) in self.seeded.iter().enumerate() {
-                for (to, word) in row[start..].iter_mut().zip(interpreter.output(output).to_words(ty)) {
+                for (to, word) in row[start..].iter_mut().zip(seeder.output(output).to_words(ty)) {
                     *to = word;
                 }
             }

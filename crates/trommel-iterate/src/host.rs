@@ -1,11 +1,11 @@
-//! Iteration by the interpreter, for the reference back end and for the *strays* that lanes could not vouch for.
+//! Iteration of one candidate at a time, for the reference back end and for the *strays* that lanes could not vouch for.
 
 use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
-use trommel_ir::{Interpreter, Value};
+use trommel_ir::{Evaluator, Value};
 use trommel_search::{Error, Interrupt};
 use trommel_space::{Dynamics, LOOP_BUDGET, load_inputs};
 
@@ -64,9 +64,9 @@ impl FirstOverrun {
 
 pub(crate) struct Host {
     /// Computes the starts and the givens.
-    seeder: Interpreter,
-    test: Interpreter,
-    step: Interpreter,
+    seeder: Evaluator,
+    test: Evaluator,
+    step: Evaluator,
     variables: usize,
     /// No step is taken after the test of this one.
     last_step: u64,
@@ -80,9 +80,9 @@ impl Host {
         let sources = [&transition.start_sources[..], &transition.given_sources].concat();
         let next: Vec<_> = [step_stuck].into_iter().chain(variables.iter().map(|variable| variable.next)).collect();
         Host {
-            seeder: Interpreter::new(&blueprint.source, &sources),
-            test: Interpreter::new(&transition.graph, &[test_stuck, is_done, is_faulty]),
-            step: Interpreter::new(&transition.graph, &next),
+            seeder: Evaluator::new(&blueprint.source, &sources, blueprint.compiler),
+            test: Evaluator::new(&transition.graph, &[test_stuck, is_done, is_faulty], blueprint.compiler),
+            step: Evaluator::new(&transition.graph, &next, blueprint.compiler),
             variables: variables.len(),
             last_step,
             strays: Vec::new(),
@@ -93,7 +93,7 @@ impl Host {
         self.strays.is_empty()
     }
 
-    fn fresh(&self, seeder: &mut Interpreter, blueprint: &Blueprint, starters: &Starters, id: u32) -> Stray {
+    fn fresh(&self, seeder: &mut Evaluator, blueprint: &Blueprint, starters: &Starters, id: u32) -> Stray {
         let mut inputs = Vec::new();
         load_inputs(&mut inputs, LOOP_BUDGET, &blueprint.space().positions(starters.number(id)));
         seeder.run(&inputs);
@@ -121,7 +121,7 @@ impl Host {
     ) -> usize {
         let format = &blueprint.record;
         let is_stray = |record: &&[u32]| record[1] & STRAY != 0;
-        let stray = |seeder: &mut Interpreter, record: &[u32]| {
+        let stray = |seeder: &mut Evaluator, record: &[u32]| {
             let mut stray = self.fresh(seeder, blueprint, starters, record[1] & !STRAY);
             stray.step = step_of(steps, record);
             for field in &format.fields {
@@ -150,10 +150,10 @@ impl Host {
     ) -> Result<(Vec<u64>, Option<Overrun>), Error> {
         let first = FirstOverrun { overrun: Mutex::new(None), step: AtomicU64::new(u64::MAX) };
         let mut strays = std::mem::take(&mut self.strays);
-        let interpreters = || [self.test.clone(), self.step.clone()];
-        let walked = strays.par_iter_mut().try_for_each_init(interpreters, |interpreters, stray| {
-            self.walk(stray, end, interpreters, &first, interrupt)
-        });
+        let evaluators = || [self.test.clone(), self.step.clone()];
+        let walked = strays
+            .par_iter_mut()
+            .try_for_each_init(evaluators, |evaluators, stray| self.walk(stray, end, evaluators, &first, interrupt));
         if let Err(error) = walked {
             self.strays = strays;
             return Err(error);
@@ -178,17 +178,17 @@ impl Host {
         &self,
         stray: &mut Stray,
         end: u64,
-        [test, step]: &mut [Interpreter; 2],
+        [test, step]: &mut [Evaluator; 2],
         first: &FirstOverrun,
         interrupt: &Interrupt,
     ) -> Result<(), Error> {
         // Runs one of the two, and says whether its loops came to their end.
-        let completes = |interpreter: &mut Interpreter, stray: &Stray| {
-            if interrupt.is_due() || !interpreter.run_unless(&stray.inputs, &|| interrupt.is_due()) {
+        let completes = |evaluator: &mut Evaluator, stray: &Stray| {
+            if interrupt.is_due() || !evaluator.run_unless(&stray.inputs, &|| interrupt.is_due()) {
                 return Err(Error::Interrupted);
             }
             // The first output is zero, or else the place of the loop that ran out, counted from one.
-            let Some(place) = (interpreter.output(0).as_int() as usize).checked_sub(1) else { return Ok(true) };
+            let Some(place) = (evaluator.output(0).as_int() as usize).checked_sub(1) else { return Ok(true) };
             first.offer(Overrun { step: stray.step, id: stray.id, place });
             Ok(false)
         };

@@ -96,7 +96,7 @@ fn prepare(problem: &Problem, options: &Options) -> Result<(Blueprint, Range<u12
         Precision::Single => Type::F32,
         Precision::Double => Type::F64,
     };
-    Ok((Blueprint::new(problem, dynamics, real, all_start.then_some(&numbers)), numbers, all_start))
+    Ok((Blueprint::new(problem, dynamics, real, all_start.then_some(&numbers), options.compiler()), numbers, all_start))
 }
 
 /// The WGSL with which a GPU would iterate.

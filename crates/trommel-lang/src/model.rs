@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use trommel_ir::{Interpreter, Value};
+use trommel_ir::{Compiler, Interpreter, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 use trommel_table::{Data, Table};
 
@@ -135,7 +135,13 @@ impl Model {
 
     /// Prepares to compute the fields of candidates.
     pub fn reporter(&self) -> Reporter<'_> {
-        Reporter::new(&self.problem, &self.layout, &self.layout.items, &self.layout.stuck)
+        self.reporter_with(None)
+    }
+
+    /// The same, with native code once that pays.
+    #[doc(hidden)]
+    pub fn reporter_with(&self, compiler: Option<Compiler>) -> Reporter<'_> {
+        Reporter::new(&self.problem, &self.layout, &self.layout.items, &self.layout.stuck, compiler)
     }
 
     /// Each `let`, `state` and `require`, in order, without matrices and long arrays.
@@ -145,7 +151,7 @@ impl Model {
 
     /// Prepares to compute the steps of candidates.
     pub fn explainer(&self) -> Reporter<'_> {
-        Reporter::new(&self.problem, &self.layout, &self.layout.step_items, &[])
+        Reporter::new(&self.problem, &self.layout, &self.layout.step_items, &[], None)
     }
 
     /// The model's IR, as text.

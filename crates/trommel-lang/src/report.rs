@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use trommel_ir::{Interpreter, NodeId, Value};
+use trommel_ir::{Compiler, Evaluator, NodeId, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 
 use crate::compile::{Kind, Scalar};
@@ -128,28 +128,41 @@ pub struct Reporter<'a> {
     layout: &'a Layout,
     items: &'a [Scalar],
     /// Its outputs are the value and the fault of each item, and then so many numbers of loops that may be stuck.
-    interpreter: Interpreter,
+    evaluator: Evaluator,
     stuck: usize,
+    runs_loops: bool,
     /// Computes the start of each of the variables.
-    starter: Interpreter,
+    starter: Evaluator,
     variables: usize,
     inputs: Vec<Value>,
 }
 
 impl<'a> Reporter<'a> {
-    pub(crate) fn new(problem: &Problem, layout: &'a Layout, items: &'a [Scalar], stuck: &[NodeId]) -> Self {
+    pub(crate) fn new(
+        problem: &Problem,
+        layout: &'a Layout,
+        items: &'a [Scalar],
+        stuck: &[NodeId],
+        compiler: Option<Compiler>,
+    ) -> Self {
         let outputs: Vec<_> =
             items.iter().flat_map(|item| [item.node, item.fault]).chain(stuck.iter().copied()).collect();
         let starts: Vec<_> = problem.dynamics.iter().flat_map(|it| &it.variables).map(|it| it.start).collect();
         Reporter {
-            starter: Interpreter::new(&problem.graph, &starts),
+            starter: Evaluator::new(&problem.graph, &starts, compiler),
             variables: starts.len(),
             layout,
             items,
             stuck: stuck.len(),
-            interpreter: Interpreter::new(&problem.graph, &outputs),
+            runs_loops: problem.graph.runs_loop(&outputs),
+            evaluator: Evaluator::new(&problem.graph, &outputs, compiler),
             inputs: Vec::new(),
         }
+    }
+
+    /// Whether computing the fields runs a loop, and so may take long.
+    pub fn runs_loops(&self) -> bool {
+        self.runs_loops
     }
 
     /// The items of every field of the candidate at these positions. If it has a state, that is at its start.
@@ -187,11 +200,11 @@ impl<'a> Reporter<'a> {
             *input = Value::int(position.into());
         }
         self.inputs[first..].copy_from_slice(state);
-        if !self.interpreter.run_unless(&self.inputs, stops) {
+        if !self.evaluator.run_unless(&self.inputs, stops) {
             return Ok(false);
         }
         let items = self.items.len();
-        let stuck = (0..self.stuck).map(|place| self.interpreter.output(2 * items + place).as_int());
+        let stuck = (0..self.stuck).map(|place| self.evaluator.output(2 * items + place).as_int());
         match stuck.max() {
             None | Some(0) => Ok(true),
             Some(number) => Err(Overrun(number as usize - 1)),
@@ -200,18 +213,20 @@ impl<'a> Reporter<'a> {
 
     /// The items that were last computed.
     pub fn data(&self) -> Vec<Datum<'a>> {
-        (0..self.items.len()).map(|place| self.datum(place)).collect()
+        (0..self.items.len()).map(|place| self.datum(place, self.word(place))).collect()
     }
 
     /// The item that was last computed at a place, as its [`ItemType`] describes, unless it is a fault.
     #[inline]
     pub fn word(&self, place: usize) -> Option<u64> {
-        let word = self.interpreter.output(2 * place).as_int() as u64;
-        (!self.interpreter.output(2 * place + 1).as_bool()).then_some(word)
+        let word = self.evaluator.output(2 * place).as_int() as u64;
+        (!self.evaluator.output(2 * place + 1).as_bool()).then_some(word)
     }
 
-    fn datum(&self, place: usize) -> Datum<'a> {
-        let Some(word) = self.word(place) else { return Datum::Null };
+    /// What such a word of the item at a place stands for.
+    #[inline]
+    pub fn datum(&self, place: usize, word: Option<u64>) -> Datum<'a> {
+        let Some(word) = word else { return Datum::Null };
         match ItemType::of(self.items[place].kind) {
             ItemType::Bool => Datum::Bool(word != 0),
             ItemType::Int => Datum::Int(word.cast_signed()),

@@ -1,14 +1,17 @@
 //! What an engine can do, and what operations cost on it.
 
-use trommel_ir::{Graph, Loop, Node, NodeId, Op, Type};
+use trommel_ir::{Graph, Loop, Node, NodeId, Op, Turns, Type};
 
 /// Costs are in plain instructions, such as an addition of words. They only need to rank plans. This is that of an op
 /// which a compiler mostly folds into its neighbour...
 const FOLDED: f64 = 0.25;
 /// ...this of one that a GPU runs at a quarter of its rate, or that takes a few instructions...
 const SLOW: f64 = 4.0;
-/// ...and this of dividing words by a variable, for which neither GPUs nor vector units have an instruction.
+/// ...this of dividing words by a variable, for which neither GPUs nor vector units have an instruction...
 const LONG_DIVISION: f64 = 20.0;
+/// ...this of a quotient or a root of doubles, and this of another function of them, such as the sine.
+const DOUBLE_DIVISION: f64 = 24.0;
+const DOUBLE_FUNCTION: f64 = 80.0;
 
 /// What the planner knows of an engine.
 #[derive(Clone, Copy)]
@@ -17,14 +20,36 @@ pub struct Machine {
     pub lookup: f64,
     /// The outer choices that a batch is expected to leave unused, at the ends of its boxes.
     pub idle_choices: f64,
-    /// The loop turns of one candidate. The host finishes those that need more.
+    /// The turns of one candidate's open loops. The host finishes those that need more.
     pub turns: u32,
-    /// The same in instructions, so that a long body gets fewer turns.
+    /// The most instructions that a thread runs in loops, so that a long body gets fewer turns.
     pub loop_instructions: f64,
+    /// The turns of all kinds after which a thread's loops are cut short without a word.
+    pub turn_limit: f64,
+    /// The most words of arrays that a thread has.
+    pub array_words: usize,
     /// The threads or lanes that run at once.
     pub threads: u32,
-    /// The candidates a second that it surely reaches.
+    /// The lanes that take a branch together, if any of them does.
+    pub lanes: u32,
+    /// The cost of a branch. No less than twice this is put behind one.
+    pub branch: f64,
+    /// The further cost of a branch that goes the unusual way.
+    pub surprise: f64,
+    /// The candidates a second that it surely reaches on a short rule.
     pub slowest_rate: f64,
+    /// Which of the two it is.
+    pub kind: Kind,
+}
+
+/// How an engine runs its lanes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Each is a thread with memory of its own, and a driver compiles for it with fast math. It tests an unsure cell of a
+    /// tiled layout again from scratch.
+    Threads,
+    /// They are those of a vector. An op that it lacks is done for each lane by the host.
+    Vectors,
 }
 
 #[cfg(test)]
@@ -35,31 +60,63 @@ impl Machine {
         idle_choices: 64.0,
         turns: 1000,
         loop_instructions: 1e6,
+        turn_limit: f64::INFINITY,
+        array_words: 1024,
         threads: 64,
+        lanes: 4,
+        branch: 4.0,
+        surprise: 0.0,
         slowest_rate: 1e8,
+        kind: Kind::Threads,
     };
 }
 
-/// The instructions of a turn of a loop, with one turn of each loop inside it.
-pub(crate) fn turn_instructions(graph: &Graph, repeat: &Loop, lookup: f64) -> f64 {
-    let inner =
-        |&id: &NodeId| if let Node::Loop(inner) = &graph[id] { turn_instructions(graph, inner, lookup) } else { 0.0 };
-    1.0 + instructions(graph, &repeat.body, lookup) + repeat.body.iter().map(inner).sum::<f64>()
+/// The most turns of a counted loop. Any other is taken to have one.
+fn known_turns(repeat: &Loop) -> f64 {
+    if let Turns::AtMost(turns) = repeat.turns { turns.into() } else { 1.0 }
 }
 
-/// The instructions of some nodes, with each look-up counted as `lookup`.
+/// The instructions of some nodes, with each look-up counted as `lookup`, if each loop takes so many `turns`.
+fn instructions_with(graph: &Graph, nodes: &[NodeId], lookup: f64, turns: fn(&Loop) -> f64) -> f64 {
+    let each = |&id: &NodeId| match &graph[id] {
+        Node::Lookup(..) | Node::Item(_) | Node::Store(_) => lookup,
+        &Node::Apply(op, [a, b, _]) => op_instructions(op, graph.ty(a), graph.ty(id), graph.value(b).is_some()),
+        Node::Array(items) => items.len() as f64,
+        Node::Loop(repeat) => turns(repeat) * (1.0 + instructions_with(graph, &repeat.body, lookup, turns)),
+        Node::Const(_) | Node::Input(_) | Node::Load(..) | Node::Provided(_) | Node::Exit(..) => 0.0,
+    };
+    nodes.iter().map(each).sum()
+}
+
+/// The instructions of some nodes, with all the turns of counted loops and one of each open loop.
 pub(crate) fn instructions(graph: &Graph, nodes: &[NodeId], lookup: f64) -> f64 {
-    let each = |&id: &NodeId| match graph[id] {
-        Node::Lookup(..) => lookup,
-        Node::Apply(op, [a, b, _]) => op_instructions(op, graph.ty(a), graph.ty(id), graph.value(b).is_some()),
-        Node::Const(_) | Node::Input(_) | Node::Load(..) | Node::Provided(_) | Node::Loop(_) | Node::Exit(..) => 0.0,
+    instructions_with(graph, nodes, lookup, known_turns)
+}
+
+/// The length of their code, in which each loop stands once.
+pub(crate) fn code_length(graph: &Graph, nodes: &[NodeId], lookup: f64) -> f64 {
+    instructions_with(graph, nodes, lookup, |_| 1.0)
+}
+
+/// The same for turns. Filling an array is a loop too, and any store may have to copy its array first.
+pub(crate) fn turns(graph: &Graph, nodes: &[NodeId]) -> f64 {
+    let items = |id: &NodeId| f64::from(graph.length(*id).unwrap_or(0));
+    let each = |id: &NodeId| match &graph[*id] {
+        Node::Loop(repeat) => {
+            let copies: f64 = repeat.variables.iter().map(items).sum();
+            copies + known_turns(repeat) * (1.0 + copies + turns(graph, &repeat.body))
+        }
+        _ => items(id),
     };
     nodes.iter().map(each).sum()
 }
 
 fn op_instructions(op: Op, ty: Type, to: Type, is_by_constant: bool) -> f64 {
-    let words = ty.words().max(to.words()) as f64;
+    // A decimal is computed in 64 bits at most.
+    let words = ty.words().max(to.words()).min(2) as f64;
     match op {
+        Op::Div | Op::Sqrt if ty == Type::F64 => DOUBLE_DIVISION,
+        Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow if ty == Type::F64 => DOUBLE_FUNCTION,
         Op::Cast if ty.is_float() || to.is_float() => SLOW,
         Op::Cast | Op::Not | Op::Bitcast | Op::Neg => FOLDED,
         Op::And | Op::Or if ty == Type::Bool => FOLDED,

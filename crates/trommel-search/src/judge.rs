@@ -1,11 +1,15 @@
-//! The verdict on a candidate, by the reference interpreter. Every back end leaves the last word to this.
+//! The verdict on a candidate. Every back end leaves the last word to this.
+//!
+//! The interpreter defines it, and the reference back end uses nothing else. Any other compiles the whole rule to scalar
+//! code that gives the same bits, as soon as that pays.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use trommel_ir::{Interpreter, NodeId, Value};
+use rustc_hash::FxHashSet;
+use trommel_ir::{Compiler, Evaluator, Graph, Node, NodeId, Value};
 use trommel_space::{Bar, LOOP_BUDGET, Problem, load_inputs};
 
 use crate::{Error, Interrupt};
@@ -15,6 +19,12 @@ const BUDGETS: [u32; 4] = [LOOP_BUDGET >> 15, LOOP_BUDGET >> 10, LOOP_BUDGET >> 
 /// The operations that a thread takes on at a time: about a millisecond's worth, which hides the cost of sharing.
 const SHARE_OPERATIONS: usize = 1 << 17;
 const LARGEST_SHARE: usize = 2048;
+/// With loops it starts with one candidate, and takes twice as many after each share that took less than this. It never
+/// takes so many that a run of slow ones would last long.
+const SHORT_SHARE: Duration = Duration::from_micros(250);
+const LARGEST_LOOPING_SHARE: usize = 512;
+/// The most requirements that end a candidate's test early. Each branch lies inside the last.
+const MOST_STAGES: usize = 8;
 /// No more candidates are begun after this long, so that progress is shown and saved however dear they are.
 const LONGEST_SITTING: Duration = Duration::from_millis(150);
 
@@ -74,7 +84,7 @@ impl Verdicts {
 
 /// Whether the candidate at these positions is a result.
 pub fn is_result(problem: &Problem, positions: &[u64]) -> Result<bool, Error> {
-    match Judge::new(problem, false, &Interrupt::default()).judge(positions, &BUDGETS) {
+    match Judge::new(problem, false, &Interrupt::default(), None).judge(positions, &BUDGETS) {
         Verdict::Rejected => Ok(false),
         Verdict::Kept(..) => Ok(true),
         Verdict::Stuck(place) => Err(Error::overrun(problem, place)),
@@ -82,86 +92,90 @@ pub fn is_result(problem: &Problem, positions: &[u64]) -> Result<bool, Error> {
     }
 }
 
-/// Requirements that are tested together, and further values to read after them.
-#[derive(Clone)]
-struct Test {
-    interpreter: Interpreter,
-    requirements: usize,
-}
-
-impl Test {
-    fn new(problem: &Problem, requirements: &[NodeId], values: &[NodeId]) -> Test {
-        let interpreter = Interpreter::new(&problem.graph, &[requirements, values].concat());
-        Test { interpreter, requirements: requirements.len() }
+/// The guards and the last of some conditions, for [`Graph::in_stages`]. A stage starts with each that runs a new loop.
+fn stages(graph: &mut Graph, conditions: &[NodeId]) -> (Vec<NodeId>, NodeId) {
+    let mut known = FxHashSet::default();
+    let mut guards = Vec::new();
+    let mut stage = Vec::new();
+    for &condition in conditions {
+        let nodes = graph.needed_past(&[condition], |id| known.contains(&id));
+        let runs_loop = nodes.iter().any(|&id| matches!(graph[id], Node::Loop(_)));
+        if runs_loop && !stage.is_empty() && guards.len() < MOST_STAGES {
+            guards.push(graph.all(&std::mem::take(&mut stage)));
+        }
+        known.extend(nodes);
+        stage.push(condition);
     }
-
-    fn has_passed(&self) -> bool {
-        (0..self.requirements).all(|place| self.interpreter.output(place).as_bool())
-    }
-
-    fn value(&self, place: usize) -> Value {
-        self.interpreter.output(self.requirements + place)
-    }
+    (guards, graph.all(&stage))
 }
 
 #[derive(Clone)]
 pub(crate) struct Judge<'a> {
     problem: &'a Problem,
-    /// The requirements without loops.
-    quick: Test,
-    /// The others, followed by [`Problem::stuck`], the score and the key.
-    rest: Test,
-    /// The candidates that a thread takes at a time.
-    share: usize,
+    /// Its outputs are whether all requirements hold, and where they do, [`Problem::stuck`], the score and the key.
+    evaluator: Evaluator,
+    /// The candidates that a thread takes at a time, at first and at most.
+    shares: (usize, usize),
     interrupt: Interrupt,
     inputs: Vec<Value>,
+    /// When the thread should stop taking candidates, and whether a long loop has seen that time pass.
+    deadline: Option<Instant>,
+    is_late: bool,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(problem: &'a Problem, scores: bool, interrupt: &Interrupt) -> Self {
-        let graph = &problem.graph;
-        let runs_loop = |roots: &[NodeId]| !problem.overruns.is_empty() && graph.runs_loop(roots);
-        let requirements: Vec<_> = problem.requirements.iter().map(|requirement| requirement.holds).collect();
-        let (looping, quick): (Vec<_>, Vec<_>) = requirements.iter().partition(|&&holds| runs_loop(&[holds]));
+    pub fn new(problem: &'a Problem, scores: bool, interrupt: &Interrupt, compiler: Option<Compiler>) -> Self {
+        let mut graph = problem.graph.clone();
+        // The requirements without loops come first.
+        let mut conditions = problem.conditions();
+        conditions.sort_by_cached_key(|&condition| graph.runs_loop(&[condition]));
+        let (mut guards, last) = stages(&mut graph, &conditions);
         // What is not wanted is replaced by a node that is there anyway.
         let score = problem.objective.filter(|_| scores).map_or(problem.stuck, |objective| objective.score);
-        let values = [problem.stuck, score, problem.distinct.unwrap_or(problem.stuck)];
-        let roots = [&requirements[..], &values].concat();
-        // Nothing is known of how long a loop runs.
-        let share = if runs_loop(&roots) { 1 } else { SHARE_OPERATIONS / graph.operation_count(&roots).max(1) };
+        let mut outputs = [last, problem.stuck, score, problem.distinct.unwrap_or(problem.stuck)];
+        let roots = [&guards[..], &outputs].concat();
+        let share = (SHARE_OPERATIONS / graph.operation_count(&roots).max(1)).clamp(1, LARGEST_SHARE);
+        let runs_loop = graph.runs_loop(&roots);
+        if runs_loop {
+            guards.push(last);
+            outputs[0] = graph.bool(true);
+        }
+        let outputs = graph.in_stages(&guards, &outputs, &[]);
         Judge {
             problem,
-            quick: Test::new(problem, &quick, &[]),
-            rest: Test::new(problem, &looping, &values),
-            share: share.clamp(1, LARGEST_SHARE),
+            evaluator: Evaluator::new(&graph, &outputs, compiler),
+            shares: if runs_loop { (1, LARGEST_LOOPING_SHARE) } else { (share, share) },
             interrupt: interrupt.clone(),
             inputs: Vec::new(),
+            deadline: None,
+            is_late: false,
         }
     }
 
-    /// The verdict if no loop takes long.
+    /// The verdict if no open loop takes long.
     pub fn glance(&mut self, positions: &[u64]) -> Verdict {
         self.judge(positions, &BUDGETS[..1])
     }
 
     fn judge(&mut self, positions: &[u64], budgets: &[u32]) -> Verdict {
-        load_inputs(&mut self.inputs, 0, positions);
-        self.quick.interpreter.run(&self.inputs);
-        if !self.quick.has_passed() {
-            return Verdict::Rejected;
-        }
+        let Judge { evaluator, interrupt, inputs, deadline, is_late, .. } = self;
+        let is_late = std::cell::Cell::from_mut(is_late);
+        let stops = || {
+            is_late.set(deadline.is_some_and(|deadline| Instant::now() > deadline));
+            interrupt.is_due()
+        };
         let mut stuck = 0;
         for &budget in budgets {
-            load_inputs(&mut self.inputs, budget, positions);
-            if !self.rest.interpreter.run_unless(&self.inputs, &|| self.interrupt.is_due()) {
+            load_inputs(inputs, budget, positions);
+            if !evaluator.run_unless(inputs, &stops) {
                 return Verdict::Interrupted;
             }
-            if !self.rest.has_passed() {
+            if !evaluator.output(0).as_bool() {
                 return Verdict::Rejected;
             }
-            stuck = self.rest.value(0).as_int() as usize;
+            stuck = evaluator.output(1).as_int() as usize;
             if stuck == 0 {
-                return Verdict::Kept(self.rest.value(1), self.rest.value(2).as_int() as u64);
+                return Verdict::Kept(evaluator.output(2), evaluator.output(3).as_int() as u64);
             }
         }
         Verdict::Stuck(stuck - 1)
@@ -175,30 +189,35 @@ impl<'a> Judge<'a> {
         places: Range<usize>,
         fetch: impl Fn(usize, bool, &mut Vec<u64>) + Sync,
     ) -> (usize, Verdicts) {
-        let began = Instant::now();
+        let deadline = Instant::now() + LONGEST_SITTING;
+        let (first_share, largest_share) = self.shares;
         let next = AtomicUsize::new(places.start);
         let take_shares = |_| {
-            let mut judge = self.clone();
+            let mut judge = Judge { deadline: Some(deadline), ..self.clone() };
             let mut shares = Vec::new();
+            let mut share = first_share;
             loop {
-                let first = next.fetch_add(self.share, Ordering::Relaxed);
+                let began = Instant::now();
+                let first = next.fetch_add(share, Ordering::Relaxed);
                 if first >= places.end {
                     return shares;
                 }
-                let (end, verdicts) = judge.judge_share(first..places.end.min(first + self.share), &fetch);
-                if verdicts.stuck.is_some() || self.interrupt.is_due() || began.elapsed() > LONGEST_SITTING {
+                let (end, verdicts) = judge.judge_share(first..places.end.min(first + share), &fetch);
+                if verdicts.stuck.is_some() || self.interrupt.is_due() || Instant::now() > deadline {
                     next.store(places.end, Ordering::Relaxed);
                 }
+                share =
+                    if began.elapsed() < SHORT_SHARE { 2 * share } else { share / 2 }.clamp(first_share, largest_share);
                 shares.push((first..end, verdicts));
             }
         };
-        let threads = rayon::current_num_threads().min(places.len().div_ceil(self.share));
+        let threads = rayon::current_num_threads().min(places.len().div_ceil(first_share));
         let mut shares: Vec<_> = (0..threads).into_par_iter().flat_map_iter(take_shares).collect();
         shares.sort_unstable_by_key(|(own, _)| own.start);
         let mut reached = places.start;
         let mut all = Verdicts::default();
         for (own, verdicts) in shares {
-            // An interruption leaves a gap, and what lies past it is judged again.
+            // A share that was cut short leaves a gap, and what lies past it is judged again.
             if own.start != reached {
                 break;
             }
@@ -225,6 +244,9 @@ impl<'a> Judge<'a> {
                 }
                 Verdict::Stuck(place_of_loop) => return (place, Verdicts { stuck: Some(place_of_loop), ..verdicts }),
                 Verdict::Interrupted => return (place, verdicts),
+            }
+            if self.is_late {
+                return (place + 1, verdicts);
             }
         }
         (places.end, verdicts)

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use trommel_cpu::Width;
 use trommel_gpu::{Capabilities, Gpu, Mishap};
+use trommel_ir::Compiler;
 use trommel_space::{Problem, Space};
 
 use crate::{Error, Interrupt};
@@ -75,6 +76,8 @@ pub struct Tuning {
     pub plan: usize,
     /// Whether branch and bound runs to the end wherever it can run, even if a sweep would be faster.
     pub always_branches: bool,
+    /// Whether filters compute every real in doubles from the start.
+    pub is_exact: bool,
     /// The most steps in a batch of an iteration.
     pub most_steps: u32,
     /// The size of an iteration's staging buffers, if not a hundredth of what its results can take.
@@ -93,6 +96,7 @@ impl Default for Tuning {
             most_records: usize::MAX,
             plan: 0,
             always_branches: false,
+            is_exact: false,
             most_steps: u32::MAX,
             staging_bytes: None,
             mishap: None,
@@ -130,6 +134,11 @@ impl Options {
     /// Looks inside some settings.
     pub fn of(settings: &Settings) -> &Options {
         &settings.0
+    }
+
+    /// What makes native code for single candidates. The reference back end only interprets.
+    pub fn compiler(&self) -> Option<Compiler> {
+        trommel_cpu::SCALAR_COMPILER.filter(|_| !matches!(self.backend, Backend::Reference))
     }
 
     /// The goal, or else the usual one for a problem.

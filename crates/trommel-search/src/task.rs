@@ -1,7 +1,11 @@
 //! What strategies and engines are told of a search.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
+use trommel_bound::Tape;
+use trommel_ir::Compiler;
+use trommel_plan::{Machine, Rule, Subject};
 use trommel_space::Problem;
 
 use crate::judge::Judge;
@@ -28,6 +32,12 @@ pub(crate) struct Task {
     pub numbers: Range<u128>,
     pub tuning: Tuning,
     pub interrupt: Interrupt,
+    /// What makes native code for the judge.
+    pub compiler: Option<Compiler>,
+    /// Whether filters compute every real in doubles, because singles have passed too much.
+    pub is_exact: bool,
+    /// The rule for filters and that for bounds, each made when it is first needed.
+    pub rules: Arc<[OnceLock<Rule>; 2]>,
 }
 
 impl Task {
@@ -38,6 +48,9 @@ impl Task {
             numbers: options.numbers(&problem.space)?,
             tuning: options.tuning,
             interrupt: options.interrupt.clone(),
+            compiler: options.compiler(),
+            is_exact: options.tuning.is_exact,
+            rules: Arc::default(),
         })
     }
 
@@ -46,6 +59,30 @@ impl Task {
     }
 
     pub fn judge<'a>(&self, problem: &'a Problem) -> Judge<'a> {
-        Judge::new(problem, self.demand.is_ranked, &self.interrupt)
+        Judge::new(problem, self.demand.is_ranked, &self.interrupt, self.compiler)
+    }
+
+    /// One of the rules. Making one may run other jobs of this thread's pool, so no lock is held meanwhile.
+    fn rule(&self, place: usize, make: impl FnOnce() -> Rule) -> &Rule {
+        self.rules[place].get().unwrap_or_else(|| {
+            let rule = make();
+            self.rules[place].get_or_init(|| rule)
+        })
+    }
+
+    pub fn rule_for_filters(&self, problem: &Problem) -> &Rule {
+        self.rule(0, || Rule::for_filters(problem, self.candidates(), self.compiler))
+    }
+
+    pub fn rule_for_bounds(&self, problem: &Problem) -> &Rule {
+        self.rule(1, || Rule::for_bounds(problem, self.candidates(), self.compiler))
+    }
+
+    pub fn subject(&self, problem: &Problem, machine: Machine) -> Subject<'_> {
+        Subject::new(self.rule_for_filters(problem), self.demand.is_ranked, self.is_exact, machine)
+    }
+
+    pub fn tape<'a>(&self, problem: &'a Problem) -> Tape<'a> {
+        Tape::over(&problem.space, &self.rule_for_bounds(problem).problem, self.demand.is_ranked)
     }
 }

@@ -8,7 +8,7 @@ use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type, Value};
 
 use crate::{Clause, Dynamics, Indexing, Space};
 
-/// The turns that the loops of one statement may take for one candidate.
+/// The turns that the loops of one statement may take for one candidate, if any of them is open.
 pub const LOOP_BUDGET: u32 = 1 << 27;
 
 /// The input that holds the loop budget. A back end may try a smaller one first.
@@ -85,6 +85,12 @@ impl Problem {
     /// Whether plainly none does.
     pub fn admits_none(&self) -> bool {
         self.requirements.iter().any(|it| self.graph.is(it.holds, false))
+    }
+
+    /// All that decides whether a candidate is a result, and where it ranks.
+    pub fn roots(&self) -> Vec<NodeId> {
+        let holds = self.requirements.iter().map(|requirement| requirement.holds);
+        holds.chain(self.objective.map(|objective| objective.score)).chain(self.distinct).chain([self.stuck]).collect()
     }
 
     /// The requirements, split at every `and`, each once and in order.

@@ -9,7 +9,7 @@ use crate::{Error, Model};
 
 /// The results that one thread takes at a time: enough to repay its copy of the reporter.
 const CHUNK: usize = 2048;
-/// The same if the model has a loop. Nothing is known of how long that runs, and a call should still end soon.
+/// The most if the fields run a loop. Nothing is known of how long that runs, and a call should still end soon.
 const CHUNK_WITH_LOOPS: usize = 32;
 /// The most chunks in a call. More would keep more cores busy, but make the caller wait longer to hear an interrupt.
 const MOST_CHUNKS: usize = 32;
@@ -72,7 +72,8 @@ impl Columns {
         places: Range<usize>,
         compute: impl Fn(&mut Reporter<'a>, usize) -> Result<(u128, Option<u64>), Error> + Sync,
     ) -> Result<Columns, Error> {
-        let length = if model.problem().overruns.is_empty() { CHUNK } else { CHUNK_WITH_LOOPS };
+        let even_share = places.len().div_ceil(rayon::current_num_threads()).max(1);
+        let length = if reporter.runs_loops() { CHUNK_WITH_LOOPS.min(even_share) } else { CHUNK };
         let report_chunk = |first: usize| {
             let own = first..places.end.min(first + length);
             let mut reporter = reporter.clone();

@@ -43,7 +43,7 @@ impl<'a> Iteration<'a> {
         Ok(Iteration {
             model,
             engine,
-            reporter: model.reporter(),
+            reporter: model.reporter_with(Options::of(settings).compiler()),
             wave: Wave::default(),
             taken: 0,
             settings: settings.clone(),

@@ -14,7 +14,7 @@ pub(crate) fn compute(
     state: &[Value],
     interrupt: &Interrupt,
 ) -> Result<(), Error> {
-    if !model.problem().overruns.is_empty() && interrupt.is_due() {
+    if reporter.runs_loops() && interrupt.is_due() {
         return Err(Error::Interrupted);
     }
     match reporter.compute_unless(positions, state, &|| interrupt.is_due()) {

@@ -5,7 +5,7 @@ use trommel_ir::{NodeId, Op};
 use super::{Lanes, Lowering};
 use crate::Width;
 use crate::builder::Truth;
-use crate::program::{Binary, Unary};
+use crate::program::{Binary, Unary, Val};
 
 const SIGN: u64 = 1 << 63;
 
@@ -35,28 +35,28 @@ impl Lowering {
         if !matches!(op, Op::Eq | Op::Lt | Op::Le) {
             return Lanes::Whole([even, odd]);
         }
-        // A comparison fills both words of a double, so one word of each makes the mask of the lanes.
-        let mask = self.out.binary(Binary::Interleave, even, odd);
-        let zero = self.out.word(0);
-        Lanes::Truth(if self.out.width == Width::Bits512 {
-            self.out.compare(Binary::GreaterSigned, zero, mask)
-        } else {
-            Truth { mask, is_negated: false }
-        })
+        Lanes::Truth(self.narrowed([even, odd]))
+    }
+
+    /// The mask of the lanes from comparisons of the halves. Those fill both words of a value, so one of each will do.
+    pub(super) fn narrowed(&mut self, [even, odd]: [Val; 2]) -> Truth {
+        let mut mask = self.out.binary(Binary::Interleave, even, odd);
+        if self.out.width == Width::Bits512 {
+            let zero = self.out.word(0);
+            mask = self.out.binary(Binary::GreaterSigned, zero, mask);
+        }
+        self.wide_masks.insert(mask, [even, odd]);
+        Truth { mask, is_negated: false }
     }
 
     /// Widens the condition, which all that it selects can share, and leaves the values whole.
-    pub(super) fn select_doubles(&mut self, condition: Truth, yes: NodeId, no: NodeId) -> Lanes {
-        let ones = self.out.word(u32::MAX);
-        let zeros = self.out.word(0);
-        let mask = self.out.select(condition, ones, zeros);
-        let masks = self.out.transposed([mask; 2]);
-        let yes = self.whole(yes);
-        let no = self.whole(no);
-        Lanes::Whole([0, 1].map(|half| {
-            let taken = self.out.binary(Binary::And, masks[half], yes[half]);
-            let kept = self.out.binary(Binary::AndNot, masks[half], no[half]);
-            self.out.binary(Binary::Or, taken, kept)
-        }))
+    pub(super) fn select_whole(&mut self, condition: Truth, yes: NodeId, no: NodeId) -> Lanes {
+        let masks = self.wide_masks.get(&condition.mask).copied().unwrap_or_else(|| {
+            let [ones, zeros] = [u32::MAX, 0].map(|bits| self.out.word(bits));
+            let mask = self.out.select(Truth { is_negated: false, ..condition }, ones, zeros);
+            self.out.transposed([mask; 2])
+        });
+        let [set, clear] = if condition.is_negated { [no, yes] } else { [yes, no] }.map(|id| self.whole(id));
+        Lanes::Whole([0, 1].map(|half| self.out.blend(masks[half], set[half], clear[half])))
     }
 }

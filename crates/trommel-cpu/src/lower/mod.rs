@@ -3,14 +3,16 @@
 //! A 64-bit value takes two vectors. It is either *split* into low and high words, which suits comparing, selecting and
 //! converting, or *whole*, as the values of the even and of the odd lanes, which suits arithmetic.
 
+mod arrays;
 mod doubles;
+mod loops;
 mod ops;
 mod statements;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use trommel_ir::{Graph, Loop, Node, NodeId, Op, Table, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
+use trommel_ir::{Graph, Node, NodeId, Op, Storage, Table, Type};
 
 use crate::builder::{Builder, Truth};
 use crate::elementary::{Detour, elementary};
@@ -45,6 +47,8 @@ enum Lanes {
     Word(Val),
     Split([Val; 2]),
     Whole([Val; 2]),
+    /// An array or a loop, which lies in cells.
+    InCells,
 }
 
 struct Lowering {
@@ -59,8 +63,19 @@ struct Lowering {
     is_shared: bool,
     unmasked: Vec<NodeId>,
     values: FxHashMap<NodeId, Lanes>,
-    /// The cells of each loop's variables.
-    loops: FxHashMap<NodeId, Vec<Vec<usize>>>,
+    /// The nodes that are the same in every lane.
+    uniform: FxHashSet<NodeId>,
+    /// The variables whose last value is used.
+    used_after: FxHashSet<NodeId>,
+    /// The cells of the variables of loops.
+    cells: FxHashMap<NodeId, Vec<usize>>,
+    /// The lanes that are in the loop being lowered, unless all are.
+    active: Option<Truth>,
+    storage: Storage,
+    /// The first cell of each of its buffers.
+    buffers: Vec<usize>,
+    /// For a mask that compares 64-bit values, the same as a mask of each half.
+    wide_masks: FxHashMap<Val, [Val; 2]>,
     table_starts: FxHashMap<Arc<Table>, usize>,
 }
 
@@ -76,6 +91,7 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
     };
     let mut lowering =
         Lowering { fixed, stepped, is_shared, unmasked, ..Lowering::new(graph, program, width, Dialect::Routine) };
+    lowering.survey(&[&stored[..], &counted, &marked].concat());
     let mut outputs = Vec::new();
     for (kind, nodes) in [(Output::Stored, stored), (Output::Counted, counted), (Output::Marked, marked)] {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
@@ -117,8 +133,30 @@ impl Lowering {
             is_shared: false,
             unmasked: Vec::new(),
             values: FxHashMap::default(),
-            loops: FxHashMap::default(),
+            uniform: FxHashSet::default(),
+            used_after: FxHashSet::default(),
+            cells: FxHashMap::default(),
+            active: None,
+            storage: Storage::default(),
+            buffers: Vec::new(),
+            wide_masks: FxHashMap::default(),
             table_starts: FxHashMap::default(),
+        }
+    }
+
+    /// Finds what the loops and the arrays behind all the outputs need.
+    fn survey(&mut self, outputs: &[NodeId]) {
+        for id in self.graph.needed_with_bodies(outputs) {
+            if let Node::Exit(repeat, place) = self.graph[id]
+                && let Node::Loop(repeat) = &self.graph[repeat]
+            {
+                self.used_after.insert(repeat.variables[place as usize]);
+            }
+        }
+        self.storage = Storage::new(&self.graph, outputs);
+        for buffer in &self.storage.buffers {
+            self.buffers.push(self.out.program.frame_vectors);
+            self.out.program.frame_vectors += buffer.length as usize * buffer.ty.words();
         }
     }
 
@@ -182,7 +220,8 @@ impl Lowering {
     }
 
     fn compute(&mut self, roots: &[NodeId]) -> Result<(), Error> {
-        for id in self.graph.needed_past(roots, |id| self.values.contains_key(&id) || self.loops.contains_key(&id)) {
+        for id in self.graph.needed_past(roots, |id| self.values.contains_key(&id)) {
+            self.compute(&self.storage.earlier_users(id).to_vec())?;
             let ty = self.graph.ty(id);
             let value = match self.graph[id].clone() {
                 _ if ty == Type::I128 => return Err(Error::Blueprint("a lane cannot hold an i128")),
@@ -202,20 +241,34 @@ impl Lowering {
                     }
                     None => self.apply(op, operands, ty),
                 },
-                Node::Loop(repeat) => {
-                    self.repeat(id, &repeat)?;
-                    continue;
-                }
-                Node::Exit(repeat, place) => self.read_variable(ty, &self.loops[&repeat][place as usize].clone()),
+                Node::Loop(repeat) => self.repeat(&repeat)?,
+                Node::Exit(repeat, place) => self.exit(repeat, place as usize),
+                Node::Array(items) => self.array(id, &items),
+                Node::Item([array, index]) => self.item(array, index),
+                Node::Store(operands) => self.store(id, operands),
                 Node::Load(memory, index) if self.dialect != Dialect::Routine => Lanes::Word(self.load(memory, index)),
                 Node::Load(..) | Node::Provided(_) => {
                     return Err(Error::Blueprint("a routine has no memories or statements"));
                 }
             };
-            self.values.insert(id, value);
-            self.defined.push(id);
+            self.define(id, value);
         }
         Ok(())
+    }
+
+    fn define(&mut self, id: NodeId, value: Lanes) {
+        let is_uniform = match self.graph[id] {
+            Node::Const(_) => true,
+            Node::Input(number) => self.is_shared && number as usize >= self.fixed,
+            Node::Apply(..) | Node::Lookup(..) => self.graph.operands(id).all(|it| self.uniform.contains(&it)),
+            Node::Load(..) | Node::Provided(_) | Node::Loop(_) | Node::Exit(..) => false,
+            Node::Array(_) | Node::Item(_) | Node::Store(_) => false,
+        };
+        if is_uniform {
+            self.uniform.insert(id);
+        }
+        self.values.insert(id, value);
+        self.defined.push(id);
     }
 
     fn input(&mut self, number: usize, ty: Type) -> Result<Lanes, Error> {
@@ -251,6 +304,7 @@ impl Lowering {
             Lanes::Word(word) => vec![word],
             Lanes::Split(words) => words.to_vec(),
             Lanes::Whole(halves) => self.out.transposed(halves).to_vec(),
+            Lanes::InCells => unreachable!("only a scalar has words"),
         }
     }
 
@@ -260,10 +314,14 @@ impl Lowering {
 
     /// A node as 64-bit lanes. A word is extended with zeros.
     fn whole(&mut self, id: NodeId) -> [Val; 2] {
-        if let Lanes::Whole(halves) = self.values[&id] {
+        self.halves(self.values[&id])
+    }
+
+    fn halves(&mut self, value: Lanes) -> [Val; 2] {
+        if let Lanes::Whole(halves) = value {
             return halves;
         }
-        let words = self.words(self.values[&id]);
+        let words = self.words(value);
         let zero = self.out.word(0);
         self.out.transposed([words[0], words.get(1).copied().unwrap_or(zero)])
     }
@@ -278,12 +336,16 @@ impl Lowering {
             tables.len() - ty.words() * length
         });
         // The graph trusts the declared bounds of its inputs, but memory safety cannot.
+        let is_uniform = self.uniform.contains(&index);
         let index = self.word(index);
         let last = self.out.word(length as u32 - 1);
         let index = self.out.binary(Binary::MinUnsigned, index, last);
-        let words: Vec<_> =
-            (0..ty.words()).map(|word| self.out.vector(Instruction::Gather(start + word * length, [index]))).collect();
-        self.joined(ty, &words)
+        let read = if is_uniform { Instruction::Entry } else { Instruction::Gather };
+        let words: Vec<_> = (0..ty.words()).map(|word| self.out.vector(read(start + word * length, [index]))).collect();
+        match words[..] {
+            [low, high] if is_uniform => Lanes::Whole([self.out.binary(Binary::Interleave, low, high); 2]),
+            _ => self.joined(ty, &words),
+        }
     }
 
     fn read(&mut self, ty: Type, cells: &[usize]) -> Lanes {
@@ -296,46 +358,5 @@ impl Lowering {
         for (&cell, word) in cells.iter().zip(words) {
             self.out.push(Statement::Write(cell, word));
         }
-    }
-
-    /// Like [`Lowering::read`], but the cells of a double hold it whole.
-    fn read_variable(&mut self, ty: Type, cells: &[usize]) -> Lanes {
-        match self.read(ty, cells) {
-            Lanes::Split(halves) if ty == Type::F64 => Lanes::Whole(halves),
-            value => value,
-        }
-    }
-
-    fn write_variable(&mut self, cells: &[usize], id: NodeId) {
-        let value = if self.graph.ty(id) == Type::F64 { Lanes::Split(self.whole(id)) } else { self.values[&id] };
-        self.write(cells, value);
-    }
-
-    /// Turns while any lane runs. A lane that has stopped keeps the values of the variables that are masked.
-    fn repeat(&mut self, id: NodeId, repeat: &Loop) -> Result<(), Error> {
-        let mut cells: Vec<Vec<_>> = Vec::new();
-        for init in &repeat.init {
-            cells.push((0..self.graph.ty(*init).words()).map(|_| self.out.new_cell()).collect());
-            self.write_variable(&cells[cells.len() - 1], *init);
-        }
-        self.out.open_loop();
-        for (place, &variable) in repeat.variables.iter().enumerate() {
-            let value = self.read_variable(self.graph.ty(variable), &cells[place]);
-            self.values.insert(variable, value);
-            if let (0, Lanes::Truth(running)) = (place, value) {
-                self.out.push(Statement::ExitUnless(running.mask));
-            }
-        }
-        let kept = repeat.next.iter().zip(&repeat.variables).map(|(&next, &last)| {
-            if self.unmasked.contains(&last) { next } else { self.graph.select(repeat.variables[0], next, last) }
-        });
-        let next: Vec<_> = kept.collect();
-        self.compute(&next)?;
-        for (cells, next) in cells.iter().zip(next) {
-            self.write_variable(cells, next);
-        }
-        self.out.close_loop();
-        self.loops.insert(id, cells);
-        Ok(())
     }
 }

@@ -37,7 +37,7 @@ impl Lowering {
         if self.graph.ty(a) == Type::F64 { self.double(op, a, b) } else { self.float(op, a, b) }
     }
 
-    fn select(&mut self, condition: NodeId, yes: NodeId, no: NodeId) -> Lanes {
+    pub(super) fn select(&mut self, condition: NodeId, yes: NodeId, no: NodeId) -> Lanes {
         let condition = self.truth(condition);
         let ty = self.graph.ty(yes);
         if ty == Type::Bool {
@@ -45,12 +45,16 @@ impl Lowering {
             let no = self.out.and(!condition, self.truth(no));
             return Lanes::Truth(self.out.or(yes, no));
         }
-        if ty == Type::F64 {
-            return self.select_doubles(condition, yes, no);
+        if ty == Type::F64 || self.is_whole(yes) || self.is_whole(no) {
+            return self.select_whole(condition, yes, no);
         }
         let [yes, no] = [yes, no].map(|id| self.words(self.values[&id]));
         let words: Vec<_> = yes.into_iter().zip(no).map(|(yes, no)| self.out.select(condition, yes, no)).collect();
         self.joined(ty, &words)
+    }
+
+    fn is_whole(&self, id: NodeId) -> bool {
+        matches!(self.values[&id], Lanes::Whole(_))
     }
 
     fn logic(&mut self, op: Op, a: NodeId, b: NodeId) -> Truth {
@@ -125,6 +129,13 @@ impl Lowering {
         // only signed words, so the top bit of an unsigned one is flipped.
         let ty = self.graph.ty(a);
         let top_is_signed = ty.is_signed() || self.fits([a, b], u64::MAX >> (65 - ty.bits()));
+        if self.is_whole(a) || self.is_whole(b) {
+            let bias = self.out.long(if top_is_signed || op == Op::Eq { 0 } else { 1 << 63 });
+            let [a, b] = [a, b].map(|id| self.whole(id).map(|half| self.out.binary(Binary::Xor, half, bias)));
+            let test = if op == Op::Eq { Binary::Equal64 } else { Binary::GreaterSigned64 };
+            let halves = [0, 1].map(|half| self.out.binary(test, b[half], a[half]));
+            return self.narrowed(halves);
+        }
         let a = self.words(self.values[&a]);
         let b = self.words(self.values[&b]);
         let mut so_far = None;

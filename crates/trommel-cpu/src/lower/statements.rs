@@ -10,7 +10,7 @@ use trommel_ir::{
 use super::{Dialect, Lanes, Lowering};
 use crate::builder::Truth;
 use crate::host::HostOp;
-use crate::program::{Binary, Instruction, Program, Shift, Site, Statement, Val};
+use crate::program::{Binary, Instruction, Memory, Program, Shift, Site, Statement, Val};
 use crate::{Error, Width};
 
 /// The first vectors of a kernel's frame. The first of all holds the address of a `Context`.
@@ -182,7 +182,11 @@ impl Statements<'_> {
             (declared.width(), out.word(word as u32))
         };
         let first = out.shift(Shift::Left32, at, stride.ilog2());
-        let site = Site { memory: memory.0, varies: is_interleaved || self.divergence.varies(index), scratch: SCRATCH };
+        let site = Site {
+            memory: Memory::Kernel(memory.0),
+            varies: is_interleaved || self.divergence.varies(index),
+            scratch: SCRATCH,
+        };
         (site, out.binary(Binary::Add, first, offset))
     }
 
@@ -294,7 +298,7 @@ impl Lowering {
     pub(super) fn load(&mut self, memory: MemoryId, index: NodeId) -> Val {
         let Some(index) = self.graph.value(index) else {
             let index = self.word(index);
-            return self.fetch(Site { memory: memory.0, varies: true, scratch: SCRATCH }, index);
+            return self.fetch(Site { memory: Memory::Kernel(memory.0), varies: true, scratch: SCRATCH }, index);
         };
         let index = index.as_int() as usize;
         let earlier = self.preloads.iter().find(|it| (it.memory, it.index) == (memory, index)).map(|it| it.place);

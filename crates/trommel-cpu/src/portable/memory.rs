@@ -1,4 +1,4 @@
-//! Reading and writing the memories of a kernel, lane by lane.
+//! Reading and writing by an index, lane by lane.
 
 use std::mem::offset_of;
 
@@ -7,13 +7,19 @@ use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::{BYTES, MEMORY, Writer};
 use crate::host::Extent;
-use crate::program::{Site, Val};
+use crate::program::{Memory, Site, Val};
 
 impl Writer<'_, '_> {
-    /// The address of the word at an index, which is clamped to the memory's extent as it is then.
+    /// The address of the word at an index. One into a kernel's memory is clamped to its extent as it is then.
     fn address(&mut self, site: Site, index: Value) -> Value {
+        let extent = match site.memory {
+            Memory::Kernel(memory) => memory * size_of::<Extent>(),
+            Memory::Frame(cell) => {
+                let start = self.plus(self.frame, cell * BYTES);
+                return self.word_address(start, index);
+            }
+        };
         let extents = self.out.use_var(self.input);
-        let extent = site.memory * size_of::<Extent>();
         let start = self.out.ins().load(self.pointer, MEMORY, extents, (extent + offset_of!(Extent, start)) as i32);
         let last = self.out.ins().load(I32, MEMORY, extents, (extent + offset_of!(Extent, last)) as i32);
         let index = self.out.ins().umin(index, last);
@@ -25,6 +31,14 @@ impl Writer<'_, '_> {
         let two = self.out.ins().iconst(I32, 2);
         let offset = self.out.ins().ishl(index, two);
         self.out.ins().iadd(start, offset)
+    }
+
+    /// The place that lies as many words past a base and some bytes as the first lane of a value says.
+    pub(super) fn indexed(&mut self, base: Value, bytes: usize, words: Val) -> Value {
+        let words = self.get(words, I32X4);
+        let words = self.out.ins().extractlane(words, 0);
+        let start = self.plus(base, bytes);
+        self.word_address(start, words)
     }
 
     pub(super) fn fetch(&mut self, site: Site, indices: Val) -> Value {

@@ -3,18 +3,15 @@
 mod memory;
 
 use std::mem::offset_of;
-use std::sync::Mutex;
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8X16, I32, I32X4, I64X2};
-use cranelift_codegen::ir::{AbiParam, Block, Endianness, InstBuilder, MemFlagsData, SigRef, Type, Value};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{Module, default_libcall_names};
+use cranelift_codegen::ir::{AbiParam, Block, Endianness, InstBuilder, MemFlagsData, SigRef, Signature, Type, Value};
+use cranelift_frontend::{FunctionBuilder, Variable};
 
 use crate::program::{Binary, Instruction, Program, Shift, Statement, Unary, Val};
 use crate::routine::{Aligned, Arguments, Code};
-use crate::{Error, Mark, host};
+use crate::{Error, Mark, host, jit};
 
 /// The bytes of a vector.
 const BYTES: usize = 16;
@@ -22,42 +19,19 @@ const BYTES: usize = 16;
 const SHORT_STEP: usize = 128;
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 
-/// Frees generated code, which Cranelift would otherwise leak.
-struct Owner(Mutex<Option<JITModule>>);
-
-impl Drop for Owner {
-    #[expect(unsafe_code, reason = "only the caller can know that the code is no longer in use")]
-    fn drop(&mut self) {
-        if let Ok(Some(module)) = self.0.get_mut().map(Option::take) {
-            // SAFETY: the owner belongs to the routine, which every runner borrows, so none of the code is running.
-            unsafe { module.free_memory() };
-        }
-    }
-}
-
 pub(crate) fn generate(program: &Program) -> Result<Code, Error> {
-    let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
-    let builder =
-        JITBuilder::with_flags(&[("enable_verifier", verifies)], default_libcall_names()).map_err(Error::code)?;
-    let mut module = JITModule::new(builder);
-    let mut context = module.make_context();
-    let mut functions = FunctionBuilderContext::new();
-    let target = module.target_config();
-    let pointer = target.pointer_type();
-    let mut host_signature = module.make_signature();
-    context.func.signature.params.push(AbiParam::new(pointer));
-    host_signature.params.extend([AbiParam::new(pointer); 2]);
-    let mut out = FunctionBuilder::new(&mut context.func, &mut functions);
-    let host_signature = out.import_signature(host_signature);
-    Writer::start(&mut out, program, pointer, host_signature).write();
-    out.seal_all_blocks();
-    out.finalize(target);
-    let function = module.declare_anonymous_function(&context.func.signature).map_err(Error::code)?;
-    module.define_function(function, &mut context).map_err(Error::code)?;
-    module.finalize_definitions().map_err(Error::code)?;
-    let entry = module.get_finalized_function(function).expose_provenance();
-    let pool = Aligned::new(&program.tables);
-    Ok(Code { entry, _owner: Box::new(Owner(Mutex::new(Some(module)))), pool, frame_vectors: program.frame_vectors })
+    let (entry, owner) = jit::function(&[], 1, |out, pointer| {
+        let mut host_signature = Signature::new(out.func.signature.call_conv);
+        host_signature.params.extend([AbiParam::new(pointer); 2]);
+        let host_signature = out.import_signature(host_signature);
+        Writer::start(out, program, pointer, host_signature).write();
+    })?;
+    Ok(Code {
+        entry,
+        _owner: Box::new(owner),
+        pool: Aligned::new(&program.tables),
+        frame_vectors: program.frame_vectors,
+    })
 }
 
 struct Writer<'a, 'f> {
@@ -181,6 +155,11 @@ impl<'a, 'f> Writer<'a, 'f> {
             Statement::Write(cell, _) => {
                 self.out.ins().store(MEMORY, operand, self.frame, (cell * BYTES) as i32);
             }
+            Statement::WriteAt(cell, [offset, value]) => {
+                let address = self.indexed(self.frame, cell * BYTES, offset);
+                let value = self.get(value, I32X4);
+                self.out.ins().store(MEMORY, value, address, 0);
+            }
             Statement::Store(place, _) => {
                 let output = self.out.use_var(self.output);
                 self.out.ins().store(MEMORY, operand, output, (place * BYTES) as i32);
@@ -260,6 +239,7 @@ impl<'a, 'f> Writer<'a, 'f> {
             Shift::Left32 | Shift::Left64 => self.out.ins().ishl(value, amount),
             Shift::Right32 | Shift::Right64 => self.out.ins().ushr(value, amount),
             Shift::Signed32 => self.out.ins().sshr(value, amount),
+            Shift::Rotate32 | Shift::Rotate64 => unreachable!("{shift:?} is for wider vectors"),
         }
     }
 
@@ -280,6 +260,20 @@ impl<'a, 'f> Writer<'a, 'f> {
             }
             Instruction::Fixed(place) | Instruction::Read(place) => {
                 self.out.ins().load(I32X4, MEMORY, self.frame, (place * BYTES) as i32)
+            }
+            Instruction::LaneNumbers => {
+                let constant =
+                    self.out.func.dfg.constants.insert([0_u32, 1, 2, 3].map(u32::to_le_bytes).concat().into());
+                self.out.ins().vconst(I32X4, constant)
+            }
+            Instruction::ReadAt(cell, [offset]) => {
+                let address = self.indexed(self.frame, cell * BYTES, offset);
+                self.out.ins().load(I32X4, MEMORY, address, 0)
+            }
+            Instruction::Entry(start, [index]) => {
+                let address = self.indexed(self.pool, 4 * start, index);
+                let word = self.out.ins().load(I32, MEMORY, address, 0);
+                self.out.ins().splat(I32X4, word)
             }
             Instruction::Shared(place) => {
                 let input = self.out.use_var(self.input);
@@ -310,7 +304,9 @@ impl<'a, 'f> Writer<'a, 'f> {
                 })
             }
             Instruction::Fetch(site, [indices, _]) => self.fetch(site, indices),
-            Instruction::MulAdd(_) | Instruction::AddWhere(..) => unreachable!("{instruction:?} is for wider vectors"),
+            Instruction::MulAdd(_) | Instruction::AddWhere(..) | Instruction::Ternary(..) => {
+                unreachable!("{instruction:?} is for wider vectors")
+            }
         }
     }
 
@@ -360,8 +356,8 @@ impl<'a, 'f> Writer<'a, 'f> {
             Binary::MinUnsigned => self.out.ins().umin(a, b),
             Binary::MaxUnsigned => self.out.ins().umax(a, b),
             Binary::Shift(shift) => self.by_lane([a, b], |this, [value, amount]| this.shift(shift, value, amount)),
-            Binary::Equal => self.out.ins().icmp(IntCC::Equal, a, b),
-            Binary::GreaterSigned => self.out.ins().icmp(IntCC::SignedGreaterThan, a, b),
+            Binary::Equal | Binary::Equal64 => self.out.ins().icmp(IntCC::Equal, a, b),
+            Binary::GreaterSigned | Binary::GreaterSigned64 => self.out.ins().icmp(IntCC::SignedGreaterThan, a, b),
             Binary::FloatAdd | Binary::DoubleAdd => self.out.ins().fadd(a, b),
             Binary::FloatSub | Binary::DoubleSub => self.out.ins().fsub(a, b),
             Binary::FloatMul | Binary::DoubleMul => self.out.ins().fmul(a, b),
@@ -383,11 +379,12 @@ impl<'a, 'f> Writer<'a, 'f> {
 fn lane_type(op: Binary) -> Type {
     use Binary::*;
     match op {
+        Equal64 | GreaterSigned64 | Shift(self::Shift::Rotate64) => I64X2,
         Add64 | Sub64 | Mul64 | Shift(self::Shift::Left64 | self::Shift::Right64) => I64X2,
         FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMin | FloatMax | FloatEqual | FloatLess | FloatAtMost => F32X4,
         DoubleAdd | DoubleSub | DoubleMul | DoubleDiv | DoubleEqual | DoubleLess | DoubleAtMost => F64X2,
         Add | Sub | Mul | MulEven | And | Or | Xor | AndNot | Interleave | Equal | GreaterSigned => I32X4,
         MinSigned | MaxSigned | MinUnsigned | MaxUnsigned => I32X4,
-        Shift(self::Shift::Left32 | self::Shift::Right32 | self::Shift::Signed32) => I32X4,
+        Shift(self::Shift::Left32 | self::Shift::Right32 | self::Shift::Signed32 | self::Shift::Rotate32) => I32X4,
     }
 }

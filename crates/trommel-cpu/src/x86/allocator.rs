@@ -96,6 +96,10 @@ impl<'a> Allocator<'a> {
                 self.pool.extend([bits as u32, (bits >> 32) as u32].repeat(lanes / 2));
                 self.at(POOL, self.pool.len() / lanes - 1)
             }
+            Instruction::LaneNumbers => {
+                self.pool.extend(0..lanes as u32);
+                self.at(POOL, self.pool.len() / lanes - 1)
+            }
             Instruction::Fixed(place) => self.at(FRAME, place),
             Instruction::PerLane(place) => self.at(INPUT, place),
             Instruction::Shared(place) => Operand::Memory(INPUT, 4 * place),
@@ -284,7 +288,11 @@ impl<'a> Allocator<'a> {
                 Statement::Write(cell, _) => used.extend([Pinned::Cell(cell); WRITE_WEIGHT]),
                 Statement::Open => weight = weight.saturating_mul(LOOP_WEIGHT),
                 Statement::Close => weight = (weight / LOOP_WEIGHT).max(1),
-                Statement::Store(..) | Statement::Mark(..) | Statement::Put(..) | Statement::Call(_) => {}
+                Statement::WriteAt(..)
+                | Statement::Store(..)
+                | Statement::Mark(..)
+                | Statement::Put(..)
+                | Statement::Call(_) => {}
                 Statement::ExitUnless(_) | Statement::SkipUnless(_) | Statement::Rejoin => {}
             }
             for thing in used {

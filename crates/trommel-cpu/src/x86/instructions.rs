@@ -40,6 +40,9 @@ pub(super) fn binary(op: Binary) -> (Codes, Option<u8>) {
         Binary::Shift(Shift::Signed32) => (VEX_Vpsravd_ymm_ymm_ymmm256, EVEX_Vpsravd_zmm_k1z_zmm_zmmm512b32),
         Binary::Shift(Shift::Left64) => (VEX_Vpsllvq_ymm_ymm_ymmm256, EVEX_Vpsllvq_zmm_k1z_zmm_zmmm512b64),
         Binary::Shift(Shift::Right64) => (VEX_Vpsrlvq_ymm_ymm_ymmm256, EVEX_Vpsrlvq_zmm_k1z_zmm_zmmm512b64),
+        Binary::Shift(Shift::Rotate32 | Shift::Rotate64) => unreachable!("a rotation is by a constant"),
+        Binary::Equal64 => (VEX_Vpcmpeqq_ymm_ymm_ymmm256, EVEX_Vpcmpeqq_kr_k1_zmm_zmmm512b64),
+        Binary::GreaterSigned64 => (VEX_Vpcmpgtq_ymm_ymm_ymmm256, EVEX_Vpcmpgtq_kr_k1_zmm_zmmm512b64),
         Binary::Equal => EQUAL,
         Binary::GreaterSigned => (VEX_Vpcmpgtd_ymm_ymm_ymmm256, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32),
         Binary::FloatAdd => (VEX_Vaddps_ymm_ymm_ymmm256, EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er),
@@ -103,19 +106,26 @@ fn shift_by(shift: Shift) -> Codes {
         Shift::Signed32 => (VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8),
         Shift::Left64 => (VEX_Vpsllq_ymm_ymm_imm8, EVEX_Vpsllq_zmm_k1z_zmmm512b64_imm8),
         Shift::Right64 => (VEX_Vpsrlq_ymm_ymm_imm8, EVEX_Vpsrlq_zmm_k1z_zmmm512b64_imm8),
+        Shift::Rotate32 => (INVALID, EVEX_Vprold_zmm_k1z_zmmm512b32_imm8),
+        Shift::Rotate64 => (INVALID, EVEX_Vprolq_zmm_k1z_zmmm512b64_imm8),
     }
 }
 
 impl Allocator<'_> {
     pub fn define(&mut self, result: Val, definition: Definition) {
         match definition.instruction {
-            Instruction::Constant(_) | Instruction::Fixed(_) | Instruction::Shared(_) | Instruction::PerLane(_) => {
-                self.place_leaf(result)
-            }
+            Instruction::Constant(_)
+            | Instruction::Fixed(_)
+            | Instruction::Shared(_)
+            | Instruction::PerLane(_)
+            | Instruction::LaneNumbers => self.place_leaf(result),
             Instruction::Read(cell) => {
                 let register = self.result(result);
                 self.copy(register.into(), self.cell(cell));
             }
+            Instruction::ReadAt(cell, [offset]) => self.read_at(result, cell, offset),
+            Instruction::Entry(start, [index]) => self.entry(result, start, index),
+            Instruction::Ternary(table, operands) => self.ternary(result, table, operands),
             Instruction::Unary(op, [a]) => {
                 let a = self.operand(a);
                 self.plain(unary(op), result, &[a]);
@@ -127,14 +137,13 @@ impl Allocator<'_> {
             Instruction::Binary(Binary::Interleave, [even, odd]) if self.out.has_masks() => {
                 self.blend(result, ODD_LANES, odd, even)
             }
-            Instruction::Binary(op @ (Binary::DoubleEqual | Binary::DoubleLess | Binary::DoubleAtMost), [a, b])
-                if self.out.has_masks() =>
-            {
+            Instruction::Binary(op, [a, b]) if op.compares_64_bits() && self.out.has_masks() => {
                 let a = self.register(a).into();
                 let b = self.operand(b);
                 let mask = self.temporary(true).into();
                 let (codes, predicate) = binary(op);
-                self.out.vector(codes, &[mask, a, b, Operand::Byte(predicate.unwrap_or_default())]);
+                self.out
+                    .vector(codes, &[mask, a, b].into_iter().chain(predicate.map(Operand::Byte)).collect::<Vec<_>>());
                 self.plain(((INVALID, EVEX_Vpmovm2q_zmm_kr), None), result, &[mask]);
             }
             Instruction::Binary(op, [a, b]) => {
@@ -178,6 +187,20 @@ impl Allocator<'_> {
         let operands: Vec<_> =
             [register.into()].into_iter().chain(operands.iter().copied()).chain(byte.map(Operand::Byte)).collect();
         self.out.vector(codes, &operands);
+    }
+
+    /// The instruction overwrites its first operand. So one that is not needed again is moved there, with its part of
+    /// the truth table.
+    fn ternary(&mut self, result: Val, table: u8, mut operands: [Val; 3]) {
+        let first = operands.iter().position(|&operand| self.dying(operand).is_some()).unwrap_or(0);
+        operands.swap(0, first);
+        let other_bit = 2 - first;
+        let swapped = |row: u8| if row >> 2 == row >> other_bit & 1 { row } else { row ^ 4 ^ 1 << other_bit };
+        let table = (0..8).map(|row| (table >> swapped(row) & 1) << row).sum();
+        let second = self.register(operands[1]).into();
+        let third = self.operand(operands[2]);
+        let register = self.result_from(result, operands[0]).into();
+        self.out.emit(EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8, &[register, second, third, Operand::Byte(table)]);
     }
 
     fn blend(&mut self, result: Val, mask: Register, yes: Val, no: Val) {

@@ -1,4 +1,4 @@
-//! Reading and writing the memories of a kernel. Each index is clamped to its memory's extent as it is then.
+//! Reading and writing by an index. One into a kernel's memory is clamped to its extent as it is then.
 //!
 //! Neighbouring threads mostly touch neighbouring words, and a plain move is far cheaper than a gather or a scatter. So
 //! each access tests for that at run time.
@@ -11,17 +11,13 @@ use iced_x86::Register::{self, EAX, EDX, RAX, RCX};
 use super::allocator::Allocator;
 use super::assembler::Operand;
 use super::instructions::{EQUAL, binary};
-use super::{FRAME, INPUT};
+use super::{FRAME, INPUT, POOL};
 use crate::host::Extent;
-use crate::program::{Binary, Site, Val};
+use crate::program::{Binary, Memory, Site, Val};
 
 const BROADCAST: super::assembler::Codes = (VEX_Vbroadcastss_ymm_m32, EVEX_Vbroadcastss_zmm_k1z_xmmm32);
 /// The word whose index is in EAX, of the memory whose start is in RCX.
 const WORD: Operand = Operand::Scattered(RCX, 0, RAX);
-
-fn last_of(site: Site) -> Operand {
-    Operand::Memory(INPUT, site.memory * size_of::<Extent>() + offset_of!(Extent, last))
-}
 
 fn low_part(vector: Register) -> Operand {
     let first = if vector >= Register::ZMM0 { Register::ZMM0 } else { Register::YMM0 };
@@ -35,16 +31,25 @@ impl Allocator<'_> {
 
     /// Makes [`WORD`] that of the first lane. It returns the clamped indices if they vary.
     fn aim_at(&mut self, site: Site, indices: Register) -> Register {
-        let start = Operand::Memory(INPUT, site.memory * size_of::<Extent>() + offset_of!(Extent, start));
+        let extent = match site.memory {
+            Memory::Kernel(memory) => memory * size_of::<Extent>(),
+            Memory::Frame(cell) => {
+                self.out.emit(Lea_r64_m, &[RCX.into(), self.at(FRAME, cell)]);
+                self.first_lane(EAX.into(), indices);
+                return indices;
+            }
+        };
+        let start = Operand::Memory(INPUT, extent + offset_of!(Extent, start));
+        let last = Operand::Memory(INPUT, extent + offset_of!(Extent, last));
         self.out.emit(Mov_r64_rm64, &[RCX.into(), start]);
         if !site.varies {
             self.first_lane(EAX.into(), indices);
-            self.out.emit(Cmp_r32_rm32, &[EAX.into(), last_of(site)]);
-            self.out.emit(Cmova_r32_rm32, &[EAX.into(), last_of(site)]);
+            self.out.emit(Cmp_r32_rm32, &[EAX.into(), last]);
+            self.out.emit(Cmova_r32_rm32, &[EAX.into(), last]);
             return indices;
         }
         let clamped = self.temporary(false);
-        self.out.vector(BROADCAST, &[clamped.into(), last_of(site)]);
+        self.out.vector(BROADCAST, &[clamped.into(), last]);
         self.out.vector(binary(Binary::MinUnsigned).0, &[clamped.into(), clamped.into(), indices.into()]);
         self.first_lane(EAX.into(), clamped);
         clamped
@@ -69,6 +74,31 @@ impl Allocator<'_> {
         self.out.aim(jump, self.out.here());
         write(self);
         self.out.aim(done, self.out.here());
+    }
+
+    /// The place that lies as many words past a base and some bytes as the first lane of a value says.
+    fn indexed(&mut self, base: Register, bytes: usize, words: Val) -> Operand {
+        let words = self.register(words);
+        self.first_lane(EAX.into(), words);
+        Operand::Scattered(base, bytes, RAX)
+    }
+
+    pub(super) fn entry(&mut self, result: Val, start: usize, index: Val) {
+        let entry = self.indexed(POOL, 4 * start, index);
+        let register = self.result(result);
+        self.out.vector(BROADCAST, &[register.into(), entry]);
+    }
+
+    pub(super) fn read_at(&mut self, result: Val, cell: usize, offset: Val) {
+        let cell = self.indexed(FRAME, cell * self.out.width.bits() / 8, offset);
+        let register = self.result(result);
+        self.copy(register.into(), cell);
+    }
+
+    pub(super) fn write_at(&mut self, cell: usize, [offset, value]: [Val; 2]) {
+        let value = self.register(value);
+        let cell = self.indexed(FRAME, cell * self.out.width.bits() / 8, offset);
+        self.copy(cell, value.into());
     }
 
     pub(super) fn fetch(&mut self, result: Val, site: Site, [indices, lane_numbers]: [Val; 2]) {

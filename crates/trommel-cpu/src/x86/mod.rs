@@ -162,6 +162,7 @@ impl Writer<'_> {
         match *statement {
             Statement::Define(value) => self.code.define(value, self.program.definitions[value.0]),
             Statement::Write(cell, value) => self.put(self.code.cell(cell), value),
+            Statement::WriteAt(cell, operands) => self.code.write_at(cell, operands),
             Statement::Store(place, value) => self.put(self.code.at(OUTPUT, place), value),
             Statement::Mark(place, mask) => {
                 self.test(mask);

@@ -2,6 +2,7 @@
 //!
 //! Names come from node numbers and from the kernel's own memories, so no text of a user's reaches a shader.
 
+mod arrays;
 mod expressions;
 mod frame;
 mod memories;
@@ -9,7 +10,7 @@ mod memories;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trommel_ir::{Builtin, Kernel, Loop, Node, NodeId, Statement, Table, Verified};
+use trommel_ir::{Builtin, Kernel, Loop, Node, NodeId, Statement, Storage, Table, Turns, Type, Verified};
 
 use crate::{Capabilities, Error};
 use expressions::Dialect;
@@ -32,6 +33,7 @@ impl Shader {
     pub fn generate(kernel: &Verified, capabilities: Capabilities) -> Result<Shader, Error> {
         let mut writer = Writer {
             kernel,
+            storage: &Storage::new(&kernel.graph, &operands(&kernel.body)),
             dialect: Dialect {
                 graph: &kernel.graph,
                 int64: capabilities.int64,
@@ -47,6 +49,7 @@ impl Shader {
         for (number, &ty) in kernel.variables.iter().enumerate() {
             writer.line(format!("var r{number}: {};", writer.dialect.type_name(ty)?));
         }
+        writer.declare_buffers()?;
         writer.statements(&kernel.body)?;
         let bound = kernel.memories.iter().filter(|memory| memory.access.is_bound());
         let read_only = bound.map(|memory| !memory.access.is_written()).collect();
@@ -77,6 +80,11 @@ impl Shader {
     }
 }
 
+/// The nodes that some statements and their blocks read.
+fn operands(statements: &[Statement]) -> Vec<NodeId> {
+    statements.iter().flat_map(|it| [it.operands(), operands(it.body())]).flatten().collect()
+}
+
 fn spelling(builtin: Builtin) -> String {
     match builtin {
         Builtin::Thread => "thread".to_owned(),
@@ -93,6 +101,7 @@ fn spelling(builtin: Builtin) -> String {
 
 struct Writer<'a> {
     kernel: &'a Kernel,
+    storage: &'a Storage,
     dialect: Dialect<'a>,
     body: String,
     depth: usize,
@@ -137,6 +146,10 @@ impl Writer<'_> {
         let graph = &self.kernel.graph;
         let dialect = self.dialect;
         for id in graph.needed_past(roots, |id| self.in_scope.contains(&id)) {
+            self.compute(self.storage.earlier_users(id))?;
+            if self.in_scope.contains(&id) {
+                continue;
+            }
             // This refuses a type that no shader has.
             dialect.type_name(graph.ty(id))?;
             match &graph[id] {
@@ -144,18 +157,25 @@ impl Writer<'_> {
                 Node::Apply(op, operands) => self.define(id, dialect.apply(*op, *operands, graph.ty(id))?),
                 Node::Lookup(table, index) => {
                     let start = self.table_start(table);
-                    let words = table.ty().words();
-                    let index =
-                        if words == 1 { dialect.name(*index) } else { format!("{words}u * {}", dialect.name(*index)) };
-                    self.define(id, dialect.joined(table.ty(), |word| format!("tables[{}u + {index}]", start + word)));
+                    self.define(id, self.entry(table.ty(), start, &dialect.name(*index)));
                 }
                 Node::Load(memory, index) => self.define(id, self.element(*memory, *index)),
                 Node::Loop(repeat) => self.pure_loop(id, repeat)?,
+                Node::Array(items) => self.array(id, items),
+                &Node::Item([array, index]) => self.define(id, self.item(array, index)),
+                &Node::Store(operands) => self.store(id, operands),
+                Node::Exit(..) if graph.length(id).is_some() => self.admit(id),
                 Node::Exit(repeat, place) => self.define(id, format!("l{}_{place}", repeat.index())),
                 Node::Input(_) | Node::Provided(_) => unreachable!("the verifier refuses {id:?} here"),
             }
         }
         Ok(())
+    }
+
+    /// An entry of the table that starts at this word.
+    fn entry(&self, ty: Type, start: usize, index: &str) -> String {
+        let index = if ty.words() == 1 { index.to_owned() } else { format!("{}u * {index}", ty.words()) };
+        self.dialect.joined(ty, |word| format!("tables[{}u + {index}]", start + word))
     }
 
     fn table_start(&mut self, table: &Arc<Table>) -> usize {
@@ -166,21 +186,35 @@ impl Writer<'_> {
         })
     }
 
-    /// A loop of the graph. Each of its variables has a cell, and the first is its condition.
+    /// A loop or a branch of the graph. Each scalar variable that changes has a cell, and the first is the condition.
     fn pure_loop(&mut self, id: NodeId, repeat: &Loop) -> Result<(), Error> {
         let dialect = self.dialect;
         let cell = |place: usize| format!("l{}_{place}", id.index());
+        let is_array = |place: usize| dialect.graph.length(repeat.variables[place]).is_some();
+        let has_cell = |place: usize| !is_array(place) && (place == 0 || !repeat.is_steady(place));
         for (place, &init) in repeat.init.iter().enumerate() {
-            self.line(format!("var {} = {};", cell(place), dialect.name(init)));
+            self.fill(repeat.variables[place], init);
+            if has_cell(place) {
+                self.line(format!("var {} = {};", cell(place), dialect.name(init)));
+            }
         }
-        self.block(&format!("while {}", cell(0)), |writer| {
+        let keyword = if repeat.turns == Turns::BRANCH { "if" } else { "while" };
+        self.block(&format!("{keyword} {}", cell(0)), |writer| {
             // The cells are copied first, so that setting one cannot change what a later one is set to.
             for (place, &variable) in repeat.variables.iter().enumerate() {
-                writer.define(variable, cell(place));
+                if is_array(place) {
+                    writer.admit(variable);
+                } else {
+                    writer
+                        .define(variable, if has_cell(place) { cell(place) } else { dialect.name(repeat.init[place]) });
+                }
             }
             writer.compute(&repeat.next)?;
             for (place, &next) in repeat.next.iter().enumerate() {
-                writer.line(format!("{} = {};", cell(place), dialect.name(next)));
+                writer.fill(repeat.variables[place], next);
+                if has_cell(place) {
+                    writer.line(format!("{} = {};", cell(place), dialect.name(next)));
+                }
             }
             Ok(())
         })?;

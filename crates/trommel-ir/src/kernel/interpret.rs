@@ -75,7 +75,13 @@ impl Flattener<'_> {
                         self.steps.push(Step::Read { memory, index: index.index(), results: vec![result] })
                     }
                     Node::Provided(_) => {}
-                    Node::Input(_) | Node::Lookup(..) | Node::Loop(_) | Node::Exit(..) => {
+                    Node::Input(_)
+                    | Node::Lookup(..)
+                    | Node::Loop(_)
+                    | Node::Exit(..)
+                    | Node::Array(_)
+                    | Node::Item(_)
+                    | Node::Store(_) => {
                         return Err(Invalid(format!("a kernel with {:?} cannot be interpreted", graph[id])));
                     }
                 }

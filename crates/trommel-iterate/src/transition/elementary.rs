@@ -23,7 +23,7 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
         Op::Atan2 => reals.atan2(a, b),
         Op::Sin | Op::Cos | Op::Tan => return circular(&mut reals, op, a),
         Op::Pow => return power(&mut reals, a, b),
-        Op::Modulo => return modulo(&mut reals, a, b),
+        Op::Modulo => return reals.modulo(a, b),
         // These need no more than the op itself.
         Op::Neg | Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Cast => {
             reals.graph.apply(op, ty, &[a])
@@ -81,40 +81,6 @@ fn power(reals: &mut Reals<'_>, base: NodeId, exponent: NodeId) -> (NodeId, Node
     let general = reals.exp(scaled);
     let doubt = reals.graph.and(is_whole, is_large);
     (reals.graph.select(is_whole, multiplied, general), doubt)
-}
-
-/// The divisor is cut in two, so that both products and the remainder are exact. A large quotient is in doubt.
-fn modulo(reals: &mut Reals<'_>, a: NodeId, b: NodeId) -> (NodeId, NodeId) {
-    let cut = reals.fraction_bits() / 2 + 1;
-    let [size, divisor] = [a, b].map(|it| reals.graph.unary(Op::Abs, it));
-    let ratio = reals.rounded(Op::Div, size, divisor);
-    let bits = reals.graph.bits_of(divisor);
-    let times = reals.graph.unary(Op::Floor, ratio);
-    let high = reals.graph.with_int(Op::And, bits, -1 << cut);
-    let high = reals.graph.float_of(high);
-    let mut rest = size;
-    for part in [high, reals.rounded(Op::Sub, divisor, high)] {
-        let product = reals.mul(times, part);
-        rest = reals.rounded(Op::Sub, rest, product);
-    }
-
-    // The ratio may have been rounded up to a whole number, which takes the divisor away once too often.
-    let is_over = reals.graph.with_float(Op::Lt, rest, 0.0);
-    let restored = reals.rounded(Op::Add, rest, divisor);
-    let rest = reals.graph.select(is_over, restored, rest);
-
-    // The quotient rounds down, so with unlike signs the remainder is measured from the other end.
-    let [a_negative, b_negative] = [a, b].map(|it| reals.has_sign(it));
-    let is_some = reals.exceeds(rest, 0.0);
-    let differ = reals.graph.binary(Op::Xor, a_negative, b_negative);
-    let mirrored = reals.rounded(Op::Sub, divisor, rest);
-    let wraps = reals.graph.and(differ, is_some);
-    let rest = reals.graph.select(wraps, mirrored, rest);
-
-    let is_large = reals.exceeds(ratio, 2_f64.powi(cut as i32 - 1));
-    let is_endless = reals.graph.with_float(Op::Eq, divisor, f64::INFINITY);
-    let doubt = reals.graph.or(is_large, is_endless);
-    (reals.negated_if(rest, b_negative), doubt)
 }
 
 #[cfg(test)]

@@ -8,8 +8,8 @@ mod elementary;
 mod wide;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trommel_ir::{Bounds, Graph, Loop, Node, NodeId, Op, Table, Type, Value};
-use trommel_space::{BUDGET_INPUT, Dynamics};
+use trommel_ir::{Bounds, Graph, Loop, Node, NodeId, Op, Table, Turns, Type, Value};
+use trommel_space::{BUDGET_INPUT, Dynamics, TURNS_VARIABLE};
 
 /// A value, and whether it is in doubt.
 #[derive(Clone, Copy, Debug)]
@@ -147,6 +147,9 @@ impl Lowering<'_> {
         }
         let lowered = if self.source[id] == Node::Input(BUDGET_INPUT) {
             Lowered { node: self.budget, doubt: self.never }
+        } else if self.source.length(id).is_some() {
+            let items = self.source.items(id);
+            self.array(&items)
         } else {
             let ty = self.source.ty(id);
             let carrier = self.carrier(id);
@@ -162,6 +165,13 @@ impl Lowering<'_> {
 
     fn get_all(&mut self, ids: &[NodeId]) -> Vec<Lowered> {
         ids.iter().map(|&id| self.get(id)).collect()
+    }
+
+    /// An array, all of which is in doubt if any item is.
+    fn array(&mut self, items: &[NodeId]) -> Lowered {
+        let items = self.get_all(items);
+        let nodes: Vec<_> = items.iter().map(|item| item.node).collect();
+        Lowered { node: self.out.array(&nodes), doubt: self.doubt_of(&items) }
     }
 
     fn given(&mut self, id: NodeId) -> NodeId {
@@ -181,6 +191,16 @@ impl Lowering<'_> {
                 Node::Apply(op, operands) => self.apply(id, op, &operands[..op.arity()]),
                 Node::Lookup(table, index) => self.lookup(id, &table, index),
                 Node::Exit(repeat, place) => self.exits[&repeat][place as usize],
+                Node::Array(items) => self.array(&items),
+                Node::Item(operands) => {
+                    let [array, index] = operands.map(|id| self.get(id));
+                    Lowered { node: self.out.item(array.node, index.node), doubt: self.doubt_of(&[array, index]) }
+                }
+                Node::Store(operands) => {
+                    let values = operands.map(|id| self.get(id));
+                    let [array, condition, index, item] = values.map(|value| value.node);
+                    Lowered { node: self.out.store(array, condition, index, item), doubt: self.doubt_of(&values) }
+                }
                 Node::Loop(repeat) => {
                     let exits = self.repeat(&repeat);
                     self.exits.insert(id, exits);
@@ -208,26 +228,39 @@ impl Lowering<'_> {
     /// A loop, one level deeper so that it fits inside a loop over steps. A doubt in any turn falls on all its results.
     fn repeat(&mut self, repeat: &Loop) -> Vec<Lowered> {
         let types: Vec<_> = repeat.variables.iter().map(|&id| self.carrier(id)).chain([Type::Bool]).collect();
+        let mut init = self.values_and_doubt(&repeat.init, &types);
         // A value in doubt may leave the source's bounds, and those must not excuse an index from its check.
-        let variables: Vec<_> =
-            types.iter().map(|&ty| self.out.loop_variable(repeat.depth + 1, ty, Bounds::of_type(ty))).collect();
+        let variable = |(&first, &ty)| self.out.variable_like(repeat.depth + 1, first, Bounds::of_type(ty));
+        let variables: Vec<_> = init.iter().zip(&types).map(variable).collect();
         for (&id, &node) in repeat.variables.iter().zip(&variables) {
             self.values.insert(id, Lowered { node, doubt: self.never });
         }
         self.lower_all(&repeat.body);
-        let [mut init, mut next] = [&repeat.init, &repeat.next].map(|ids| {
-            let values: Vec<_> = ids.iter().zip(&types).map(|(&id, &ty)| self.get_as(id, ty)).collect();
-            values.iter().map(|value| value.node).chain([self.doubt_of(&values)]).collect::<Vec<_>>()
-        });
+        let mut next = self.values_and_doubt(&repeat.next, &types);
         // The last variable gathers the doubts of all turns. It is left out if there can be none.
         let last = variables.len() - 1;
+        // A counted loop has no budget of its own, but a lane must still come back soon.
+        let is_rationed = self.is_for_lanes && repeat.turns != Turns::Open;
+        if is_rationed {
+            let is_late = self.out.binary(Op::Le, self.budget, next[TURNS_VARIABLE]);
+            let gives_up = self.out.and(next[0], is_late);
+            next[0] = self.out.and_not(next[0], is_late);
+            next[last] = self.out.or(next[last], gives_up);
+        }
         let is_sure = init[last] == self.never && next[last] == self.never;
         next[last] = self.out.or(next[last], variables[last]);
         let kept = if is_sure { last } else { last + 1 };
         init.truncate(kept);
         let exits = self.out.close_loop(&variables[..kept], &init, &next[..kept]);
         let doubt = exits.get(last).copied().unwrap_or(self.never);
+        // A device may end a loop early, and then it is still running.
+        let doubt = if is_rationed { self.out.or(doubt, exits[0]) } else { doubt };
         exits.into_iter().map(|node| Lowered { node, doubt }).collect()
+    }
+
+    fn values_and_doubt(&mut self, ids: &[NodeId], types: &[Type]) -> Vec<NodeId> {
+        let values: Vec<_> = ids.iter().zip(types).map(|(&id, &ty)| self.get_as(id, ty)).collect();
+        values.iter().map(|value| value.node).chain([self.doubt_of(&values)]).collect()
     }
 
     fn apply(&mut self, id: NodeId, op: Op, operands: &[NodeId]) -> Lowered {

@@ -1,5 +1,6 @@
 //! Reading arrays and matrices, and working on them item by item.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use trommel_ir::{NodeId, Op, Table, Type, Value};
@@ -10,6 +11,9 @@ use super::values::{Array, Kind, Matrix, Scalar, Stored, Val};
 use crate::diagnostic::Result;
 use crate::syntax::ast::Comparison;
 
+/// The most items that an index outside a loop selects among.
+const MOST_SELECTED: usize = 64;
+
 impl Array {
     pub(super) fn length(&self) -> u128 {
         match self {
@@ -17,6 +21,7 @@ impl Array {
             Array::Progression(progression) => progression.length,
             Array::Stored(stored) => stored.values.values().len() as u128,
             Array::MatrixRow(matrix, _) => matrix.columns as u128,
+            Array::Memory(memory) => memory.length.into(),
         }
     }
 
@@ -26,6 +31,7 @@ impl Array {
             Array::Progression(progression) => progression.kind,
             Array::Stored(stored) => stored.kind,
             Array::MatrixRow(matrix, _) => matrix.kind,
+            Array::Memory(memory) => memory.kind,
         }
     }
 }
@@ -93,7 +99,7 @@ impl Compiler<'_> {
     }
 
     /// The same array in a form that needs no work to index, if all its items are constant.
-    pub(super) fn stored(&self, array: &Array) -> Option<Array> {
+    pub(super) fn stored(&mut self, array: &Array) -> Option<Array> {
         let stored = match array {
             Array::Items(items) => {
                 let values = items.iter().map(|&item| self.known(item)).collect::<Option<_>>()?;
@@ -102,6 +108,10 @@ impl Compiler<'_> {
             Array::MatrixRow(matrix, row) => {
                 let row = self.known(*row)?.as_int() as usize;
                 Stored::new(matrix.kind, matrix.cells.values().chunks(matrix.columns).nth(row)?.to_vec())
+            }
+            Array::Memory(memory) => {
+                let items: Rc<[Scalar]> = (0..memory.length).map(|place| self.nth(array, place)).collect();
+                return self.stored(&Array::Items(items));
             }
             Array::Progression(_) | Array::Stored(_) => return Some(array.clone()),
         };
@@ -116,11 +126,12 @@ impl Compiler<'_> {
         let place = self.graph.cast(place, Type::U32);
         match (array, self.graph.value(place)) {
             (Array::Stored(stored), _) => self.stored_item(stored, place),
+            (Array::Memory(memory), _) => self.load(memory, place),
             _ if array.length() == 0 => self.constant(array.kind(), Value::default()),
             (Array::Items(items), Some(at)) => items[(at.as_int() as usize).min(items.len() - 1)],
             (Array::Items(items), None) => match self.stored(array) {
                 Some(stored) => self.item_at(&stored, place),
-                None => self.select_among(items, 0, place),
+                None => self.varying_item(items, place),
             },
             (Array::MatrixRow(matrix, row), _) => row.with(matrix.kind, self.cell(matrix, row.node, place)),
             (Array::Progression(_), _) => unreachable!("handled above"),
@@ -141,6 +152,18 @@ impl Compiler<'_> {
         match self.graph.value(place).and_then(|at| table.values().get(at.as_int() as usize)) {
             Some(&value) => self.graph.constant(table.ty(), value),
             None => self.graph.lookup(table, place),
+        }
+    }
+
+    /// An item at a place that varies, among items that do.
+    fn varying_item(&mut self, items: &Rc<[Scalar]>, place: NodeId) -> Scalar {
+        // Outside a loop, a few selects are worth it for the bounds that they keep.
+        let is_long = items.len() > MOST_SELECTED || self.graph.is_in_loop(place);
+        let is_plain = items.iter().all(|item| item.spelling.is_none() && item.kind.ty() != Type::I128);
+        let array = Val::Array(Array::Items(items.clone()));
+        match (is_long && is_plain).then(|| self.in_memory(&array)).flatten() {
+            Some(memory) => self.load(&memory, place),
+            None => self.select_among(items, 0, place),
         }
     }
 

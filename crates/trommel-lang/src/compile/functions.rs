@@ -16,6 +16,8 @@ pub(super) struct Local<'a> {
     pub name: &'a str,
     pub value: Val,
     pub mutable: bool,
+    /// How many of [`Frame::branches`] were around its declaration.
+    pub branches: usize,
 }
 
 /// The state of one call, or of the top of the model.
@@ -27,6 +29,8 @@ pub(super) struct Frame<'a> {
     /// The row whose columns are bare names, inside a `where`.
     pub row: Option<Scalar>,
     pub in_loop: bool,
+    /// The conditions of the branches around the code being compiled, as far as they lie in the same turn of a loop.
+    pub branches: Vec<Scalar>,
     /// Whether any of `return`, `break` and `continue` has taken effect.
     pub left: Scalar,
     pub broke: Scalar,
@@ -46,6 +50,7 @@ impl<'a> Frame<'a> {
             visible_before: usize::MAX,
             row: None,
             in_loop: false,
+            branches: Vec::new(),
             left: no,
             broke: no,
             returned: no,
@@ -60,7 +65,7 @@ impl<'a> Frame<'a> {
     }
 
     pub fn bind(&mut self, name: &'a str, value: Val, mutable: bool) {
-        self.locals.push(Local { name, value, mutable });
+        self.locals.push(Local { name, value, mutable, branches: self.branches.len() });
     }
 }
 
@@ -121,6 +126,8 @@ impl<'a> Compiler<'a> {
     pub(super) fn tainted(&mut self, value: &Val, fault: NodeId) -> Result<Val> {
         if fault == self.never {
             Ok(value.clone())
+        } else if let Some(memory) = value.memory() {
+            Ok(self.spoilt(memory.clone(), fault).into())
         } else {
             self.map(value, |this, item| Ok(this.failing(item, fault)))
         }
@@ -236,16 +243,24 @@ impl<'a> Compiler<'a> {
         let keep_type = |complaint: Complaint| complaint.label(name.span, "this keeps its first type");
         let mut after = self.zip(&old, &new, |this, old, new| this.coerce(new, old.kind).map_err(keep_type))?;
         if let Some(index) = index {
-            after = self.replaced(&before, self.scalar(&index)?, self.scalar(&after)?)?;
+            let item = self.scalar(&after)?;
+            let length = self.array(before.clone())?.length();
+            let place = self.place(self.scalar(&index)?, length)?;
+            let needs_memory = before.memory().is_some() || self.graph.value(place.node).is_none();
+            if let Some(memory) = needs_memory.then(|| self.in_memory(&before)).flatten() {
+                return self.store(local, memory, place, item);
+            }
+            after = self.replaced(&before, place, item)?;
+        } else if before.memory().is_some() {
+            return self.overwrite(local, &after);
         }
         self.frame.locals[local].value = self.merged(self.frame.left, &before, &after)?;
         Ok(())
     }
 
     /// An array with one item replaced. An index out of range makes every item a fault.
-    fn replaced(&mut self, array: &Val, index: Scalar, item: Scalar) -> Result<Val> {
+    fn replaced(&mut self, array: &Val, place: Scalar, item: Scalar) -> Result<Val> {
         let mut items = self.scalars(array)?;
-        let place = self.place(index, items.len() as u128)?;
         for (at, old) in (0..).zip(&mut items) {
             let here = self.graph.with_int(Op::Eq, place.node, at);
             *old = self.choose(place.with(Kind::Bool, here), item, *old)?;
@@ -254,7 +269,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// Chooses between two states of a variable. What has not changed does not depend on the condition.
-    fn merged(&mut self, condition: Scalar, yes: &Val, no: &Val) -> Result<Val> {
+    pub(super) fn merged(&mut self, condition: Scalar, yes: &Val, no: &Val) -> Result<Val> {
         if yes == no {
             return Ok(yes.clone());
         }
@@ -273,14 +288,29 @@ impl<'a> Compiler<'a> {
             return if taken.as_bool() { first(self) } else { rest(self) };
         }
         let before = self.frame.clone();
+        self.frame.branches.push(condition);
         self.assuming(condition, true, first)?;
         let taken = std::mem::replace(&mut self.frame, before);
+        // An array in memory is not merged, but handed from one branch to the other.
+        let mut is_handed_on = Vec::new();
+        for (local, changed) in self.frame.locals.iter_mut().zip(&taken.locals) {
+            is_handed_on.push(changed.value.follows(&local.value));
+            if changed.value.follows(&local.value) {
+                local.value = changed.value.clone();
+            }
+        }
+        let opposite = condition.with(Kind::Bool, self.graph.not(condition.node));
+        self.frame.branches.push(opposite);
         self.assuming(condition, false, rest)?;
+        self.frame.branches.pop();
         // Where the branches join, a select stands for the phi node of SSA form.
         self.at = arm.condition.span;
         for (place, local) in taken.locals.iter().enumerate() {
             let not_taken = self.frame.locals[place].value.clone();
-            self.frame.locals[place].value = self.merged(condition, &local.value, &not_taken)?;
+            let has_moved_since = local.value.memory().is_none() && not_taken.follows(&local.value);
+            if !is_handed_on[place] && !has_moved_since {
+                self.frame.locals[place].value = self.merged(condition, &local.value, &not_taken)?;
+            }
         }
         let Frame { left, broke, returned, .. } = self.frame;
         let mut flag = |yes: Scalar, no: Scalar| if yes == no { Ok(yes) } else { self.choose(condition, yes, no) };

@@ -1,14 +1,16 @@
-//! `for` and `while`. A short constant `for` is unrolled; any other loop counts its turns against the budget.
+//! `for` and `while`. A short constant `for` is unrolled; any other stays a loop. One whose turns have no
+//! small limit is *open*, and counts them against the budget.
 //!
-//! Such a loop is built in SSA form: each value that changes is a loop-carried variable, with a first and a next value.
+//! A loop is built in SSA form: each value that changes is a loop-carried variable, with a first and a next value.
 //! The condition is tested once before the loop and again after each turn (loop inversion), so that a turn is one body
 //! whose first variable says whether another follows.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use trommel_ir::{Bounds, Interpreter, NodeId, Op, Value};
+use trommel_ir::{Bounds, Graph, Interpreter, NodeId, Op, Turns, Value};
 use trommel_space::{LOOP_BUDGET, TURNS_VARIABLE, budget_input};
 
 use super::functions::Frame;
+use super::memory::Memory;
 use super::ranges::ENDLESS;
 use super::values::{Array, DynamicRange, Kind, Scalar, Val};
 use super::{Compiler, Flow};
@@ -16,9 +18,12 @@ use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
 use crate::syntax::ast::{Block, Expr, Form, Statement};
 
-/// The most copies that unrolling makes of a statement, over all the loops around it. Copies fold their constants
-/// and can be bounded for pruning, but each lengthens the kernel.
+/// The most copies that are made here of a statement, over all the loops around it. In a copy the loop's name is a
+/// constant, which some expressions need. Longer loops are unrolled later, by their cost.
 const MOST_COPIES: u128 = 64;
+/// The most turns, with those of the loops inside it, of a counted loop that may end early. Every device can afford
+/// them. With a higher limit it is open, so that a device can leave only the rare long ones to the host.
+const MOST_UNEVEN_TURNS: u64 = 1 << 13;
 
 /// What the compiler knows of loops.
 #[derive(Default)]
@@ -27,6 +32,8 @@ pub(super) struct Loops {
     open: Vec<Span>,
     /// The lengths of the unrolled ones.
     unrolled: Vec<u128>,
+    /// The most turns of the loops so far in the body of the innermost one. An open loop has `u64::MAX`.
+    inner_turns: u64,
     /// The loops in which a variable can become a fault.
     faulty: FxHashSet<Span>,
     /// The number of each loop, by its place and those of the loops around it.
@@ -43,6 +50,12 @@ enum Header<'h, 'a> {
 enum Iterable {
     Array(Array),
     DynamicRange(DynamicRange),
+}
+
+/// A `var` that a loop assigns to, as the loop's variables.
+enum Changed {
+    Scalars(Vec<Scalar>),
+    Memory(Memory),
 }
 
 /// The variables of a loop being built.
@@ -105,11 +118,13 @@ impl<'a> Compiler<'a> {
         }
         let frame = self.frame.clone();
         let flow = self.flow;
+        let inner_turns = self.loops.inner_turns;
         // Most loops make no fault, so each is first built without variables to carry one.
         while !self.build_loop(span, header, body)? {
             self.loops.faulty.insert(span);
             self.frame = frame.clone();
             self.flow = flow;
+            self.loops.inner_turns = inner_turns;
         }
         Ok(())
     }
@@ -125,7 +140,7 @@ impl<'a> Compiler<'a> {
     /// Adds a variable, and returns it. Its next value is itself until [`Carried::set`] says otherwise.
     fn carry(&mut self, carried: &mut Carried, init: NodeId, bounds: Option<Bounds>) -> NodeId {
         let ty = self.graph.ty(init);
-        let variable = self.graph.loop_variable(carried.depth, ty, bounds.unwrap_or(Bounds::of_type(ty)));
+        let variable = self.graph.variable_like(carried.depth, init, bounds.unwrap_or(Bounds::of_type(ty)));
         carried.variables.push(variable);
         carried.init.push(init);
         carried.next.push(variable);
@@ -172,22 +187,26 @@ impl<'a> Compiler<'a> {
         self.loops.open.push(span);
         self.flow = Flow { path: self.graph.bool(true), turns, stuck: zero, bad_index: zero, ..outer_flow };
         self.frame = Frame { in_loop: true, left: no, broke: no, returned: no, result: None, ..self.frame.clone() };
+        self.frame.branches.clear();
+        for local in &mut self.frame.locals {
+            local.branches = 0;
+        }
+        let earlier_turns = std::mem::take(&mut self.loops.inner_turns);
         let taken = self.turn(&mut carried, header, body)?;
         let ended = self.apply(Op::Or, self.frame.returned, self.frame.broke);
         let more = self.assuming(ended, false, |this| this.goes_on(header, taken))?;
         let endless = self.graph.is(more.node, true) && self.frame.broke == no;
         let more = self.choose(ended, no, more)?;
-        let (number, stuck) = self.count_turn(&mut carried, running, turns, more);
+        let (limit, all_turns) = self.turn_limit(header, ended);
+        self.loops.inner_turns = earlier_turns.saturating_add(all_turns);
+        let (number, stuck) = self.count_turn(&mut carried, limit, [running, turns], more);
         self.loops.open.pop();
 
         // What the turn hands to the next, and what the last turn hands out.
         let inner = std::mem::replace(&mut self.frame, outer);
         for (local, start) in &changed {
-            for (start, end) in start.iter().zip(self.scalars(&inner.locals[*local].value)?) {
-                carried.set(start.node, end.node);
-                if !carried.set(start.fault, end.fault) && end.fault != start.fault {
-                    return Ok(false);
-                }
+            if !self.hand_on(&mut carried, start, &inner.locals[*local].value)? {
+                return Ok(false);
             }
         }
         let stuck = self.carry_out(&mut carried, zero, stuck);
@@ -197,7 +216,7 @@ impl<'a> Compiler<'a> {
         let result = inner.result.as_ref().map(|result| self.carry_result(&mut carried, result)).transpose()?;
 
         // After the loop, each variable is its last value.
-        let exits = self.close(&carried);
+        let exits = self.close(&carried, limit);
         let exit = |node: NodeId| exits.get(&node).copied().unwrap_or(node);
         let leave = |item: &Scalar| Scalar::new(item.kind, exit(item.node), exit(item.fault));
         // A device may end a loop early, and then it is still running.
@@ -209,8 +228,15 @@ impl<'a> Compiler<'a> {
         // If whether to go on was ever a fault, so is all that the loop changed.
         let first_fault = self.graph.and_not(first.fault, self.frame.left.node);
         let taint = self.graph.any(&[exit(taint), first_fault, self.frame.left.fault]);
-        for (local, items) in changed {
-            let value = self.frame.locals[local].value.refilled(items.iter().map(leave).collect());
+        for (local, start) in changed {
+            let value = match start {
+                Changed::Scalars(items) => self.frame.locals[local].value.refilled(items.iter().map(leave).collect()),
+                Changed::Memory(it) => {
+                    let last = Memory { items: exit(it.items), stamps: exit(it.stamps), epoch: exit(it.epoch), ..it };
+                    let reached = self.predicate(local)?;
+                    self.spoilt(last, reached.fault).into()
+                }
+            };
             self.frame.locals[local].value = self.tainted(&value, taint)?;
         }
         if let (Some(shape), Some(items)) = (inner.result, result) {
@@ -231,11 +257,21 @@ impl<'a> Compiler<'a> {
         carried: &mut Carried,
         span: Span,
         body: &Block<'a>,
-    ) -> Result<Vec<(usize, Vec<Scalar>)>> {
+    ) -> Result<Vec<(usize, Changed)>> {
         let mut changed = Vec::new();
         for place in 0..self.frame.locals.len() {
             let local = self.frame.locals[place].clone();
             if !local.mutable || self.frame.local(local.name) != Some(place) || !assigns(body, local.name) {
+                continue;
+            }
+            if let Some(mut memory) = self.in_memory(&local.value) {
+                memory.items = self.carry(carried, memory.items, None);
+                if self.loops.faulty.contains(&span) {
+                    memory.stamps = self.carry(carried, memory.stamps, None);
+                    memory.epoch = self.carry(carried, memory.epoch, None);
+                }
+                self.frame.locals[place].value = memory.clone().into();
+                changed.push((place, Changed::Memory(memory)));
                 continue;
             }
             let mut items = self.scalars(&local.value)?;
@@ -246,9 +282,26 @@ impl<'a> Compiler<'a> {
                 }
             }
             self.frame.locals[place].value = local.value.refilled(items.clone());
-            changed.push((place, items));
+            changed.push((place, Changed::Scalars(items)));
         }
         Ok(changed)
+    }
+
+    /// Makes `end` the next value of a `var`, or returns false if it needs variables for faults that it lacks.
+    fn hand_on(&mut self, carried: &mut Carried, start: &Changed, end: &Val) -> Result<bool> {
+        let mut pairs = Vec::new();
+        match start {
+            Changed::Scalars(items) => {
+                for (start, end) in items.iter().zip(self.scalars(end)?) {
+                    pairs.extend([(start.node, end.node), (start.fault, end.fault)]);
+                }
+            }
+            Changed::Memory(start) => {
+                let end = end.memory().expect("an array stays in memory");
+                pairs.extend([(start.items, end.items), (start.stamps, end.stamps), (start.epoch, end.epoch)]);
+            }
+        }
+        Ok(pairs.into_iter().all(|(start, end)| carried.set(start, end) || start == end))
     }
 
     fn carry_result(&mut self, carried: &mut Carried, result: &Val) -> Result<Vec<Scalar>> {
@@ -284,20 +337,43 @@ impl<'a> Compiler<'a> {
         Ok(taken)
     }
 
+    /// Whether the loop whose body has just been compiled is counted, and its most turns with those of the loops in it.
+    fn turn_limit(&self, header: &Header<'_, 'a>, ended: Scalar) -> (Turns, u64) {
+        let Header::For { length, .. } = header else { return (Turns::Open, u64::MAX) };
+        let own = self.ends(length.node).1 as u64;
+        let all = own.saturating_mul(self.loops.inner_turns.saturating_add(1));
+        let is_even = self.graph.is(ended.node, false) && self.graph.value(length.node).is_some();
+        let most = if is_even { LOOP_BUDGET.into() } else { MOST_UNEVEN_TURNS };
+        // A value from an earlier statement may be stuck too.
+        let is_counted = all <= most && self.graph.is(self.flow.stuck, false);
+        if is_counted { (Turns::AtMost(own as u32), all) } else { (Turns::Open, u64::MAX) }
+    }
+
     /// Decides whether the loop runs on. Returns its own number, and that of the loop that is stuck after this turn.
-    fn count_turn(&mut self, carried: &mut Carried, running: NodeId, turns: NodeId, more: Scalar) -> (NodeId, NodeId) {
-        let number = self.loop_number();
+    /// A counted loop has no number, since it cannot be stuck.
+    fn count_turn(
+        &mut self,
+        carried: &mut Carried,
+        limit: Turns,
+        [running, turns]: [NodeId; 2],
+        more: Scalar,
+    ) -> (NodeId, NodeId) {
         let zero = self.graph.word(0);
-        let budget = budget_input(&mut self.graph);
         let spent = self.graph.with_int(Op::Add, self.flow.turns, 1);
         let wanted = self.graph.and_not(more.node, more.fault);
+        carried.set(turns, spent);
+        if limit != Turns::Open {
+            carried.set(running, wanted);
+            return (zero, zero);
+        }
+        let number = self.loop_number();
+        let budget = budget_input(&mut self.graph);
         let exhausted = self.graph.binary(Op::Le, budget, spent);
         let overrun = self.graph.and(wanted, exhausted);
         let own = self.graph.select(overrun, number, zero);
         let stuck = self.graph.binary(Op::Max, self.flow.stuck, own);
         let free = self.graph.binary(Op::Eq, stuck, zero);
         carried.set(running, self.graph.and(wanted, free));
-        carried.set(turns, spent);
         (number, stuck)
     }
 
@@ -317,13 +393,19 @@ impl<'a> Compiler<'a> {
     }
 
     /// The last value of each variable. A loop over constants alone is run now, so that its results are constants.
-    fn close(&mut self, carried: &Carried) -> FxHashMap<NodeId, NodeId> {
-        let mut exits = self.graph.close_loop(&carried.variables, &carried.init, &carried.next);
+    fn close(&mut self, carried: &Carried, limit: Turns) -> FxHashMap<NodeId, NodeId> {
+        let mut exits = self.graph.close_loop_of(limit, &carried.variables, &carried.init, &carried.next);
         if !self.varies(&exits, None) {
-            let mut interpreter = Interpreter::new(&self.graph, &exits);
+            let scalars =
+                |graph: &mut Graph, exit| if graph.length(exit).is_some() { graph.items(exit) } else { vec![exit] };
+            let outputs: Vec<_> = exits.iter().map(|&exit| scalars(&mut self.graph, exit)).collect();
+            let mut interpreter = Interpreter::new(&self.graph, &outputs.concat());
             interpreter.run(&[Value::int(LOOP_BUDGET.into())]);
-            for (place, exit) in exits.iter_mut().enumerate() {
-                *exit = self.graph.constant(self.graph.ty(*exit), interpreter.output(place));
+            let mut values = (0..).map(|place| interpreter.output(place));
+            for (exit, own) in exits.iter_mut().zip(outputs) {
+                let ty = self.graph.ty(*exit);
+                let items: Vec<_> = values.by_ref().take(own.len()).map(|it| self.graph.constant(ty, it)).collect();
+                *exit = if self.graph.length(*exit).is_some() { self.graph.array(&items) } else { items[0] };
             }
         }
         carried.variables.iter().copied().zip(exits).collect()

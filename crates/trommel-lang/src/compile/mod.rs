@@ -20,6 +20,7 @@ mod keys;
 mod logic;
 mod loops;
 mod math;
+mod memory;
 mod params;
 mod picks;
 mod ranges;

@@ -34,7 +34,7 @@ impl<'a> Compiler<'a> {
             Array::Stored(Stored { values, spellings, .. }) => {
                 Items::Listed { values: values.clone(), texts: spellings.as_ref().map(|it| it.texts.clone()) }
             }
-            Array::Items(_) | Array::MatrixRow(..) => unreachable!("the source is stored"),
+            Array::Items(_) | Array::MatrixRow(..) | Array::Memory(_) => unreachable!("the source is stored"),
         };
         self.layout.sources.push((source.kind(), items));
         let mut picked = Vec::new();

@@ -9,6 +9,7 @@ use trommel_table::Number;
 
 use super::Compiler;
 use super::keys::Keys;
+use super::memory::Memory;
 use super::spellings::{Spelling, Spellings};
 use crate::diagnostic::Result;
 
@@ -111,6 +112,7 @@ pub(super) enum Array {
     Stored(Stored),
     /// The row of a matrix at a `U32` index.
     MatrixRow(Rc<Matrix>, Scalar),
+    Memory(Memory),
 }
 
 /// Any constants.

@@ -43,13 +43,14 @@ impl Lowering<'_> {
         match &self.source[id] {
             Node::Const(value) => Form::constant(value.to_f64(ty)),
             &Node::Input(number) if number as usize >= self.inputs.len() => self.rough_threshold(),
+            _ if self.is_double(id) => Form::term(1.0, self.unknown()),
             Node::Lookup(table, index) => self.rough_lookup(table, *index),
             &Node::Apply(op, operands) if ty.is_float() || self.is_plain_arithmetic(id, op, operands) => {
                 self.rough_op(id, op, operands)
             }
             Node::Provided(_) | Node::Exit(..) if ty.is_float() => self.carried_real(id),
-            Node::Input(_) | Node::Apply(..) | Node::Provided(_) | Node::Exit(..) => self.converted(id),
-            Node::Load(..) | Node::Loop(_) => unreachable!("a problem has no memory, and a loop has no value"),
+            Node::Input(_) | Node::Apply(..) | Node::Provided(_) | Node::Exit(..) | Node::Item(_) => self.converted(id),
+            Node::Load(..) | Node::Loop(_) | Node::Array(_) | Node::Store(_) => unreachable!("{id:?} is no scalar"),
         }
     }
 
@@ -78,7 +79,7 @@ impl Lowering<'_> {
     fn keeps_value(&mut self, cast: NodeId, operand: NodeId) -> bool {
         let is_float = self.source.ty(operand).is_float();
         let is_rounded = matches!(self.source[operand], Node::Apply(Op::Floor | Op::Ceil | Op::Round | Op::Trunc, _));
-        if is_float && !is_rounded {
+        if is_float && (!is_rounded || self.is_double(operand)) {
             return false;
         }
         let to = self.source.ty(cast);
@@ -129,9 +130,9 @@ impl Lowering<'_> {
         let (index, doubt) = self.word(index);
         let values: Vec<_> = table.values().iter().map(|value| value.to_f64(table.ty())).collect();
         let mut sizes: Vec<_> = values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).collect();
-        sizes.sort_unstable_by(f64::total_cmp);
-        let usual = sizes.get(sizes.len() / 2).copied().unwrap_or(1.0);
-        let largest = sizes.last().copied().unwrap_or(1.0);
+        let middle = sizes.len() / 2;
+        let usual = if sizes.is_empty() { 1.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 };
+        let largest = sizes.into_iter().fold(usual, f64::max);
         let trusted = |value: &f64| value.abs() <= usual * LIMIT / 2.0;
         let singles: Vec<_> =
             values.iter().map(|value| if trusted(value) { Type::F32.round(value / usual) } else { 0.0 }).collect();

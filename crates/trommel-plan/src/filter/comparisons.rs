@@ -21,6 +21,9 @@ fn holding_both(a: Ends, b: Ends) -> Option<Type> {
 impl Lowering<'_> {
     /// Lowers the node `id`, which is `a op b`.
     pub(super) fn compare(&mut self, id: NodeId, op: Op, a: NodeId, b: NodeId) -> Truth {
+        if self.is_double(a) || self.is_double(b) {
+            return self.compare_doubles(op, a, b);
+        }
         if self.source.ty(a).is_float() {
             return self.compare_roughly(id, op, a, b);
         }

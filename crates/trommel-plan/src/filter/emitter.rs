@@ -29,6 +29,8 @@ impl Level {
     const OUTER: Level = Level(0b01);
     /// Only the first inner slot; in a tiled layout, any inner slots.
     const INNER: Level = Level(0b10);
+    /// What changes with the turns of one of the model's loops.
+    const TURN: Level = Level(u64::MAX);
 
     /// Whether no inner slot is needed.
     pub(crate) fn is_outer(self) -> bool {
@@ -39,8 +41,8 @@ impl Level {
 /// A graph that knows the level of its nodes.
 pub struct Emitter {
     graph: Graph,
-    /// Whether the inner slots are one group, read from a table. If not, each is a level of its own.
-    is_tiled: bool,
+    /// The inner slots of a tiled layout are one group, read from a table. In any other, each is a level of its own.
+    shape: Shape,
     /// The inputs that each node reads, as a set of bits. Slots share a bit if there are too many.
     dependencies: FxHashMap<NodeId, u64>,
 }
@@ -62,11 +64,7 @@ impl DerefMut for Emitter {
 impl Emitter {
     /// Starts a graph, and returns its inputs: the position of each slot, then the low digit of a split slot.
     pub(crate) fn new(space: &Space, layout: &Layout) -> (Emitter, Vec<NodeId>) {
-        let mut emitter = Emitter {
-            graph: Graph::default(),
-            is_tiled: layout.shape == Shape::Tiled,
-            dependencies: FxHashMap::default(),
-        };
+        let mut emitter = Emitter { graph: Graph::default(), shape: layout.shape, dependencies: FxHashMap::default() };
         let slots = space.slots().iter().map(|slot| (slot.ty, Bounds::int(slot.least.into(), slot.greatest.into())));
         let low_digit = (Type::U32, Bounds::int(0, i128::from(layout.low_digits.unwrap_or(1)) - 1));
         let mut inputs = Vec::new();
@@ -94,17 +92,34 @@ impl Emitter {
         self.dependencies[&id]
     }
 
+    /// Lets a node that is the same for all cells join values of any level without changing theirs.
+    pub(super) fn take_as_constant(&mut self, id: NodeId) {
+        self.dependencies.insert(id, 0);
+    }
+
+    fn is_tiled(&self) -> bool {
+        self.shape == Shape::Tiled
+    }
+
     pub(crate) fn level(&mut self, id: NodeId) -> Level {
+        if self.is_in_loop(id) {
+            return Level::TURN;
+        }
         let dependencies = self.dependencies(id);
         let inner = dependencies >> FIRST_INNER_BIT;
-        let inner = if self.is_tiled { inner.min(1) } else { inner };
+        let inner = if self.is_tiled() { inner.min(1) } else { inner };
         Level(inner << 1 | u64::from(dependencies & ((1 << FIRST_INNER_BIT) - 1) != 0))
     }
 
     /// Whether a node is computed in the innermost loop.
     pub(crate) fn is_hot(&mut self, id: NodeId) -> bool {
         // What reads only the inner slots of a tiled layout is computed for the table.
-        if self.is_tiled { self.level(id) > Level::INNER } else { !self.level(id).is_outer() }
+        if self.is_tiled() { self.level(id) > Level::INNER } else { !self.level(id).is_outer() }
+    }
+
+    /// Whether a node is computed anew for each cell.
+    pub(crate) fn is_late(&mut self, id: NodeId) -> bool {
+        self.shape == Shape::Direct || self.is_hot(id)
     }
 
     /// The earliest level of these nodes, if they have more than one.
@@ -212,7 +227,7 @@ impl Emitter {
             Some(total.map_or(node, |it| this.binary(Op::Add, it, node)))
         };
         for group in self.by_level(terms, |term| term.0) {
-            if self.is_tiled && self.is_hot(group[0][0].0) {
+            if self.is_tiled() && self.is_hot(group[0][0].0) {
                 // Hot terms go straight onto the total, one fused instruction each, with the gated ones last.
                 let mut terms = group.concat();
                 terms.sort_by_cached_key(|term| self.gate(term.0).is_some());

@@ -57,6 +57,10 @@ impl Linear {
         self
     }
 
+    fn is_compound(&self) -> bool {
+        self.constant != 0 || self.terms.len() > 1
+    }
+
     pub fn is_whole(&self) -> bool {
         self.valid_bits == i128::BITS
     }
@@ -184,7 +188,8 @@ impl Lowering<'_> {
                 let carried = self.carried(id);
                 (carried.node, carried.doubt)
             }
-            Node::Load(..) | Node::Loop(_) => unreachable!("a problem has no memory, and a loop has no value"),
+            Node::Item(_) => self.stored(id),
+            Node::Load(..) | Node::Loop(_) | Node::Array(_) | Node::Store(_) => unreachable!("{id:?} is no scalar"),
         };
         Some(self.atom(node, ends, doubt))
     }
@@ -208,8 +213,13 @@ impl Lowering<'_> {
                 let (a, b) = (self.linear(a), self.linear(b));
                 self.added(a, b.scaled(if op == Op::Add { 1 } else { -1 }))
             }
-            Op::Mul => self.linear(a).scaled(factor?),
-            Op::Shl => self.linear(a).scaled(1 << factor?),
+            Op::Mul | Op::Shl => {
+                let factor = if op == Op::Mul { factor? } else { 1 << factor? };
+                let linear = self.linear(a);
+                // Multiplying out gains nothing here, and would hide a rotation.
+                let is_mixing = self.may_wrap(id) && self.late_terms(&linear) > 0 && linear.is_compound();
+                if is_mixing { self.computed(a, &linear) } else { linear }.scaled(factor)
+            }
             Op::Cast if self.source.ty(a).is_int() => {
                 let linear = self.linear(a);
                 if linear.valid_bits >= bits { linear } else { self.computed(a, &linear) }
@@ -219,14 +229,24 @@ impl Lowering<'_> {
         };
         if self.may_wrap(id) {
             linear.valid_bits = linear.valid_bits.min(bits);
+            // A hash adds to the same words again and again, and each use of a symbolic sum would add up all of it.
+            if self.late_terms(&linear) > 1 {
+                linear = self.computed(id, &linear);
+            }
         }
         Some(linear)
+    }
+
+    /// How many terms of a sum cannot be computed any earlier than the sum.
+    fn late_terms(&mut self, linear: &Linear) -> usize {
+        linear.terms.iter().filter(|term| self.out.is_late(term.node)).count()
     }
 
     /// The node for any other op and the doubt about it, unless its operands are too wide for a device.
     fn nonlinear_op(&mut self, id: NodeId, op: Op, [a, b, c]: [NodeId; 3]) -> Option<(NodeId, NodeId)> {
         let own_width = |ty: Type| (ty != Type::I128).then_some(ty);
         let ty = match op {
+            Op::Cast if self.is_double(a) => return Some(self.integer_of_double(id, a)),
             Op::Cast if self.source.ty(a).is_float() => return Some(self.rounded_to_int(a, self.source.ty(id))),
             Op::Cast => {
                 let truth = self.truth(a);

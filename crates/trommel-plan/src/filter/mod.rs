@@ -1,22 +1,27 @@
-//! From a problem to a filter: a graph of 32- and 64-bit integers and `f32` that may pass too much, but never too
+//! From a problem to a filter: a graph of integers, singles and doubles that may pass too much, but never too
 //! little.
 //!
-//! A node of the problem is lowered in up to three ways, each on demand:
+//! A node of the problem is lowered in up to four ways, each on demand:
 //!
 //! - a bool to a [`Truth`], which knows when it is unsure;
 //! - an integer or a decimal to an exact [`Linear`](exact::Linear) sum, in the narrowest type that holds it;
-//! - any number to an approximate [`Form`](form::Form), with a bound on its error.
+//! - any number to an approximate [`Form`](form::Form), with a bound on its error;
+//! - a real for which that bound would be of no use, to an exact double.
 //!
 //! Sums stay symbolic until something needs their value, and the [`Emitter`] then groups their terms by level.
 //! Where a lowering cannot vouch for a value it raises a *doubt*, and the candidate goes to the host.
 
 mod approximate;
 mod arithmetic;
+mod arrays;
 mod comparisons;
+mod doubles;
 mod elementary;
 mod emitter;
 mod estimate;
 mod exact;
+mod exactness;
+mod fitting;
 mod form;
 mod loops;
 mod margins;
@@ -33,6 +38,7 @@ use trommel_ir::{Graph, NodeId, Op};
 use crate::layout::Layout;
 pub use emitter::Emitter;
 pub use subject::Subject;
+pub(crate) use subject::runs_open_loop;
 pub use threshold::Threshold;
 pub use truth::Truth;
 
@@ -46,39 +52,46 @@ pub struct Filter {
     pub threshold_inputs: [NodeId; Threshold::WORDS],
     /// How to tell it the bar, in a ranked search.
     pub threshold: Option<Threshold>,
-    /// The requirements on outer slots alone.
-    pub outer: Truth,
-    /// All else: that the cell is a candidate, meets the other requirements and reaches the bar.
-    pub rest: Truth,
-    /// A `U32`: about how many instructions the cell's loops take, if it has any.
+    /// What a cell must meet: that it is a candidate, each requirement, and the bar.
+    pub(crate) parts: Vec<Part>,
+    /// A `U32`: about how many instructions the cell's open loops take, if it has any.
     pub loop_work: Option<NodeId>,
     /// The most that this can be.
     pub most_loop_work: f64,
 }
 
+/// One of the tests of a filter.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub truth: Truth,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The condition at this place among the subject's.
+    Condition(usize),
+    /// That the score reaches the bar.
+    Bar,
+    /// What nearly every cell meets.
+    Formality,
+}
+
 impl Filter {
     pub(crate) fn new(subject: &Subject<'_>, layout: &Layout) -> Filter {
         let mut lowering = Lowering::new(subject, layout);
-        let always = lowering.out.bool(true);
-        let is_candidate =
-            Truth::exactly(layout.constraint(&subject.problem.space, &mut lowering.out, &lowering.inputs));
-        let (outer, rest) = if subject.is_too_large {
-            (Truth::exactly(always), Truth { sure: lowering.never, maybe: always })
-        } else {
-            lowering.requirements()
-        };
-        let rest = lowering.out.both(is_candidate, rest);
-        let loop_work = (subject.has_loops && !subject.is_too_large).then(|| lowering.loop_work());
-        let most_loop_work = loop_work.map_or(0.0, |_| subject.most_loop_work());
+        let is_candidate = layout.constraint(&subject.problem.space, &mut lowering.out, &lowering.inputs);
+        let mut parts = lowering.requirements();
+        parts.push(Part { truth: Truth::exactly(is_candidate), role: Role::Formality });
+        let loop_work = subject.has_open_loops().then(|| lowering.loop_work());
         Filter {
             threshold: lowering.threshold,
             emitter: lowering.out,
             inputs: lowering.inputs,
             threshold_inputs: lowering.threshold_inputs,
-            outer,
-            rest,
+            parts,
             loop_work,
-            most_loop_work,
+            most_loop_work: subject.most_loop_work(),
         }
     }
 }
@@ -98,6 +111,9 @@ struct Lowering<'a> {
     truths: FxHashMap<NodeId, Truth>,
     linears: FxHashMap<NodeId, exact::Linear>,
     forms: FxHashMap<NodeId, form::Form>,
+    /// Each double, and each array and item of one, with the doubt about it.
+    doubles: FxHashMap<NodeId, (NodeId, NodeId)>,
+    arrays: FxHashMap<NodeId, (NodeId, NodeId)>,
     /// The variables of each loop, inside it and after it.
     carried: FxHashMap<(NodeId, Option<u32>), loops::Carried>,
     /// For sums of terms, a least value that the requirements so far demand.
@@ -119,31 +135,36 @@ impl<'a> Lowering<'a> {
             truths: FxHashMap::default(),
             linears: FxHashMap::default(),
             forms: FxHashMap::default(),
+            doubles: FxHashMap::default(),
+            arrays: FxHashMap::default(),
             carried: FxHashMap::default(),
             facts: FxHashMap::default(),
             out: emitter,
         }
     }
 
-    /// The two parts of [`Filter`].
-    fn requirements(&mut self) -> (Truth, Truth) {
-        let always = Truth::exactly(self.out.bool(true));
-        let (mut outer, mut rest) = (always, always);
-        for &condition in &self.subject.conditions {
-            let truth = self.truth(condition);
+    fn requirements(&mut self) -> Vec<Part> {
+        let subject = self.subject;
+        let mut parts = Vec::new();
+        for (place, &condition) in subject.conditions.iter().enumerate() {
+            parts.push(Part { truth: self.truth(condition), role: Role::Condition(place) });
             self.learn(condition);
-            let is_outer = self.out.level(truth.maybe).is_outer() && !self.subject.has_loops;
-            let part = if is_outer { &mut outer } else { &mut rest };
-            *part = self.out.both(*part, truth);
         }
-        let reaches_bar = self.subject.reaches_bar.map_or(always, |(test, _)| self.truth(test));
-        let (stuck, doubt) = self.word(self.subject.problem.stuck);
-        let seems_finished = self.out.with_int(Op::Eq, stuck, 0);
-        let is_finished = self.out.and_not(seems_finished, doubt);
-        // Only the host can finish a loop that ran out of turns here.
-        let unfinished = self.out.not(is_finished);
-        let reaches_bar = self.out.doubted(reaches_bar, unfinished);
-        (outer, self.out.both(rest, reaches_bar))
+        let always = self.out.bool(true);
+        let mut last = subject.reaches_bar.map_or(Truth::exactly(always), |(test, _)| self.truth(test));
+        if let Some(stuck) = subject.stuck {
+            let (stuck, doubt) = self.word(stuck);
+            let seems_finished = self.out.with_int(Op::Eq, stuck, 0);
+            let is_finished = self.out.and_not(seems_finished, doubt);
+            // Only the host can finish a loop that ran out of turns here.
+            let unfinished = self.out.not(is_finished);
+            last = self.out.doubted(last, unfinished);
+        }
+        if !subject.is_whole {
+            last.sure = self.never;
+        }
+        parts.push(Part { truth: last, role: if subject.reaches_bar.is_some() { Role::Bar } else { Role::Formality } });
+        parts
     }
 
     fn ends(&self, id: NodeId) -> (i128, i128) {

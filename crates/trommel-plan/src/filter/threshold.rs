@@ -20,7 +20,7 @@ pub struct Threshold {
 }
 
 impl Threshold {
-    /// Two words of an integer, an `f32`, and a flag that lets every score pass.
+    /// Two words of an integer or a double, an `f32`, and a flag that lets every score pass.
     pub const WORDS: usize = 4;
 
     /// Adds an input for the threshold, and the test of the score against it.
@@ -52,8 +52,19 @@ impl Threshold {
         let rough = exact.map_or(bar.unwrap_or_default().as_float(), |exact| exact as f64) / self.scale;
         // Clamping such a bar to the limit would raise it.
         let is_open = bar.is_none() || rough * self.order.sign() < -LIMIT;
-        let exact = exact.unwrap_or_default();
+        let exact = exact.unwrap_or_else(|| self.worst_real(bar, strict).to_bits().into());
         [exact as u32, (exact >> 32) as u32, (rough.clamp(-LIMIT, LIMIT) as f32).to_bits(), is_open.into()]
+    }
+
+    /// The worst real score that may still reach a bar.
+    fn worst_real(&self, bar: Option<Value>, strict: bool) -> f64 {
+        let merit = bar.map_or(f64::NEG_INFINITY, |bar| self.order.sign() * bar.as_float());
+        let least = match merit {
+            _ if !merit.is_finite() => merit,
+            _ if strict => merit.next_up(),
+            _ => ScoreOrder::below_ties(merit),
+        };
+        self.order.sign() * least
     }
 }
 
@@ -66,6 +77,13 @@ impl Lowering<'_> {
         let node = self.out.join_words(Type::F32, &self.threshold_inputs[2..3]);
         let exact = self.estimate(node, (-LIMIT, LIMIT), self.never);
         Form::term(scale, Estimate { relative: ROUNDING, slack: Slack::of(TINY), is_tame: false, ..exact })
+    }
+
+    /// A `U32` zero that no driver can foresee. It is the flag without its lowest bit.
+    pub(super) fn fence(&mut self) -> NodeId {
+        let fence = self.out.with_int(Op::Shr, self.threshold_inputs[3], 1);
+        self.out.take_as_constant(fence);
+        fence
     }
 
     pub(super) fn bar_is_open(&mut self) -> NodeId {

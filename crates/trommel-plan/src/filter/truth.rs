@@ -2,7 +2,7 @@
 
 use trommel_ir::{Node, NodeId, Op};
 
-use super::{Emitter, Lowering, with_stack};
+use super::{Emitter, Lowering, Part, with_stack};
 
 /// `sure` implies the real value, which implies `maybe`. They are one node where the value is exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,12 @@ impl Truth {
 impl Emitter {
     pub(crate) fn both(&mut self, a: Truth, b: Truth) -> Truth {
         Truth { sure: self.combine(Op::And, a.sure, b.sure), maybe: self.combine(Op::And, a.maybe, b.maybe) }
+    }
+
+    /// Whether all of some parts hold.
+    pub(crate) fn all_of(&mut self, parts: &[Part]) -> Truth {
+        let always = Truth::exactly(self.bool(true));
+        parts.iter().fold(always, |all, part| self.both(all, part.truth))
     }
 
     pub(super) fn either(&mut self, a: Truth, b: Truth) -> Truth {
@@ -105,7 +111,13 @@ impl Lowering<'_> {
                 let carried = self.carried(id);
                 self.out.doubted(Truth::exactly(carried.node), carried.doubt)
             }
-            Node::Input(_) | Node::Load(..) | Node::Loop(_) => unreachable!("no such node of a problem is a bool"),
+            Node::Item(_) => {
+                let (item, doubt) = self.stored(id);
+                self.out.doubted(Truth::exactly(item), doubt)
+            }
+            Node::Input(_) | Node::Load(..) | Node::Loop(_) | Node::Array(_) | Node::Store(_) => {
+                unreachable!("no such node of a problem is a bool")
+            }
         }
     }
 }

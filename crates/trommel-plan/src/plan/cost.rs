@@ -1,12 +1,12 @@
 //! What a plan costs, in instructions for each candidate.
 
-use trommel_ir::{Graph, Interpreter, NodeId, Value};
+use trommel_ir::{Graph, Interpreter, Node, NodeId, Turns, Value};
 use trommel_space::Space;
 
 use super::Plan;
-use crate::filter::Filter;
+use crate::filter::Threshold;
 use crate::layout::{CHUNK, Decoder, Shape};
-use crate::machine::{Machine, instructions};
+use crate::machine::{Kind, Machine, code_length, instructions};
 
 /// The most words of an inner choice that a workgroup's table holds within WebGPU's default limits.
 const MOST_INNER_WORDS: usize = 32;
@@ -29,7 +29,7 @@ const SHORT_LOOP: f64 = 8.0;
 /// since each that may be unsure holds one of a GPU's few predicate registers until the turn ends.
 const MOST_ENTRIES: usize = 8;
 /// What a thread spends on finding its box.
-const START: f64 = 60.0;
+pub(super) const START: f64 = 60.0;
 /// What a cell costs beyond its test, for gathering the outcome.
 const GATHERING: f64 = 0.5;
 /// The threads of a workgroup, which share the work of filling its table.
@@ -42,20 +42,27 @@ const LEAF_STEP: f64 = 2.0;
 const BATCH: f64 = 2e10;
 /// Enough samples to know a share within a few hundredths, which is all that the choice of a sift needs.
 const SAMPLES: u32 = 256;
+/// With dear requirements there are fewer, which take no more instructions than this: a few milliseconds.
+const MOST_SAMPLING: f64 = 2e6;
+/// The vectors of outer or inner choices that a CPU computes without a look at the clock.
+const VECTORS_AT_ONCE: f64 = 512.0;
 
 /// The share of sampled candidates that meet a filter's requirements on outer slots.
-pub(super) fn share_passing(space: &Space, filter: &Filter) -> f64 {
-    let mut interpreter = Interpreter::new(&filter.emitter, &[filter.outer.maybe]);
+pub(super) fn share_passing(space: &Space, graph: &Graph, test: NodeId) -> f64 {
+    let samples = SAMPLES.min((MOST_SAMPLING / instructions(graph, &graph.needed(&[test]), 1.0)) as u32).max(1);
+    let mut interpreter = Interpreter::new(graph, &[test]);
     // A fixed seed gives a model the same plan on every run.
     let mut random = fastrand::Rng::with_seed(0);
     let mut passed = 0;
-    for _ in 0..SAMPLES {
+    for _ in 0..samples {
         let positions = space.positions(random.u128(..space.size()));
-        let inputs: Vec<_> = positions.into_iter().map(|position| Value::int(position.into())).collect();
+        // The low digit of a split slot and the threshold follow.
+        let words = positions.into_iter().chain([0; 1 + Threshold::WORDS]);
+        let inputs: Vec<_> = words.map(|word| Value::int(word.into())).collect();
         interpreter.run(&inputs);
         passed += u32::from(interpreter.output(0).as_bool());
     }
-    f64::from(passed.max(1)) / f64::from(SAMPLES)
+    (f64::from(passed) / f64::from(samples)).max(1.0 / f64::from(SAMPLES))
 }
 
 /// The instructions for a vector of outer choices, for one of inner choices, and for one of cells.
@@ -81,14 +88,14 @@ impl Plan {
         LeafCosts {
             outer: listing(&self.outer_values),
             inner: listing(&self.inner_values),
-            cell: LEAF_STEP + instructions(graph, &self.hot, machine.lookup),
+            cell: LEAF_STEP + self.staged_share.unwrap_or(1.0) * instructions(graph, &self.hot, machine.lookup),
         }
     }
 
     /// The outer choices that a thread holds.
     pub fn choices_per_thread(&self) -> usize {
         let by_registers = OUTER_REGISTERS / self.words(&self.outer_values).max(1);
-        let length = instructions(&self.filter.emitter, &self.hot, 1.0).max(1.0);
+        let length = code_length(&self.filter.emitter, &self.hot, 1.0).max(1.0);
         let by_length =
             if length < SHORT_LOOP { 2.0 * MOST_CHOICES } else { (LONGEST_LOOP / length).min(MOST_CHOICES) };
         if self.layout.shape == Shape::Tiled { by_registers.min(by_length as usize).max(1) } else { 1 }
@@ -96,9 +103,28 @@ impl Plan {
 
     /// The inner choices in one turn of a tiled loop: a power of two.
     pub fn choices_per_turn(&self) -> usize {
-        let turn = instructions(&self.filter.emitter, &self.hot, 1.0).max(1.0) * self.choices_per_thread() as f64;
+        let turn = code_length(&self.filter.emitter, &self.hot, 1.0).max(1.0) * self.choices_per_thread() as f64;
         let most = if self.test.sure == self.test.maybe { MOST_ENTRIES } else { MOST_ENTRIES / 2 };
         1 << ((LONGEST_LOOP / 2.0 / turn) as usize).clamp(1, most).ilog2()
+    }
+
+    /// Whether a thread that tests a whole chunk of cells keeps within the machine's limits on loops.
+    fn affords_tiles(&self, space: &Space, machine: Machine) -> bool {
+        let graph = &self.filter.emitter;
+        let cells = self.cells_per_thread(space) as f64;
+        let nodes = graph.needed(&[self.test.sure, self.test.maybe]);
+        let is_straight = |&id: &NodeId| !matches!(&graph[id], Node::Loop(repeat) if repeat.turns != Turns::BRANCH);
+        if graph.with_bodies(nodes).iter().all(|id| is_straight(id) && graph.length(*id).is_none()) {
+            return true;
+        }
+        let most = match machine.kind {
+            Kind::Threads => cells * self.most_instructions,
+            Kind::Vectors => {
+                cells * instructions(graph, &self.hot, machine.lookup) + VECTORS_AT_ONCE * self.most_instructions
+            }
+        };
+        // The sweep's own loops take all the turns of a machine that has a limit.
+        most <= machine.loop_instructions && machine.turn_limit.is_infinite()
     }
 
     /// The cost of a candidate in a search of this many, unless the plan cannot run.
@@ -119,10 +145,15 @@ impl Plan {
         let (sifting, share) =
             self.sift.map_or((0.0, 1.0), |(test, share)| (START + decoded(&[test], Some(index), None), share));
         let per_thread = self.choices_per_thread() as f64;
+        let staged = self.staged_share.unwrap_or(1.0);
         let sweeping = match self.layout.shape {
-            Shape::Direct => return Some(START + decoded(&[self.test.sure, self.test.maybe], Some(index), None)),
+            Shape::Direct => {
+                let test = decoded(&[self.test.sure, self.test.maybe], Some(index), None);
+                return Some(sifting + share * (START + staged * test));
+            }
+            Shape::Unrolled | Shape::Tiled if !self.affords_tiles(space, machine) => return None,
             Shape::Unrolled => {
-                if cells * self.hot.len() as f64 > MOST_SHARING * LONGEST_UNROLLING {
+                if cells * self.hot_operations() as f64 > MOST_SHARING * LONGEST_UNROLLING {
                     return None;
                 }
                 let tests = self.unroll(space, &mut graph, &words, index, &threshold);
@@ -145,7 +176,8 @@ impl Plan {
                 // The table is read four words at a time.
                 let inner = (filling + inner_words.div_ceil(4) as f64 + 1.0) / per_thread;
                 let spilling = 1.0 + self.words(&self.outer_values) as f64 / SPILLING_WORDS as f64;
-                outer + inner + (instructions(&self.filter.emitter, &self.hot, machine.lookup) + GATHERING) * spilling
+                let hot = staged * instructions(&self.filter.emitter, &self.hot, machine.lookup);
+                outer + inner + (hot + GATHERING) * spilling
             }
         };
         let outer_choices = share * (candidates as f64).min(BATCH / share) / cells;

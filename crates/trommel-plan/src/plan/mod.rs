@@ -2,19 +2,21 @@
 
 mod batch;
 mod cost;
+mod stages;
 #[cfg(test)]
 mod tests;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use trommel_ir::{Graph, NodeId, Op, Type, transplant};
+use trommel_ir::{Graph, Node, NodeId, Op, Type, transplant};
 use trommel_space::Space;
 
-use crate::filter::{Filter, Subject, Threshold, Truth};
+use crate::filter::{Filter, Part, Role, Subject, Threshold, Truth};
 use crate::layout::{CHUNK, Cell, Decoder, Layout, Shape};
-use crate::machine::Machine;
+use crate::machine::{Kind, instructions};
 pub use batch::{Batch, Job, MOST_BOXES};
 pub use cost::LeafCosts;
+use stages::Stages;
 
 /// The outer choices are sifted first if at most this share of them meet the requirements on them. If more do,
 /// the sift's own pass and its list cost about what it saves.
@@ -41,26 +43,30 @@ pub struct Plan {
     pub inner_values: Vec<NodeId>,
     /// What it computes.
     pub hot: Vec<NodeId>,
+    /// The share of a cell's instructions that its branches are expected to leave, if it has stages.
+    pub staged_share: Option<f64>,
+    /// The most instructions that testing a cell from scratch takes, with one turn of each open loop.
+    pub most_instructions: f64,
 }
 
 impl Plan {
     /// A plan for each layout that can run, the cheapest for this many candidates first.
-    pub fn ranked(subject: &Subject<'_>, machine: Machine, counts: bool, candidates: u128) -> Vec<Plan> {
+    pub fn ranked(subject: &Subject<'_>, counts: bool, candidates: u128) -> Vec<Plan> {
         let space = &subject.problem.space;
-        // A loop of the model's is the hot loop, and nothing would be gained around it.
-        let alternatives = if subject.has_loops { Vec::new() } else { Layout::alternatives(space) };
+        // Only a direct sweep can keep a batch of open loops short.
+        let alternatives = if subject.has_open_loops() { Vec::new() } else { Layout::alternatives(space) };
         let plans = [Layout::direct(space)]
             .into_par_iter()
             .chain(alternatives)
             .map(|layout| Plan::new(subject, layout, counts, true));
         let mut costed: Vec<_> =
-            plans.filter_map(|plan| Some((plan.cost(space, machine, candidates)?, plan))).collect();
+            plans.filter_map(|plan| Some((plan.cost(space, subject.machine, candidates)?, plan))).collect();
         costed.sort_by(|a, b| a.0.total_cmp(&b.0));
         costed.into_iter().map(|(_, plan)| plan).collect()
     }
 
     /// The best plan for small boxes with a list for each slot, of which there are at least two.
-    pub fn for_leaves(subject: &Subject<'_>, machine: Machine, counts: bool) -> (Plan, LeafCosts) {
+    pub fn for_leaves(subject: &Subject<'_>, counts: bool) -> (Plan, LeafCosts) {
         let space = &subject.problem.space;
         let slots = subject.problem.space.slots().len();
         // The cuts that are tried leave from a sixth to half of the slots inside.
@@ -68,7 +74,7 @@ impl Plan {
         cuts.dedup();
         let costed = |cut| {
             let plan = Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false);
-            let costs = plan.leaf_costs(machine);
+            let costs = plan.leaf_costs(subject.machine);
             let outer = LEAF_CANDIDATES.powf(cut as f64 / slots as f64);
             (costs.of(outer, LEAF_CANDIDATES / outer, LEAF_LANES), plan, costs)
         };
@@ -79,34 +85,63 @@ impl Plan {
 
     fn new(subject: &Subject<'_>, layout: Layout, counts: bool, may_sift: bool) -> Plan {
         let mut filter = Filter::new(subject, &layout);
-        let mut outer = filter.outer;
-        let sift = (may_sift && layout.shape != Shape::Direct)
-            .then(|| (outer.maybe, cost::share_passing(&subject.problem.space, &filter)));
-        let sift = sift.filter(|&(_, share)| share <= SIFTED_SHARE);
-        let graph = &mut filter.emitter;
+        let (first, sifted_share) = first_parts(subject, &mut filter, layout.shape, may_sift);
+        let is_first = |part: &Part| first.iter().any(|it| it.truth == part.truth && it.role == part.role);
+        let rest: Vec<_> = filter.parts.iter().copied().filter(|part| !is_first(part)).collect();
+        let mut given = filter.emitter.all_of(&first);
+        let sift = sifted_share.map(|share| (given.maybe, share));
         if sift.is_some() {
             // The sweep sees only outer choices that may pass, so it need only ask whether they surely do.
-            let always = graph.bool(true);
-            outer = Truth { sure: if outer.sure == outer.maybe { always } else { outer.sure }, maybe: always };
+            let always = filter.emitter.bool(true);
+            given = Truth { sure: if given.sure == given.maybe { always } else { given.sure }, maybe: always };
         }
-        let mut test = graph.both(outer, filter.rest);
+        // The arrangements of an unrolled layout share their work, which branches would prevent.
+        let stages = if layout.shape == Shape::Unrolled { None } else { Stages::new(subject, &mut filter, &rest) };
+        let staged = stages.and_then(|stages| stages.test(&mut filter, given, counts));
+        let graph = &mut filter.emitter;
+        let mut test = match &staged {
+            Some(staged) => {
+                filter.loop_work = staged.loop_work;
+                staged.test
+            }
+            None => {
+                let rest = graph.all_of(&rest);
+                graph.both(given, rest)
+            }
+        };
         if !counts {
             test.sure = graph.bool(false);
         }
-        // The innermost loop computes the hot nodes. All else that they read is handed to it.
+        // The innermost loop computes the hot nodes. All else that they read is handed to it, unless it is no scalar.
         let roots = [test.sure, test.maybe];
+        let nodes = graph.needed(&roots);
         let mut hot = Vec::new();
         let mut read = FxHashSet::from_iter(roots);
-        for id in graph.needed(&roots) {
-            if graph.is_hot(id) {
+        for &id in nodes.iter().rev() {
+            let is_scalar = graph.length(id).is_none() && !matches!(graph[id], Node::Loop(_));
+            if read.contains(&id) && (graph.is_hot(id) || !is_scalar) {
                 hot.push(id);
+                read.remove(&id);
                 read.extend(graph.operands(id));
             }
         }
-        let mut read: Vec<_> = read.into_iter().filter(|&id| graph.value(id).is_none() && !graph.is_hot(id)).collect();
+        hot.reverse();
+        let mut read: Vec<_> = read.into_iter().filter(|&id| graph.value(id).is_none()).collect();
         read.sort_unstable();
         let (outer_values, inner_values) = read.into_iter().partition(|&id| graph.level(id).is_outer());
-        Plan { layout, filter, sift, test, counts, outer_values, inner_values, hot }
+        let most_instructions = instructions(graph, &nodes, subject.machine.lookup);
+        let staged_share = staged.map(|staged| staged.expected_share);
+        Plan { layout, filter, sift, test, counts, outer_values, inner_values, hot, staged_share, most_instructions }
+    }
+
+    /// The nodes of the innermost loop, with those in loops and branches.
+    pub fn hot_operations(&self) -> usize {
+        self.filter.emitter.with_bodies(self.hot.clone()).len()
+    }
+
+    /// Whether the cost of a cell can differ much from that of the last, or is too high for a usual batch.
+    pub fn has_loops(&self) -> bool {
+        self.filter.emitter.has_loops()
     }
 
     /// The most candidates that one thread of a GPU tests.
@@ -123,7 +158,8 @@ impl Plan {
         let outer_words = self.words(&self.outer_values);
         let inner_words = self.words(&self.inner_values);
         parts.push(format!("{outer_words} outer and {inner_words} inner words"));
-        parts.push(format!("{} hot operations", self.hot.len()));
+        parts.push(format!("{} hot operations", self.hot_operations()));
+        parts.extend(self.staged_share.map(|share| format!("stages that leave {share:.2}")));
         parts.push(format!("{} by {} cells a turn", self.choices_per_thread(), self.choices_per_turn()));
         parts.join(", ")
     }
@@ -164,6 +200,23 @@ impl Plan {
         };
         (0..self.layout.inner_cells(space)).map(test).collect()
     }
+}
+
+/// The parts of a filter that come before the others, and the share that pass them if they are worth a sift.
+fn first_parts(subject: &Subject<'_>, filter: &mut Filter, shape: Shape, may_sift: bool) -> (Vec<Part>, Option<f64>) {
+    if shape == Shape::Direct {
+        // A GPU has one scratch memory, for either a sift or the work of open loops.
+        let may_pack = may_sift && !(subject.has_open_loops() && subject.machine.kind == Kind::Threads);
+        let stages = may_pack.then(|| Stages::new(subject, filter, &filter.parts.clone())).flatten();
+        let (parts, share) = stages.and_then(|stages| stages.worth_packing(cost::START)).unzip();
+        return (parts.unwrap_or_default(), share);
+    }
+    let Filter { parts, emitter, .. } = filter;
+    let is_outer = |part: &Part| matches!(part.role, Role::Condition(_)) && emitter.level(part.truth.maybe).is_outer();
+    let outer: Vec<_> = parts.iter().copied().filter(is_outer).collect();
+    let test = emitter.all_of(&outer).maybe;
+    let share = may_sift.then(|| cost::share_passing(&subject.problem.space, emitter, test));
+    (outer, share.filter(|&share| share <= SIFTED_SHARE))
 }
 
 /// Whether some cells need a closer look, because one is unsure or `unsettled` holds, and if not how many are sure.

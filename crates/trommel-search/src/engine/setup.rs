@@ -1,14 +1,17 @@
 //! The plan that an engine runs, and the limits of its batches.
 
-use trommel_plan::{Machine, Plan, Subject};
+use trommel_plan::{Machine, Plan};
 use trommel_space::Problem;
 
 use crate::task::Task;
 
 /// The most candidates in a batch. The fastest GPU takes a few tenths of a second for them.
 const LARGEST_BATCH: u128 = 1 << 40;
-/// The same if they run loops, whose cost can jump.
+/// The same if they run open loops, whose cost can jump.
 pub(super) const LARGEST_LOOPING_BATCH: u128 = 1 << 22;
+/// With stages or counted loops, the most instructions of a batch in which every candidate takes them all. A small GPU
+/// runs that many before a desktop resets it.
+const MOST_BATCH_INSTRUCTIONS: f64 = 2e12;
 /// The most words of records in a batch. With 8 MiB, a slow reader holds little memory.
 const RECORD_SPACE: usize = 1 << 21;
 /// A record is taken to have at least this many words, since the host keeps more of a result than that.
@@ -19,7 +22,8 @@ const MOST_OUTER: u32 = 1 << 30;
 pub(crate) struct Setup {
     pub machine: Machine,
     pub plan: Plan,
-    pub has_loops: bool,
+    /// Whether an exact filter would pass less.
+    pub has_singles: bool,
     pub record_words: usize,
     /// The most records, outer choices and candidates in a batch.
     pub capacity: usize,
@@ -29,14 +33,21 @@ pub(crate) struct Setup {
 
 impl Setup {
     pub fn new(problem: &Problem, task: &Task, machine: Machine) -> Setup {
-        let subject = Subject::new(problem, task.demand.is_ranked, machine);
-        let mut plans = Plan::ranked(&subject, machine, task.demand.only_counts, task.candidates());
+        let subject = task.subject(problem, machine);
+        let mut plans = Plan::ranked(&subject, task.demand.only_counts, task.candidates());
         let record_words = problem.space.slots().iter().map(|slot| slot.ty.words()).sum::<usize>();
-        let largest = if subject.has_loops { LARGEST_LOOPING_BATCH } else { LARGEST_BATCH };
+        let plan = plans.swap_remove(task.tuning.plan % plans.len());
+        let largest = if subject.has_open_loops() {
+            LARGEST_LOOPING_BATCH
+        } else if plan.has_loops() {
+            ((MOST_BATCH_INSTRUCTIONS / plan.most_instructions) as u128).min(LARGEST_BATCH)
+        } else {
+            LARGEST_BATCH
+        };
         Setup {
             machine,
-            plan: plans.swap_remove(task.tuning.plan % plans.len()),
-            has_loops: subject.has_loops,
+            plan,
+            has_singles: subject.has_singles(),
             record_words,
             capacity: (RECORD_SPACE / record_words.max(LEAST_RECORD_WORDS)).min(task.tuning.most_records).max(1),
             most_outer: MOST_OUTER,

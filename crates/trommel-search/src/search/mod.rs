@@ -50,11 +50,11 @@ impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn start(problem: &'a Problem, settings: &Settings, origin: Origin<'a>) -> Result<Self, Error> {
         let mut options = Options::of(settings).clone();
+        let goal = options.goal(problem);
+        let task = Task::new(problem, &options, collector::demand(problem, goal))?;
         if let Origin::Among(_) = origin {
             options.backend = Backend::Reference;
         }
-        let goal = options.goal(problem);
-        let task = Task::new(problem, &options, collector::demand(problem, goal))?;
         let progress = plain_progress(problem, &task);
         let mut search = Search {
             problem,
@@ -102,6 +102,11 @@ impl<'a> Search<'a> {
     /// What is running the search. Under [`Backend::Auto`] it can change.
     pub fn processor(&self) -> &Processor {
         &self.scheduler.processor
+    }
+
+    /// Runs some work on the search's own threads.
+    pub fn on_threads<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.scheduler.threads.run(work)
     }
 
     /// Whether results are given out as they come and not kept, so that a snapshot does not hold them.

@@ -1,6 +1,6 @@
 //! What a search would run, without running it.
 
-use trommel_plan::{Plan, Subject};
+use trommel_plan::Plan;
 use trommel_space::Problem;
 
 use crate::engine::{self, HARDWARE_GPU, Setup, cpu};
@@ -27,8 +27,8 @@ pub fn plans(problem: &Problem, settings: &Settings) -> Result<String, Error> {
     let task = task(problem, Options::of(settings))?;
     let mut lines = Vec::new();
     for (name, machine) in [("gpu", HARDWARE_GPU), ("cpu", cpu::MACHINE)] {
-        let subject = Subject::new(problem, task.demand.is_ranked, machine);
-        let plans = Plan::ranked(&subject, machine, task.demand.only_counts, task.candidates());
+        let subject = task.subject(problem, machine);
+        let plans = Plan::ranked(&subject, task.demand.only_counts, task.candidates());
         lines.extend(plans.iter().map(|plan| format!("{name}: {}", plan.describe())));
     }
     Ok(lines.join("\n"))

@@ -37,7 +37,7 @@ pub(super) struct Scheduler<'a> {
     problem: &'a Problem,
     pub task: Task,
     options: Options,
-    threads: Threads,
+    pub threads: Threads,
     pub processor: Processor,
     phase: Phase<'a>,
     /// While `auto` is still choosing.
@@ -196,8 +196,13 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Takes note of a step that began then. It hands the rest of a sweep to another processor, if `auto` says so and
-    /// that one can take it.
+    /// that one can take it. A sweep whose singles pass too much starts again with doubles.
     pub fn reconsider(&mut self, began: Instant, stride: Stride, ledger: &Ledger) {
+        if matches!(&self.phase, Phase::Sweeping(sweep) if sweep.wants_doubles()) && !self.task.is_exact {
+            self.task.is_exact = true;
+            self.phase = Phase::Waiting;
+            self.trial = self.trial.take().map(Trial::restarted);
+        }
         let (Some(trial), Phase::Sweeping(_)) = (&mut self.trial, &self.phase) else { return };
         let next = trial.after_step(began, stride.covered, ledger.now, &self.task);
         let processor = match next {

@@ -37,6 +37,11 @@ pub(super) struct Trial {
 }
 
 impl Trial {
+    /// The same trial, without what the current processor has shown so far.
+    pub fn restarted(self) -> Trial {
+        Trial { cpu_rate: self.cpu_rate, ..Trial::default() }
+    }
+
     /// Takes note of a step that began then.
     pub fn after_step(&mut self, began: Instant, covered: u128, progress: Progress, task: &Task) -> Move {
         // A search for the first few may end at any moment, so it is taken to be half done.

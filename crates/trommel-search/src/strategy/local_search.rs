@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use trommel_plan::instructions_of;
 use trommel_space::{Arrangement, Problem, Space};
 
 use crate::Error;
@@ -17,7 +18,7 @@ use crate::task::Task;
 const EFFORT: usize = 20_000_000;
 /// More time than those take, unless loops multiply them.
 const LONGEST: Duration = Duration::from_millis(400);
-/// What a try costs besides the rule, in operations, and the turns that a loop is guessed to take.
+/// What a try costs besides the rule, in operations, and the turns that an open loop is guessed to take.
 const OVERHEAD: usize = 100;
 const GUESSED_TURNS: usize = 100;
 /// The latest finds that it varies, besides the best.
@@ -25,9 +26,11 @@ const PARENTS: usize = 64;
 
 /// How many candidates are worth trying.
 fn tries(problem: &Problem, task: &Task) -> usize {
-    let roots = problem.requirements.iter().map(|it| it.holds).chain(problem.objective.map(|it| it.score));
-    let per_turn = problem.graph.operation_count(&roots.collect::<Vec<_>>()) + OVERHEAD;
-    let affordable = EFFORT / if problem.overruns.is_empty() { per_turn } else { GUESSED_TURNS * per_turn };
+    let roots = problem.roots();
+    let counted = if problem.graph.has_loops() { instructions_of(&problem.graph, &roots) as usize } else { 0 };
+    let per_turn = problem.graph.operation_count(&roots).max(counted) + OVERHEAD;
+    let affordable =
+        EFFORT / if problem.overruns.is_empty() { per_turn } else { per_turn.saturating_mul(GUESSED_TURNS) };
     // A try costs what sweeping some thousands does, so a short search gets few. Climbing takes some thousands of
     // tries, and each result that the bar waits for takes a score more.
     let climbing = (task.candidates() >> 16).min(10_000);
@@ -39,7 +42,7 @@ fn tries(problem: &Problem, task: &Task) -> usize {
 pub(crate) fn raise_bar(problem: &Problem, task: &Task, collector: &mut dyn Collector) -> Result<(), Error> {
     let space = &problem.space;
     let interrupt = task.interrupt.or_after(LONGEST);
-    let mut judge = Judge::new(problem, true, &interrupt);
+    let mut judge = Judge::new(problem, true, &interrupt, task.compiler);
     let mut random = Rng::with_seed(0);
     let mut finds = Vec::new();
     let tries = tries(problem, task);

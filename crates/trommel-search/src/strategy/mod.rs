@@ -7,6 +7,7 @@ mod pace;
 mod stretches;
 mod sweep;
 mod tree;
+mod waste;
 
 use std::time::Duration;
 
@@ -24,6 +25,11 @@ pub(crate) use tree::Tree;
 pub(crate) trait Strategy: Send {
     /// Takes one step of some tens of milliseconds. One that can end a step at any moment takes no longer than `limit`.
     fn advance(&mut self, collector: &mut dyn Collector, limit: Duration) -> Result<Stride, Error>;
+
+    /// Whether it would be faster if its filter computed every real in doubles.
+    fn wants_doubles(&self) -> bool {
+        false
+    }
 
     /// What is left to do. There is none if candidates are covered in the order of their numbers, for then the progress
     /// says it all.

@@ -77,7 +77,7 @@ pub(super) struct Stretches<'a> {
 
 impl<'a> Stretches<'a> {
     pub fn new(problem: &'a Problem, task: &Task, shortest: u128) -> Self {
-        let tape = Tape::new(problem, task.demand.is_ranked);
+        let tape = task.tape(problem);
         let mut stretches = Stretches {
             seconds_each: SECONDS_PER_STEP * tape.length() as f64,
             tape,

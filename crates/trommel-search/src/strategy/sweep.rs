@@ -12,6 +12,7 @@ use trommel_space::{Bar, Problem, Space};
 
 use super::pace::{INTERPRETED_RATE, Pace, Timing};
 use super::stretches::{Fate, Stretches};
+use super::waste::Waste;
 use super::{Strategy, Stride};
 use crate::Error;
 use crate::collector::Collector;
@@ -27,6 +28,8 @@ const SURVIVORS_PER_RESULT: usize = 4;
 const LEAST_SURVIVORS: usize = 1 << 12;
 /// A box with fewer candidates than this costs more to describe than to sweep.
 const SMALLEST_BOX: u128 = 4096;
+/// A machine reaches its slowest rate on a rule of up to this many instructions.
+const SHORT_RULE: f64 = 1000.0;
 
 /// Reads the positions of the first of some records.
 fn read_record(space: &Space, records: &[u32], positions: &mut Vec<u64>) {
@@ -43,6 +46,8 @@ struct Pending {
     /// The candidates that went to the engine, and the results that were counted without it.
     swept: u128,
     counted: u128,
+    /// The bar that it was sent with.
+    bar: Option<Bar>,
 }
 
 /// A batch that has come back, and whose survivors are being judged.
@@ -56,6 +61,7 @@ struct Arrived {
     next: usize,
     /// The verdicts that no step has reported.
     verdicts: Verdicts,
+    bar: Option<Bar>,
 }
 
 pub(super) struct Sweep<'a> {
@@ -75,10 +81,15 @@ pub(super) struct Sweep<'a> {
     last_arrival: Instant,
     /// The time spent waiting for the engine since.
     waited: Duration,
+    waste: Waste,
 }
 
 fn first_pace(space: &Space, task: &Task, setup: &Setup) -> Pace {
-    let slowest_rate = if setup.has_loops { INTERPRETED_RATE } else { setup.machine.slowest_rate };
+    let Setup { plan, machine, .. } = setup;
+    let slowest_rate = match plan.filter.loop_work {
+        Some(_) => INTERPRETED_RATE,
+        None => machine.slowest_rate * (SHORT_RULE / plan.most_instructions).min(1.0),
+    };
     let filling = u128::from(setup.machine.threads) * setup.plan.cells_per_thread(space);
     let aim = |wanted: usize| wanted.saturating_mul(SURVIVORS_PER_RESULT).max(LEAST_SURVIVORS);
     // Half the room is left for a batch that has more survivors than the last.
@@ -106,6 +117,7 @@ impl<'a> Sweep<'a> {
             arrived: None,
             last_arrival: Instant::now(),
             waited: Duration::ZERO,
+            waste: Waste::new(problem, task),
         }
     }
 
@@ -146,7 +158,7 @@ impl<'a> Sweep<'a> {
             self.to_sweep = end;
         }
         self.last_arrival += began.elapsed();
-        self.pending.push_back(Pending { numbers: start..self.numbers.start, swept: batch.candidates, counted });
+        self.pending.push_back(Pending { numbers: start..self.numbers.start, swept: batch.candidates, counted, bar });
         batch
     }
 
@@ -161,7 +173,9 @@ impl<'a> Sweep<'a> {
 
     /// Judges a batch's survivors for a moment, and reports as much of the batch as that settles.
     fn settle(&mut self, mut batch: Arrived, collector: &mut dyn Collector) -> Result<Stride, Error> {
+        let began = Instant::now();
         let (next, verdicts) = self.judge(&batch.records, batch.next);
+        self.waste.after_judging(next - batch.next, &verdicts, batch.bar, began.elapsed());
         batch.next = next;
         batch.verdicts.append(verdicts);
         let Range { start, end } = batch.numbers;
@@ -205,6 +219,10 @@ impl<'a> Sweep<'a> {
 }
 
 impl Strategy for Sweep<'_> {
+    fn wants_doubles(&self) -> bool {
+        self.setup.has_singles && self.waste.is_dominant()
+    }
+
     fn advance(&mut self, collector: &mut dyn Collector, _: Duration) -> Result<Stride, Error> {
         if let Some(batch) = self.arrived.take() {
             return self.settle(batch, collector);
@@ -220,6 +238,7 @@ impl Strategy for Sweep<'_> {
         let asked = Instant::now();
         let polled = if batch.swept == 0 { Poll::Ready(Outcome::default()) } else { self.engine.poll()? };
         self.waited += asked.elapsed();
+        self.waste.after_waiting(asked.elapsed());
         let Poll::Ready(Outcome { records, is_abandoned, counted, sifted }) = polled else {
             self.pending.push_front(batch);
             return Ok(Stride::default());
@@ -235,6 +254,9 @@ impl Strategy for Sweep<'_> {
         }
         let counted = batch.counted + u128::from(counted);
         let verdicts = Verdicts::default();
-        self.settle(Arrived { numbers: batch.numbers, evaluated, counted, records, next: 0, verdicts }, collector)
+        self.settle(
+            Arrived { numbers: batch.numbers, evaluated, counted, records, next: 0, verdicts, bar: batch.bar },
+            collector,
+        )
     }
 }

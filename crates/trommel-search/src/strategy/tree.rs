@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use trommel_bound::{Bound, Cutoff, Outlook, Subproblem, Tape};
 use trommel_cpu::Width;
 use trommel_ir::Type;
+use trommel_plan::instructions_of;
 use trommel_space::{Arrangement, Domain, PrefixRun, Problem, Region};
 
 use super::{Frontier, Strategy, Stride};
@@ -26,6 +27,8 @@ const ATTEMPTS: usize = 3;
 const COLD_ATTEMPTS: usize = 24;
 /// The instructions of the longest sweep of a leaf: about those of bounding two regions.
 const LARGEST_LEAF: f64 = 200_000.0;
+/// The most instructions of one candidate. The verdicts on a leaf of such take a tenth of a second.
+const DEAREST_CANDIDATE: f64 = 1e6;
 /// The instructions that the smallest leaf has beyond those of a single candidate.
 const SMALLEST_LEAF: f64 = 64.0;
 /// Leaves grow while they leave at most this many candidates to judge, and else shrink, so that the bar rises first.
@@ -111,15 +114,18 @@ fn suits(tape: &Tape<'_>) -> bool {
         Arrangement::Combination => tape.is_listed[slot],
         Arrangement::Repeating => slots[slot].ty == Type::U32,
     };
-    cfg!(feature = "cpu") && !tape.may_stick && slots.len() >= 2 && (0..slots.len()).all(suits)
+    cfg!(feature = "cpu") && !tape.may_stick && (0..slots.len()).all(suits)
 }
 
 impl<'a> Tree<'a> {
     /// The tree for a task, if its results need not be found in order and its space suits one.
     pub fn new(problem: &'a Problem, task: &Task, width: Width) -> Result<Option<Self>, Error> {
         let space = &problem.space;
-        let tape = Tape::new(problem, task.demand.is_ranked);
-        if !(task.demand.is_ranked || task.demand.only_counts) || !suits(&tape) {
+        if !(task.demand.is_ranked || task.demand.only_counts) || problem.space.slots().len() < 2 {
+            return Ok(None);
+        }
+        let tape = task.tape(problem);
+        if !suits(&tape) || instructions_of(&problem.graph, &problem.roots()) > DEAREST_CANDIDATE {
             return Ok(None);
         }
         let mut shared = Shared::default();
@@ -135,8 +141,8 @@ impl<'a> Tree<'a> {
         Ok(Some(Tree {
             tape,
             leaves: Leaves::new(problem, task, width)?,
-            // A leaf's verdicts cannot be put off. Its rule has no loops, so they are quick.
-            judge: Judge::new(problem, task.demand.is_ranked, &Interrupt::default()),
+            // A leaf's verdicts cannot be put off. Its rule has no long loops, so they are quick.
+            judge: Judge::new(problem, task.demand.is_ranked, &Interrupt::default(), task.compiler),
             shared: Mutex::new(shared),
             own: (0..rayon::current_num_threads()).map(|_| Mutex::default()).collect(),
             largest_leaf: LARGEST_LEAF.min(task.tuning.most_candidates as f64),

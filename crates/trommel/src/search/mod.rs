@@ -1,5 +1,6 @@
 //! Searching a model.
 
+mod lookahead;
 mod supply;
 
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use trommel_search::{Inquiry, Interrupt, Options, Origin};
 
 use crate::checkpoint::{Batches, Checkpoint, Output};
 use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot, report};
+use lookahead::Lookahead;
 use supply::Supply;
 
 /// How long a search that can be interrupted computes the loops of its results once it is stopped. With the step that
@@ -35,6 +37,7 @@ pub struct Search<'a> {
     settings: Settings,
     supply: Supply<'a>,
     reporter: Reporter<'a>,
+    ahead: Lookahead,
     /// What ends the loops of reported values.
     interrupt: Interrupt,
     began: Instant,
@@ -101,7 +104,8 @@ impl<'a> Search<'a> {
             model,
             settings: settings.clone(),
             supply,
-            reporter: model.reporter(),
+            reporter: model.reporter_with(Options::of(settings).compiler()),
+            ahead: Lookahead::default(),
             interrupt: Options::of(settings).interrupt.clone(),
             began: Instant::now(),
             dropped: None,
@@ -198,15 +202,28 @@ impl<'a> Search<'a> {
         if self.supply.engine.is_streamed() && self.dropped.is_none() && self.interrupt.is_due() {
             self.leave_unread(Error::Interrupted)?;
         }
-        let (ready, first) = self.supply.ready();
-        let (number, positions) = ready.get(first).expect("there is an unread result");
-        match report::compute(self.model, &mut self.reporter, positions, &[], &self.interrupt) {
-            Ok(()) => {
-                self.supply.take(1);
-                Ok(Step::Found(Found { model: self.model, number, step: None, report: self.reporter.data() }))
+        let number = self.supply.unread()[0];
+        if !self.ahead.starts_with(number) {
+            match self.ahead.followed_by(|most| self.report_unread(most)) {
+                Ok(ahead) => self.ahead = ahead,
+                Err(error) => return self.leave_unread(error).map(|()| Step::Finished),
             }
-            Err(error) => self.leave_unread(error).map(|()| Step::Finished),
         }
+        self.supply.take(1);
+        Ok(Step::Found(Found { model: self.model, number, step: None, report: self.ahead.take(&self.reporter) }))
+    }
+
+    /// Reports the first of the unread results on all the search's threads, `most` of them at most.
+    fn report_unread(&self, most: usize) -> Result<Columns, Error> {
+        let Search { model, reporter, interrupt, .. } = self;
+        let (ready, first) = self.supply.ready();
+        let places = first..ready.numbers().len().min(first.saturating_add(most));
+        self.supply.engine.on_threads(|| {
+            Columns::gather(model, reporter, places, |reporter, place| {
+                let (number, positions) = ready.get(place).expect("the place is among the results");
+                report::compute(model, reporter, positions, &[], interrupt).map(|()| (number, None))
+            })
+        })
     }
 
     /// Deals with the unread results after one could not be reported. It passes the error on, unless the search has
@@ -227,13 +244,7 @@ impl<'a> Search<'a> {
         if !self.has_unread() && !self.supply.refill()? {
             return Ok(None);
         }
-        let Search { model, interrupt, .. } = &*self;
-        let (ready, first) = self.supply.ready();
-        let gathered = Columns::gather(model, &self.reporter, first..ready.numbers().len(), |reporter, place| {
-            let (number, positions) = ready.get(place).expect("the place is among the results");
-            report::compute(model, reporter, positions, &[], interrupt).map(|()| (number, None))
-        });
-        match gathered {
+        match self.report_unread(usize::MAX) {
             Ok(columns) => {
                 self.supply.take(columns.numbers.len());
                 Ok(Some(columns))

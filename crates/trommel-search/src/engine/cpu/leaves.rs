@@ -2,7 +2,7 @@
 
 use trommel_cpu::{Blueprint, Routine, Runner, Width};
 use trommel_ir::{Bounds, NodeId, Type, Value};
-use trommel_plan::{LeafCosts, Plan, Subject, Threshold};
+use trommel_plan::{LeafCosts, Plan, Threshold};
 use trommel_space::{Arrangement, Problem, Space};
 
 use super::MACHINE;
@@ -45,8 +45,8 @@ impl Leaves {
     /// Compiles for a space of at least two slots, each of which has 32 bits.
     pub fn new(problem: &Problem, task: &Task, width: Width) -> Result<Leaves, Error> {
         let space = &problem.space;
-        let subject = Subject::new(problem, task.demand.is_ranked, MACHINE);
-        let (plan, costs) = Plan::for_leaves(&subject, MACHINE, task.demand.only_counts);
+        let subject = task.subject(problem, MACHINE);
+        let (plan, costs) = Plan::for_leaves(&subject, task.demand.only_counts);
         let cut = plan.layout.cut;
         let held = held_vectors(&plan, width).min(MOST_HELD);
         let routines = [

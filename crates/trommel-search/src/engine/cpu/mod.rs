@@ -11,7 +11,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use trommel_cpu::Width;
-use trommel_plan::{Batch, Job, Machine, Shape};
+use trommel_plan::{Batch, Job, Kind, Machine, Shape};
 use trommel_space::Problem;
 
 use super::{Engine, Opened, Outcome, Setup};
@@ -26,11 +26,19 @@ pub(crate) const MACHINE: Machine = Machine {
     lookup: 12.0,
     // The lanes of the most vectors that a routine holds, at the widest.
     idle_choices: 64.0,
-    // The other lanes of a vector wait for its longest loop, so a rare longer one is left to the interpreter.
+    // The other lanes of a vector wait for its longest loop, so a rare longer one is left to the judge.
     turns: 1 << 20,
     // A vector cannot be interrupted, and this many take it about a tenth of a second.
     loop_instructions: (1 << 28) as f64,
+    turn_limit: f64::INFINITY,
+    // With all the lanes of a vector, this is 4 MiB.
+    array_words: 1 << 16,
     threads: 64,
+    lanes: 16,
+    // What leaves a branch goes through memory, and nothing moves across one.
+    branch: 16.0,
+    surprise: 40.0,
+    kind: Kind::Vectors,
     // A low guess is the safe one: the first batches are then short.
     slowest_rate: 1e8,
 };

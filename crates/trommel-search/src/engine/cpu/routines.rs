@@ -70,8 +70,9 @@ impl Routines {
         let routines = roles.into_par_iter().map(compile).collect::<Result<_, Error>>()?;
         let shape = plan.layout.shape;
         let sifted_share = plan.sift.map(|(_, share)| share);
-        let vectors = (super::MACHINE.loop_instructions / plan.filter.most_loop_work.max(1.0)).max(1.0);
-        let looping_cells = plan.filter.loop_work.map(|_| vectors as usize * width.lanes());
+        let most = plan.filter.most_loop_work + plan.most_instructions;
+        let vectors = (super::MACHINE.loop_instructions / most.max(1.0)).max(1.0);
+        let looping_cells = plan.has_loops().then_some(vectors as usize * width.lanes());
         Ok(Routines {
             routines,
             shape,
@@ -94,7 +95,7 @@ impl Routines {
 pub(super) fn held_vectors(plan: &Plan, width: Width) -> usize {
     let each = plan.words(&plan.outer_values) + usize::from(plan.counts);
     let fitting = (width.registers() - WORKING_REGISTERS) / each.max(1);
-    if plan.hot.len() > LONG_LOOP { 1 } else { fitting.clamp(1, MOST_HELD) }
+    if plan.hot_operations() > LONG_LOOP { 1 } else { fitting.clamp(1, MOST_HELD) }
 }
 
 pub(super) fn inputs(graph: &mut Graph, count: usize) -> Vec<NodeId> {

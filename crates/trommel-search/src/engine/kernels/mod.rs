@@ -9,7 +9,7 @@ pub(super) mod work;
 
 use trommel_gpu::{Capabilities, Shader};
 use trommel_ir::Kernel;
-use trommel_plan::{Machine, Shape};
+use trommel_plan::{Kind, Machine, Shape};
 use trommel_space::Space;
 
 use super::Setup;
@@ -25,6 +25,14 @@ pub(crate) const HARDWARE_GPU: Machine = Machine {
     turns: 1 << 18,
     // A thread cannot be stopped, and on a full GPU each instruction takes it about ten nanoseconds.
     loop_instructions: (1 << 25) as f64,
+    turn_limit: f64::INFINITY,
+    // WebGPU's limit for the variables of a function.
+    array_words: 2048,
+    lanes: 32,
+    // A test, a jump, and the two instructions that bring the threads together again.
+    branch: 4.0,
+    surprise: 0.0,
+    kind: Kind::Threads,
     // More than a small GPU holds, and a quarter of what the largest do.
     threads: 1 << 16,
     // A low guess is the safe one: the first batches are then short.
@@ -32,7 +40,7 @@ pub(crate) const HARDWARE_GPU: Machine = Machine {
 };
 /// Mesa's software GPU silently ends a thread's loops after 65,535 turns in all.
 pub(super) const SOFTWARE_GPU: Machine = Machine {
-    turns: 30_000,
+    turn_limit: 30_000.0,
     loop_instructions: (1 << 23) as f64,
     threads: 4 * work::THREADS,
     slowest_rate: 1e6,
@@ -56,8 +64,8 @@ pub(crate) fn shaders(space: &Space, setup: &Setup, capabilities: Capabilities) 
 fn unchecked_shader(kernel: Kernel, capabilities: Capabilities) -> Result<Shader, Error> {
     let shader = Shader::generate(&kernel.verify()?, capabilities)?;
     // SAFETY: the kernel is one of this module's.
-    // 1. Its own loops halve or count to a word, and a model's loops end with their budget of turns.
+    // 1. Its own loops halve or count to a word, and a model's loops end with their count or their budget of turns.
     // 2. The decoder clamps each position to its slot, and a filter declares no bounds for its loops' variables.
-    // 3. Its only other memory is the scratch of `loops`, which clamps its index.
+    // 3. Its only other memory is the scratch of `loops`, which clamps its index, as the graph does those of arrays.
     Ok(unsafe { shader.without_checks() })
 }

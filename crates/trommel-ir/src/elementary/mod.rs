@@ -4,6 +4,8 @@
 //! has none. Each function reduces its operand to a short range, sums a Taylor series there, and undoes the reduction.
 //! The steps are public too, for users that know more about their operands or need less accuracy.
 
+mod exact;
+
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LN_2, LOG2_E, PI, SQRT_2};
 
 use crate::{Graph, NodeId, Op, Type};

@@ -1,0 +1,75 @@
+//! Which parts of a rule a device takes on. The others are left to the judge.
+
+use rustc_hash::FxHashSet;
+use trommel_ir::{Graph, Lockstep, Node, NodeId, Storage};
+
+use crate::machine::{Kind, Machine, instructions, turns};
+
+/// No driver compiles more operations than this in fair time.
+const MOST_OPERATIONS: usize = 40_000;
+/// Each part that is refused takes a walk through the graph, so after this many the rest are not tried.
+const MOST_REFUSALS: usize = 16;
+
+/// What some nodes take of a device.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    operations: usize,
+    instructions: f64,
+    turns: f64,
+    array_words: usize,
+}
+
+/// For each part, given by its roots, whether it fits beside the earlier ones that do.
+pub(super) fn fitting(graph: &Graph, parts: &[&[NodeId]], machine: Machine) -> Vec<bool> {
+    let mut taken = FxHashSet::default();
+    let mut roots = Vec::new();
+    let mut load = Load::default();
+    let mut refusals = 0;
+    let fits = |part: &&[NodeId]| {
+        if refusals >= MOST_REFUSALS {
+            return part.iter().all(|&id| graph.value(id).is_some());
+        }
+        let nodes = graph.needed_past(part, |id| taken.contains(&id));
+        let inside = graph.with_bodies(nodes.clone());
+        let has_arrays = inside.iter().any(|&id| graph.length(id).is_some());
+        let more = Load {
+            operations: load.operations + graph.count_operations(&nodes),
+            instructions: load.instructions + instructions(graph, &nodes, machine.lookup),
+            turns: load.turns + turns(graph, &nodes),
+            array_words: if has_arrays {
+                Storage::new(graph, &[&roots[..], part].concat()).words()
+            } else {
+                load.array_words
+            },
+        };
+        let fits = more.operations <= MOST_OPERATIONS
+            && more.instructions <= machine.loop_instructions
+            && more.turns <= machine.turn_limit / 2.0
+            && more.array_words <= machine.array_words
+            && !(machine.kind == Kind::Vectors && inside.iter().any(|&id| scatters(graph, id)));
+        if fits {
+            load = more;
+            taken.extend(nodes);
+            roots.extend_from_slice(part);
+        } else {
+            refusals += 1;
+        }
+        fits
+    };
+    parts.iter().map(fits).collect()
+}
+
+/// Whether a node is a loop that lanes leave at different turns, and in which they write to different places of a long
+/// array. Each lane then waits for the slowest, on loads and stores that are made one by one, and the arrays of all
+/// lanes overflow the first cache. Scalar code is faster.
+fn scatters(graph: &Graph, id: NodeId) -> bool {
+    /// Sixteen lanes of this many words fill a usual first cache.
+    const LONG_ARRAY: u32 = 256;
+    let Node::Loop(repeat) = &graph[id] else { return false };
+    let lockstep = Lockstep::new(graph, repeat, |id| graph.value(id).is_some(), |_| true);
+    let is_scattered = |&id: &NodeId| match graph[id] {
+        Node::Store([_, _, index, _]) => graph.length(id) >= Some(LONG_ARRAY) && !lockstep.alike.contains(&index),
+        _ => false,
+    };
+    !lockstep.is_even && repeat.body.iter().any(is_scattered)
+}
