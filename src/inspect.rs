@@ -21,7 +21,11 @@ pub fn check(arguments: &ModelArguments) -> Result<(), Failure> {
         warn(&warning);
     }
     let size = model.problem().space.size();
-    Ok(writeln!(stdout(), "{}: {size} candidates", arguments.model.display())?)
+    writeln!(stdout(), "{}: {size} candidates", arguments.model.display())?;
+    for line in trommel::outline(&model, &trommel::Settings::default())? {
+        writeln!(stdout(), "  {line}")?;
+    }
+    Ok(())
 }
 
 pub fn emit(arguments: &EmitArguments) -> Result<(), Failure> {

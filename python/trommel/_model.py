@@ -102,6 +102,10 @@ class Model:
         """How many candidates there are."""
         return self._native.size
 
+    def outline(self) -> list[str]:
+        """The lines of `trommel check`, on how a search would run. They are for people, and may be worded anew."""
+        return self._native.outline()
+
     def top(self, k: int = 10, **options: Unpack[Options]) -> Results:
         """The best `k`, best first. Without an objective, the first `k`."""
         settings = settle(options, OPTIONS, top=whole("k", k))

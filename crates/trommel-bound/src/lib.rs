@@ -5,6 +5,7 @@
 //! multipliers. This crate knows nothing of devices, threads, clocks or goals.
 
 mod assignment;
+mod blindness;
 mod bounder;
 mod branching;
 mod dominance;
@@ -21,6 +22,7 @@ mod tests;
 
 use trommel_space::Region;
 
+pub use blindness::Blindness;
 pub use subproblem::{Cutoff, Subproblem};
 pub use tape::Tape;
 

@@ -145,6 +145,25 @@ impl Builder {
         if let Instruction::Constant(bits) = self.definition(value).instruction { Some(bits) } else { None }
     }
 
+    /// The operands of a value that is made by this op.
+    fn operands_of(&self, op: Binary, value: Val) -> Option<[Val; 2]> {
+        match self.definition(value).instruction {
+            Instruction::Binary(own, operands) if own == op => Some(operands),
+            _ => None,
+        }
+    }
+
+    /// The constant that a value has its odd lanes from.
+    fn odd_bits(&self, value: Val) -> Option<u64> {
+        self.bits(self.operands_of(Binary::Interleave, value)?[1])
+    }
+
+    /// The other operand and the constant, if a value is made by this op with one.
+    fn with_constant(&self, op: Binary, value: Val) -> Option<(Val, u64)> {
+        let [other, constant] = self.operands_of(op, value)?;
+        Some((other, self.bits(constant)?))
+    }
+
     /// Whether a value is computed once, before the steps.
     pub fn is_fixed(&self, value: Val) -> bool {
         self.definition(value).level == 0
@@ -160,6 +179,9 @@ impl Builder {
             _ if amount == 0 => a,
             (Shift::Left64, Some(bits)) => self.long(bits << amount),
             (Shift::Right64, Some(bits)) => self.long(bits >> amount),
+            (Shift::Right64, _) if let Some(bits) = self.odd_bits(a).filter(|_| amount >= 32) => {
+                self.long(bits >> amount)
+            }
             _ => self.vector(Instruction::ShiftBy(shift, [a], amount as u8)),
         }
     }
@@ -171,6 +193,14 @@ impl Builder {
             (Add | Sub | Add64 | Sub64 | Or | Xor, _, Some(0)) | (And, _, Some(u64::MAX)) => a,
             (And | Mul | MulEven, _, Some(0)) => b,
             (Xor, Some(x), Some(y)) => self.define(Instruction::Constant(x ^ y), self.definition(a).is_mask),
+            (MulEven, Some(x), Some(y)) => self.long((x & EVEN) * (y & EVEN)),
+            (MulEven, ..) if let Some([even, _]) = self.operands_of(Interleave, a) => self.binary(op, even, b),
+            (Xor | Add64, _, Some(y))
+                if let Some((inner, x)) = self.with_constant(op, a).filter(|_| !self.definition(a).is_mask) =>
+            {
+                let both = self.long(if op == Xor { x ^ y } else { x.wrapping_add(y) });
+                self.binary(op, inner, both)
+            }
             (Interleave, Some(a), Some(b)) => self.long(a & EVEN | b & !EVEN),
             (Mul64, ..) if self.width == Width::Bits256 => self.long_product(a, b),
             (And | Or | Xor | AndNot, ..) if let Some(fused) = self.fused_logic(op, a, b) => fused,
@@ -183,9 +213,16 @@ impl Builder {
     fn long_product(&mut self, a: Val, b: Val) -> Val {
         let [a_high, b_high] = [a, b].map(|factor| self.shift(Shift::Right64, factor, 32));
         let [first, second, low] = [(a_high, b), (a, b_high), (a, b)].map(|(a, b)| self.binary(Binary::MulEven, a, b));
-        let cross = self.binary(Binary::Add64, first, second);
-        let high = self.shift(Shift::Left64, cross, 32);
-        self.binary(Binary::Add64, low, high)
+        // A constant is added last, where it can join the next one.
+        let crosses = if self.bits(first).is_some() {
+            vec![second, first]
+        } else {
+            vec![self.binary(Binary::Add64, first, second)]
+        };
+        crosses.into_iter().fold(low, |sum, cross| {
+            let high = self.shift(Shift::Left64, cross, 32);
+            self.binary(Binary::Add64, sum, high)
+        })
     }
 
     fn fused(&mut self, product: Val, addend: Val) -> Option<Val> {
@@ -270,7 +307,13 @@ impl Builder {
 
     /// Turns the low and the high words of 64-bit values into the values of the even and the odd lanes, or back.
     pub fn transposed(&mut self, [first, second]: [Val; 2]) -> [Val; 2] {
-        let raised = self.shift(Shift::Left64, second, 32);
+        // Only the odd lanes of this are used, so one shift does for two.
+        let raised = match self.definition(second).instruction {
+            Instruction::ShiftBy(Shift::Right64, [whole], by @ ..=32) => {
+                self.shift(Shift::Left64, whole, 32 - u32::from(by))
+            }
+            _ => self.shift(Shift::Left64, second, 32),
+        };
         let lowered = self.shift(Shift::Right64, first, 32);
         let odd = if self.bits(second) == Some(0) { lowered } else { self.binary(Binary::Interleave, lowered, second) };
         [self.binary(Binary::Interleave, first, raised), odd]

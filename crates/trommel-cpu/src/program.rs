@@ -227,6 +227,9 @@ pub(crate) struct Program {
     pub output_stride: usize,
     /// The numbers that each step has for its marks. There is at least one.
     pub tags: usize,
+    /// As in a [`Blueprint`](crate::Blueprint). A generator may ignore them.
+    pub marks_often: bool,
+    pub reads_alike: bool,
 }
 
 impl Program {

@@ -46,6 +46,15 @@ pub struct Blueprint {
     /// Loop variables that may go on changing in a lane that has stopped, for as long as another runs. That saves
     /// keeping their values.
     pub unmasked: Vec<NodeId>,
+    /// Inputs for which the first lane speaks for all, so that a table can be read without a gather.
+    pub uniform: Vec<NodeId>,
+    /// Whether all nodes are computed in the order in which they were made. If not, each output is finished before the
+    /// next is begun, which needs fewer registers.
+    pub is_interleaved: bool,
+    /// Whether so many steps leave a mark that a jump to make one would often be mispredicted.
+    pub marks_often: bool,
+    /// Whether the lanes so often read the same entry of a table that it pays to test for that before each gather.
+    pub reads_alike: bool,
 }
 
 /// The lanes in which a marked condition held in one step.

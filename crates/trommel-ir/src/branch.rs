@@ -11,23 +11,28 @@ use crate::{Bounds, Graph, Node, NodeId, Op, Turns, Type, Value};
 type Guard = (NodeId, bool);
 
 /// Copies nodes within one graph.
-struct Mover<'a> {
-    graph: &'a mut Graph,
+pub(crate) struct Mover<'a> {
+    pub graph: &'a mut Graph,
     copies: FxHashMap<NodeId, NodeId>,
     exits: FxHashMap<NodeId, Vec<NodeId>>,
 }
 
-impl Mover<'_> {
+impl<'a> Mover<'a> {
+    /// Some nodes may have their copies from the start.
+    pub fn new(graph: &'a mut Graph, copies: FxHashMap<NodeId, NodeId>) -> Self {
+        Mover { graph, copies, exits: FxHashMap::default() }
+    }
+
     fn get(&self, id: NodeId) -> NodeId {
         self.copies.get(&id).copied().unwrap_or(id)
     }
 
-    fn get_all(&self, ids: &[NodeId]) -> Vec<NodeId> {
+    pub fn get_all(&self, ids: &[NodeId]) -> Vec<NodeId> {
         ids.iter().map(|&id| self.get(id)).collect()
     }
 
     /// Copies a node to a place that has `depth` loops around it.
-    fn copy(&mut self, id: NodeId, depth: u32) {
+    pub fn copy(&mut self, id: NodeId, depth: u32) {
         let copy = match self.graph[id].clone() {
             Node::Exit(repeat, place) => self.exits.get(&repeat).map_or(id, |exits| exits[place as usize]),
             Node::Loop(repeat) => {
@@ -52,8 +57,22 @@ impl Mover<'_> {
         self.copies.insert(id, copy);
     }
 
-    /// Copies `nodes` into a branch at `depth`, and returns what stands for `results` after it.
+    /// Copies `nodes` into a branch at `depth`, and returns what stands for `results` after it: zero if it is not taken.
     fn branch(&mut self, condition: NodeId, nodes: &[NodeId], results: &[NodeId], depth: u32) -> Vec<NodeId> {
+        let zeros: Vec<_> =
+            results.iter().map(|&it| self.graph.constant(self.graph.ty(it), Value::default())).collect();
+        self.branch_or(condition, nodes, results, &zeros, depth)
+    }
+
+    /// The same, with the values for a branch that is not taken.
+    pub fn branch_or(
+        &mut self,
+        condition: NodeId,
+        nodes: &[NodeId],
+        results: &[NodeId],
+        otherwise: &[NodeId],
+        depth: u32,
+    ) -> Vec<NodeId> {
         let own: FxHashSet<_> = nodes.iter().collect();
         let mut read: Vec<_> = nodes.iter().flat_map(|&id| self.graph.operands(id)).chain(results.to_vec()).collect();
         read.retain(|id| !own.contains(id) && self.graph.value(*id).is_none());
@@ -65,15 +84,14 @@ impl Mover<'_> {
             init.iter().map(|&first| self.graph.variable_like(depth, first, self.graph.bounds(first))).collect();
         variables[0] = self.graph.loop_variable(depth, Type::Bool, Bounds::of_type(Type::Bool));
         let copies = read.into_iter().zip(variables[1..].iter().copied()).collect();
-        let mut inside = Mover { graph: self.graph, copies, exits: FxHashMap::default() };
+        let mut inside = Mover::new(self.graph, copies);
         for &id in nodes {
             inside.copy(id, depth + 1);
         }
         let results = inside.get_all(results);
         let mut next = variables.clone();
         next[0] = self.graph.bool(false);
-        for &result in &results {
-            let unset = self.graph.constant(self.graph.ty(result), Value::default());
+        for (&result, &unset) in results.iter().zip(otherwise) {
             let bounds = self.graph.bounds(unset).union(self.graph.bounds(result));
             variables.push(self.graph.variable_like(depth, unset, bounds));
             init.push(unset);
@@ -105,8 +123,7 @@ impl Graph {
             Node::Loop(_) | Node::Item(_) | Node::Store(_) => known(id),
         };
         let nodes = self.needed_past(roots, comes_in);
-        Mover { graph: self, copies: FxHashMap::default(), exits: FxHashMap::default() }
-            .branch(condition, &nodes, roots, 0)
+        Mover::new(self, FxHashMap::default()).branch(condition, &nodes, roots, 0)
     }
 
     /// The next values of a loop at `depth` that is being built, with a branch around each side of a select or an
@@ -125,7 +142,7 @@ impl Graph {
                 users.entry(operand).or_default().push(id);
             }
         }
-        let mut mover = Mover { graph: self, copies: FxHashMap::default(), exits: FxHashMap::default() };
+        let mut mover = Mover::new(self, FxHashMap::default());
         // Guarded nodes wait until one of them is used, and then all that have gathered go into one branch.
         let mut waiting = FxHashMap::<Guard, Vec<NodeId>>::default();
         for &id in &body {

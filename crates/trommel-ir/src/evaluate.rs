@@ -14,7 +14,8 @@ const STEPS_TO_START_COMPILING: usize = 200_000;
 
 /// Native code that gives what an [`Interpreter`] does, to the bit but for the payload of a NaN.
 pub trait Compiled: Debug + Send + Sync {
-    /// The values of working memory that a run needs. The outputs are the first.
+    /// The values of working memory that a run needs. The outputs are the first. A frame starts as zeros, and is left
+    /// as it is from one run to the next.
     fn frame_length(&self) -> usize;
 
     /// As [`Interpreter::run_unless`].

@@ -26,6 +26,7 @@ mod build;
 pub mod conformance;
 pub mod elementary;
 mod evaluate;
+mod events;
 mod graph;
 mod interpret;
 mod kernel;

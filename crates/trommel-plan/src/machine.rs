@@ -12,6 +12,8 @@ const LONG_DIVISION: f64 = 20.0;
 /// ...this of a quotient or a root of doubles, and this of another function of them, such as the sine.
 const DOUBLE_DIVISION: f64 = 24.0;
 const DOUBLE_FUNCTION: f64 = 80.0;
+/// The turns that an open loop is guessed to take.
+pub(crate) const GUESSED_TURNS: f64 = 100.0;
 
 /// What the planner knows of an engine.
 #[derive(Clone, Copy)]
@@ -36,6 +38,8 @@ pub struct Machine {
     pub branch: f64,
     /// The further cost of a branch that goes the unusual way.
     pub surprise: f64,
+    /// What a direct sweep, or its sift, spends on a candidate besides decoding and testing it.
+    pub start: f64,
     /// The candidates a second that it surely reaches on a short rule.
     pub slowest_rate: f64,
     /// Which of the two it is.
@@ -66,9 +70,15 @@ impl Machine {
         lanes: 4,
         branch: 4.0,
         surprise: 0.0,
+        start: 60.0,
         slowest_rate: 1e8,
         kind: Kind::Threads,
     };
+}
+
+pub(crate) fn runs_open_loop(graph: &Graph, roots: &[NodeId]) -> bool {
+    let is_open = |id: NodeId| matches!(&graph[id], Node::Loop(repeat) if repeat.turns == Turns::Open);
+    graph.has_loops() && graph.needed(roots).into_iter().any(is_open)
 }
 
 /// The most turns of a counted loop. Any other is taken to have one.

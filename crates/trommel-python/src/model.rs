@@ -9,7 +9,7 @@ use pyo3::pybacked::PyBackedBytes;
 use trommel::table::{self, CellType, Column, Contents, Number, Numbers};
 use trommel::{ItemType, Overrides};
 
-use crate::errors::{exception, of_model};
+use crate::errors::{exception, of_model, of_search};
 use crate::settings::choose;
 
 #[pyclass(frozen, module = "trommel._native")]
@@ -166,6 +166,10 @@ impl Model {
 
     fn warnings(&self) -> Vec<String> {
         self.0.warnings().iter().map(ToString::to_string).collect()
+    }
+
+    fn outline(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        py.detach(|| trommel::outline(&self.0, &trommel::Settings::default())).map_err(of_search)
     }
 
     /// Each item of each field: its name, its place, its type, and the table of a row.

@@ -1,8 +1,8 @@
 //! Runs exhaustive searches with exact answers.
 //!
 //! A search has three seams. A *strategy* decides which candidates need testing. An *engine* tests them with a fast
-//! filter that may pass too much but never too little, and the reference interpreter judges the survivors, so every
-//! back end gives the same answer. A *collector* keeps the results that were asked for.
+//! filter that may pass too much but never too little, and a *judge* with the interpreter's very bits takes the
+//! survivors, so every back end gives the same answer. A *collector* keeps the results that were asked for.
 //!
 //! Each folder uses only those before it here: `collector`, `engine`, `strategy`, `search`, `inquiry`. This crate knows
 //! nothing of syntax or files.
@@ -26,6 +26,6 @@ pub use inquiry::{Inquiry, Obstacle};
 pub use interrupt::Interrupt;
 pub use judge::is_result;
 pub use processor::{GPU_OPENING, Processor};
-pub use search::{Origin, Progress, Search, Snapshot, plans, shaders};
+pub use search::{Origin, Progress, Search, Snapshot, outline, plans, shaders};
 pub use settings::{Backend, Goal, Options, Precision, Settings, Tuning};
 pub use threads::Threads;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use trommel_bound::Tape;
-use trommel_ir::Compiler;
+use trommel_ir::{Compiler, Value};
 use trommel_plan::{Machine, Rule, Subject};
 use trommel_space::Problem;
 
@@ -36,6 +36,8 @@ pub(crate) struct Task {
     pub compiler: Option<Compiler>,
     /// Whether filters compute every real in doubles, because singles have passed too much.
     pub is_exact: bool,
+    /// The score of the bar when the sweep began, for which it is planned.
+    pub first_bar: Option<Value>,
     /// The rule for filters and that for bounds, each made when it is first needed.
     pub rules: Arc<[OnceLock<Rule>; 2]>,
 }
@@ -50,6 +52,7 @@ impl Task {
             interrupt: options.interrupt.clone(),
             compiler: options.compiler(),
             is_exact: options.tuning.is_exact,
+            first_bar: None,
             rules: Arc::default(),
         })
     }
@@ -79,7 +82,10 @@ impl Task {
     }
 
     pub fn subject(&self, problem: &Problem, machine: Machine) -> Subject<'_> {
-        Subject::new(self.rule_for_filters(problem), self.demand.is_ranked, self.is_exact, machine)
+        let mut subject = Subject::new(self.rule_for_filters(problem), self.demand.is_ranked, self.is_exact, machine);
+        subject.prunes = self.prunes;
+        subject.bar = self.first_bar;
+        subject
     }
 
     pub fn tape<'a>(&self, problem: &'a Problem) -> Tape<'a> {

@@ -24,6 +24,8 @@ pub struct Requirement {
     pub holds: NodeId,
     /// Where the condition stands and what it says, for messages.
     pub description: String,
+    /// Whether it is the one that the objective makes, which asks for a score that is a number.
+    pub is_objective: bool,
     /// Whether it is a fault that rejects the candidate.
     pub is_fault: NodeId,
     /// A `U32`: zero, or one more than the place in [`Problem::indexings`] of an index that was out of range.
@@ -39,7 +41,15 @@ impl Requirement {
     pub fn plain(graph: &mut Graph, holds: NodeId) -> Requirement {
         let none = graph.word(0);
         let is_fault = graph.bool(false);
-        Requirement { holds, description: String::new(), is_fault, bad_index: none, stuck: none, clauses: Vec::new() }
+        Requirement {
+            holds,
+            description: String::new(),
+            is_objective: false,
+            is_fault,
+            bad_index: none,
+            stuck: none,
+            clauses: Vec::new(),
+        }
     }
 }
 
@@ -91,6 +101,13 @@ impl Problem {
     pub fn roots(&self) -> Vec<NodeId> {
         let holds = self.requirements.iter().map(|requirement| requirement.holds);
         holds.chain(self.objective.map(|objective| objective.score)).chain(self.distinct).chain([self.stuck]).collect()
+    }
+
+    /// What the requirement at a place computes. That of the objective includes the score.
+    pub fn roots_of(&self, place: usize) -> Vec<NodeId> {
+        let requirement = &self.requirements[place];
+        let score = self.objective.filter(|_| requirement.is_objective).map(|objective| objective.score);
+        [requirement.holds].into_iter().chain(score).collect()
     }
 
     /// The requirements, split at every `and`, each once and in order.

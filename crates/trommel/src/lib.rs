@@ -48,7 +48,7 @@ pub use found::Found;
 pub use inventory::Inventory;
 pub use iterate::Iteration;
 pub use palette::Palette;
-pub use search::{Search, Step, index_warnings, plans, shaders};
+pub use search::{Search, Step, index_warnings, outline, plans, shaders};
 pub use trommel_cpu::{Error as CpuError, Width};
 pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters, quieting_variable};
 /// Shader-graph documents.

@@ -24,6 +24,10 @@ impl Lowering {
                 continue;
             } else if place == 0 || !repeat.is_steady(place) {
                 changing.push(place);
+                if self.lenders.get(&variable) == Some(&init) {
+                    self.cells.insert(variable, self.cells[&init].clone());
+                    continue;
+                }
                 let cells = (0..self.graph.ty(variable).words()).map(|_| self.out.new_cell()).collect();
                 self.cells.insert(variable, cells);
                 self.write_variable(variable, if place == 0 { Lanes::Truth(entering) } else { self.values[&init] });
@@ -36,11 +40,12 @@ impl Lowering {
                 self.uniform.insert(variable);
             }
         }
-        let is_even = if is_branch {
-            self.branch(repeat, entering, &changing)?
+        let mut is_even = false;
+        if is_branch {
+            self.branch(repeat, entering, &changing)?;
         } else {
-            self.turns(repeat, entering, &changing)?
-        };
+            is_even = self.turns(repeat, entering, &changing)?;
+        }
         self.forget_since(scope);
         self.active = around;
         if is_even && !self.graph.is(repeat.init[0], true) {
@@ -54,14 +59,21 @@ impl Lowering {
         self.active.map_or(condition, |active| self.out.and(active, condition))
     }
 
-    /// Like [`Lowering::turns`], for one turn or none.
-    fn branch(&mut self, repeat: &Loop, entering: Truth, changing: &[usize]) -> Result<bool, Error> {
+    /// Writes one turn or none. Its variables are masked inside it, which costs nothing when it is jumped over.
+    fn branch(&mut self, repeat: &Loop, entering: Truth, changing: &[usize]) -> Result<(), Error> {
         let mask = self.out.mask(entering);
         self.out.open_branch(mask);
         self.active = Some(entering);
-        self.turn(repeat, changing, |_| false)?;
+        for (&variable, init) in repeat.variables.iter().zip(&repeat.init) {
+            // Read here, such a value takes no register while the branch is jumped over.
+            if repeat.variables.iter().any(|own| self.lenders.get(own) == Some(init)) {
+                let value = self.read_variable(*init);
+                self.values.insert(variable, value);
+            }
+        }
+        self.turn(repeat, changing, |_| true)?;
         self.out.close_branch();
-        Ok(true)
+        Ok(())
     }
 
     /// Writes the loop, and returns whether it has let all lanes turn together, even those that did not enter.
@@ -98,14 +110,28 @@ impl Lowering {
             let stopped = if place == 0 { self.graph.bool(false) } else { repeat.variables[place] };
             next[place] = self.graph.select(repeat.variables[0], next[place], stopped);
         }
+        let mut written = changing.to_vec();
+        written
+            .retain(|&place| repeat.turns == Turns::BRANCH || !self.lend_cells(repeat.variables[place], next[place]));
         self.compute(&next)?;
-        for &place in changing {
+        for place in written {
             self.write_variable(repeat.variables[place], self.values[&next[place]]);
         }
         for (&variable, &next) in repeat.variables.iter().zip(&next) {
             self.fill(variable, next);
         }
         Ok(())
+    }
+
+    /// If a variable of a loop goes through a branch to the next turn, the branch works in the variable's own cells.
+    fn lend_cells(&mut self, variable: NodeId, next: NodeId) -> bool {
+        let Node::Exit(branch, place @ 1..) = self.graph[next] else { return false };
+        let Node::Loop(branch) = &self.graph[branch] else { return false };
+        let is_passed = branch.turns == Turns::BRANCH && branch.init[place as usize] == variable;
+        if is_passed {
+            self.lenders.insert(branch.variables[place as usize], variable);
+        }
+        is_passed
     }
 
     /// Gives the lanes that did not enter a loop their first values back.

@@ -69,6 +69,8 @@ struct Lowering {
     used_after: FxHashSet<NodeId>,
     /// The cells of the variables of loops.
     cells: FxHashMap<NodeId, Vec<usize>>,
+    /// For a variable of a branch, the variable of the loop around it whose cells it shares.
+    lenders: FxHashMap<NodeId, NodeId>,
     /// The lanes that are in the loop being lowered, unless all are.
     active: Option<Truth>,
     storage: Storage,
@@ -81,17 +83,37 @@ struct Lowering {
 
 /// The program, and for each counter whether it counts the steps in which its condition fails.
 pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<bool>), Error> {
-    let Blueprint { graph, fixed, stepped, is_shared, stored, counted, marked, unmasked } = blueprint;
+    let Blueprint {
+        graph,
+        fixed,
+        stepped,
+        is_shared,
+        stored,
+        counted,
+        marked,
+        unmasked,
+        uniform,
+        is_interleaved,
+        marks_often,
+        reads_alike,
+    } = blueprint;
     let program = Program {
         frame_vectors: fixed + counted.len(),
         input_stride: stepped * if is_shared { 1 } else { width.lanes() },
         output_stride: stored.len() * width.lanes(),
         tags: marked.len().max(1),
+        marks_often,
+        reads_alike,
         ..Program::default()
     };
     let mut lowering =
         Lowering { fixed, stepped, is_shared, unmasked, ..Lowering::new(graph, program, width, Dialect::Routine) };
-    lowering.survey(&[&stored[..], &counted, &marked].concat());
+    let roots = [&stored[..], &counted, &marked].concat();
+    lowering.uniform.extend(uniform);
+    lowering.survey(&roots);
+    if is_interleaved {
+        lowering.compute(&roots)?;
+    }
     let mut outputs = Vec::new();
     for (kind, nodes) in [(Output::Stored, stored), (Output::Counted, counted), (Output::Marked, marked)] {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
@@ -136,6 +158,7 @@ impl Lowering {
             uniform: FxHashSet::default(),
             used_after: FxHashSet::default(),
             cells: FxHashMap::default(),
+            lenders: FxHashMap::default(),
             active: None,
             storage: Storage::default(),
             buffers: Vec::new(),

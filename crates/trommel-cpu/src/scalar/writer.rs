@@ -4,14 +4,24 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, F64, I8, I32, I64, I128};
 use cranelift_codegen::ir::{self, AbiParam, Block, BlockArg, InstBuilder, MemFlagsData, Signature};
 use cranelift_frontend::{FunctionBuilder, Variable};
-use rustc_hash::FxHashMap;
-use trommel_ir::{Bounds, Graph, Loop, Node, NodeId, Storage, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use trommel_ir::{Bounds, Graph, Loop, Node, NodeId, Op, Storage, Turns, Type, Value};
 
 use super::calls;
 
 pub(super) const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 /// The operations of loops between two questions whether to stop: a few tenths of a millisecond.
 const FUEL: i64 = 1 << 19;
+/// A counted loop of up to so many operations in all is charged for them before it starts, and not in each turn.
+const MOST_PREPAID: usize = 1 << 15;
+/// How deep a condition is taken apart into jumps. An early exit has two or three terms.
+const DEEPEST_LOGIC: usize = 3;
+
+/// A block whose parameters are the variables at some places of a loop.
+struct Target {
+    block: Block,
+    places: Vec<usize>,
+}
 
 /// What the code needs besides itself.
 #[derive(Default)]
@@ -203,33 +213,76 @@ impl<'a, 'f> Writer<'a, 'f> {
         }
     }
 
-    /// The scalar variables are the parameters of the loop's first block, which it also leaves from.
+    /// The scalar variables are the parameters of the loop's body, and again of the block after it.
     fn repeat(&mut self, repeat: &Loop) {
-        let [head, body, after] = [(); 3].map(|()| self.out.create_block());
-        self.enter(head, repeat, &repeat.init);
-        for &variable in repeat.variables.iter().filter(|&&id| self.graph.length(id).is_none()) {
-            let parameter = self.out.append_block_param(head, self.type_of(variable));
-            self.values.insert(variable, parameter);
+        let graph = self.graph;
+        let read: FxHashSet<_> =
+            repeat.body.iter().flat_map(|&id| graph.operands(id)).chain(repeat.next.clone()).collect();
+        let scalars = (1..repeat.variables.len()).filter(|&place| graph.length(repeat.variables[place]).is_none());
+        let carried: Vec<_> = scalars.clone().filter(|&place| read.contains(&repeat.variables[place])).collect();
+        let [body, after] = [carried, scalars.collect()].map(|places| {
+            let block = self.out.create_block();
+            for &place in &places {
+                self.out.append_block_param(block, self.type_of(repeat.variables[place]));
+            }
+            Target { block, places }
+        });
+        let turn = repeat.body.len() + 1;
+        let prepaid = match repeat.turns {
+            Turns::AtMost(turns) => turn.checked_mul(turns as usize).filter(|&all| all <= MOST_PREPAID),
+            Turns::Open => None,
+        };
+        prepaid.inspect(|&operations| self.burn(operations));
+        self.enter(repeat, &repeat.init, [&body, &after]);
+        self.arrive(repeat, &body, true);
+        if prepaid.is_none() {
+            self.burn(turn);
         }
-        self.out.switch_to_block(head);
-        self.out.ins().brif(self.values[&repeat.variables[0]], body, &[], after, &[]);
-        self.out.switch_to_block(body);
-        self.burn(repeat.body.len() + 1);
         self.nodes(&repeat.body);
-        self.enter(head, repeat, &repeat.next);
-        self.out.switch_to_block(after);
+        self.enter(repeat, &repeat.next, [&body, &after]);
+        self.arrive(repeat, &after, false);
     }
 
-    /// Jumps to the head of a loop, with these values for its variables.
-    fn enter(&mut self, head: Block, repeat: &Loop, values: &[NodeId]) {
-        let mut arguments = Vec::new();
+    /// Gives a loop's variables some values, and jumps to its body or past it as the first of them says.
+    fn enter(&mut self, repeat: &Loop, values: &[NodeId], targets: [&Target; 2]) {
         for (&variable, &value) in repeat.variables.iter().zip(values) {
-            match self.storage.home(variable) {
-                Some(home) => self.fill(home, value),
-                None => arguments.push(BlockArg::Value(self.get_as(value, self.type_of(variable)))),
+            self.storage.home(variable).inspect(|&home| self.fill(home, value));
+        }
+        // Each way has a block of its own, so that Cranelift computes there what only that way needs.
+        let ways = [(); 2].map(|()| self.out.create_block());
+        self.jump_by(values[0], ways, DEEPEST_LOGIC);
+        for (way, target) in ways.into_iter().zip(targets) {
+            self.out.switch_to_block(way);
+            let argument =
+                |&place: &usize| BlockArg::Value(self.get_as(values[place], self.type_of(repeat.variables[place])));
+            let arguments: Vec<_> = target.places.iter().map(argument).collect();
+            self.out.ins().jump(target.block, &arguments);
+        }
+    }
+
+    fn arrive(&mut self, repeat: &Loop, target: &Target, is_running: bool) {
+        self.out.switch_to_block(target.block);
+        let is_running = self.int(I8, is_running.into());
+        self.values.insert(repeat.variables[0], is_running);
+        let variables = target.places.iter().map(|&place| repeat.variables[place]);
+        self.values.extend(variables.zip(self.out.block_params(target.block).iter().copied()));
+    }
+
+    /// Jumps to one block if a condition holds and to another if not, with a jump for each of its terms.
+    pub fn jump_by(&mut self, condition: NodeId, [yes, no]: [Block; 2], depth: usize) {
+        match self.graph[condition] {
+            Node::Apply(Op::Not, [opposite, ..]) => self.jump_by(opposite, [no, yes], depth),
+            Node::Apply(op @ (Op::And | Op::Or), [first, second, _]) if depth > 0 => {
+                let undecided = self.out.create_block();
+                self.jump_by(first, if op == Op::And { [undecided, no] } else { [yes, undecided] }, depth - 1);
+                self.out.switch_to_block(undecided);
+                self.jump_by(second, [yes, no], depth - 1);
+            }
+            _ => {
+                let condition = self.get(condition);
+                self.out.ins().brif(condition, yes, &[], no, &[]);
             }
         }
-        self.out.ins().jump(head, &arguments);
     }
 
     /// Counts the work of a turn, and when enough has been done asks whether to stop.

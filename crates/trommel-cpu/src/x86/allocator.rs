@@ -1,8 +1,9 @@
 //! Registers for values, in one pass. When they run out, the value whose next use is farthest goes to the frame, which
 //! is Belady's rule.
 //!
-//! Nothing stays in a register across the edge of a loop, a branch or a call, except the values and cells that are
-//! *pinned* for the whole run: the busiest ones, as many as the step leaves registers for.
+//! Nothing stays in a register across the edge of a loop or a call, except the values and cells that are *pinned* for the
+//! whole run: the busiest ones, as many as the step leaves registers for. A branch puts the registers back as it found
+//! them, so that jumping over it costs nothing.
 
 use iced_x86::{Code, Register};
 use rustc_hash::FxHashMap;
@@ -38,9 +39,16 @@ struct State {
     uses: Vec<usize>,
 }
 
+/// A value that was in a register before a branch.
+pub(super) struct Aside {
+    register: Register,
+    value: Val,
+    home: Option<Operand>,
+}
+
 pub(super) struct Allocator<'a> {
     pub out: Assembler,
-    program: &'a Program,
+    pub program: &'a Program,
     states: Vec<State>,
     /// Each register that is not pinned, with its value.
     registers: Vec<(Register, Option<Val>)>,
@@ -159,6 +167,27 @@ impl<'a> Allocator<'a> {
         }
     }
 
+    /// Empties the registers at the start of a branch, and returns what they held.
+    pub fn set_aside(&mut self) -> Vec<Aside> {
+        let held = self.registers.iter().filter_map(|&(register, value)| Some((register, value?)));
+        let aside = held.map(|(register, value)| Aside { register, value, home: self.states[value.0].home }).collect();
+        self.evict_all();
+        aside
+    }
+
+    /// Loads those values again at its end, if they are still needed. What only the branch has saved is forgotten.
+    pub fn restore(&mut self, aside: Vec<Aside>) {
+        self.evict_all();
+        for Aside { register, value, home } in aside {
+            if !self.states[value.0].uses.is_empty() {
+                self.load(register, value);
+                self.assign(register, value);
+            }
+            let saved = std::mem::replace(&mut self.states[value.0].home, home);
+            self.free_slots.extend(saved.filter(|_| home.is_none()));
+        }
+    }
+
     /// An empty register for the current statement.
     pub fn temporary(&mut self, is_mask: bool) -> Register {
         let usable = |&place: &usize| {
@@ -264,11 +293,15 @@ impl<'a> Allocator<'a> {
         let mut live = rustc_hash::FxHashSet::default();
         let mut most = 0;
         let mut weight = 1_usize;
+        // The weight outside each open branch. One in a loop is seldom taken, and may spill.
+        let mut outside = Vec::new();
         for (place, statement) in (self.place..).zip(&program.step) {
             let mut read: Vec<_> =
                 program.operands(statement).iter().filter(|it| !program.definitions[it.0].is_mask).copied().collect();
             live.extend(read.iter().filter(|&&value| self.is_shared(value)).copied());
-            most = most.max(live.len());
+            if outside.iter().all(|&weight| weight == 1) {
+                most = most.max(live.len());
+            }
             for value in read.iter().filter(|value| self.states[value.0].uses[0] == place) {
                 live.remove(value);
             }
@@ -293,7 +326,9 @@ impl<'a> Allocator<'a> {
                 | Statement::Mark(..)
                 | Statement::Put(..)
                 | Statement::Call(_) => {}
-                Statement::ExitUnless(_) | Statement::SkipUnless(_) | Statement::Rejoin => {}
+                Statement::SkipUnless(_) => outside.push(std::mem::replace(&mut weight, 1)),
+                Statement::Rejoin => weight = outside.pop().unwrap_or(weight),
+                Statement::ExitUnless(_) => {}
             }
             for thing in used {
                 // The order of first use breaks ties, so the code does not depend on that of a hash map.

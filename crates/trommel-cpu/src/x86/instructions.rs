@@ -3,9 +3,9 @@
 use iced_x86::Code::*;
 use iced_x86::Register;
 
+use super::ODD_LANES;
 use super::allocator::Allocator;
 use super::assembler::{Codes, Operand};
-use super::{ODD_LANES, POOL};
 use crate::program::{Binary, Definition, Instruction, Shift, Unary, Val};
 
 const XOR: Codes = (VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32);
@@ -212,14 +212,6 @@ impl Allocator<'_> {
         } else {
             self.out.emit(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, &[register, no, yes, mask.into()]);
         }
-    }
-
-    fn gather(&mut self, result: Val, start: usize, indices: Val) {
-        let indices = self.register(indices);
-        let register = self.temporary(false);
-        let mask = self.temporary(self.out.has_masks());
-        self.gather_into(register, Operand::Scattered(POOL, 4 * start, indices), mask);
-        self.assign(register, result);
     }
 
     /// A gather uses up a mask of the lanes to fetch, and its registers must all differ.

@@ -55,20 +55,23 @@ impl Allocator<'_> {
         clamped
     }
 
-    /// Emits a jump that is taken unless the indices are consecutive. It overwrites two registers, which may be one.
-    fn jump_if_scattered(&mut self, indices: Register, lane_numbers: Operand, [spare, mask]: [Register; 2]) -> usize {
+    /// Emits a jump that is taken unless the indices are the first plus `steps`, or without those all the same. It
+    /// overwrites two registers, which may be one.
+    fn jump_if_scattered(&mut self, indices: Register, steps: Option<Operand>, [spare, mask]: [Register; 2]) -> usize {
         self.out.vector(
             (VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32),
             &[spare.into(), low_part(indices)],
         );
-        self.out.vector(binary(Binary::Add).0, &[spare.into(), spare.into(), lane_numbers]);
+        if let Some(steps) = steps {
+            self.out.vector(binary(Binary::Add).0, &[spare.into(), spare.into(), steps]);
+        }
         self.out.vector(EQUAL, &[mask.into(), spare.into(), indices.into()]);
         self.out.vector((VEX_Vmovmskps_r32_ymm, VEX_Kmovw_r32_kr), &[EDX.into(), mask.into()]);
         self.out.emit(Cmp_rm64_imm32, &[Register::RDX.into(), Operand::Offset((1 << self.out.width.lanes()) - 1)]);
         self.out.jump(Jne_rel32_64)
     }
 
-    /// Ends the code for consecutive indices, and writes that for others.
+    /// Ends the code for orderly indices, and writes that for others.
     fn otherwise(&mut self, jump: usize, write: impl FnOnce(&mut Self)) {
         let done = self.out.jump(Jmp_rel32_64);
         self.out.aim(jump, self.out.here());
@@ -87,6 +90,22 @@ impl Allocator<'_> {
         let entry = self.indexed(POOL, 4 * start, index);
         let register = self.result(result);
         self.out.vector(BROADCAST, &[register.into(), entry]);
+    }
+
+    pub(super) fn gather(&mut self, result: Val, start: usize, indices: Val) {
+        let indices = self.register(indices);
+        let register = self.temporary(false);
+        let mask = self.temporary(self.out.has_masks());
+        let entries = Operand::Scattered(POOL, 4 * start, indices);
+        if self.program.reads_alike {
+            let jump = self.jump_if_scattered(indices, None, [register, mask]);
+            self.first_lane(EAX.into(), indices);
+            self.out.vector(BROADCAST, &[register.into(), Operand::Scattered(POOL, 4 * start, RAX)]);
+            self.otherwise(jump, |this| this.gather_into(register, entries, mask));
+        } else {
+            self.gather_into(register, entries, mask);
+        }
+        self.assign(register, result);
     }
 
     pub(super) fn read_at(&mut self, result: Val, cell: usize, offset: Val) {
@@ -108,7 +127,7 @@ impl Allocator<'_> {
         if site.varies {
             let mask = self.temporary(self.out.has_masks());
             let lane_numbers = self.operand(lane_numbers);
-            let jump = self.jump_if_scattered(indices, lane_numbers, [register, mask]);
+            let jump = self.jump_if_scattered(indices, Some(lane_numbers), [register, mask]);
             self.copy(register.into(), WORD);
             self.otherwise(jump, |this| this.gather_into(register, Operand::Scattered(RCX, 0, indices), mask));
         } else {
@@ -128,12 +147,12 @@ impl Allocator<'_> {
         let lane_numbers = self.operand(lane_numbers);
         let spare = self.temporary(false);
         if !self.out.has_masks() {
-            let jump = self.jump_if_scattered(indices, lane_numbers, [spare; 2]);
+            let jump = self.jump_if_scattered(indices, Some(lane_numbers), [spare; 2]);
             self.out.emit(VEX_Vpmaskmovd_m256_ymm_ymm, &[WORD, mask.into(), values.into()]);
             return self.otherwise(jump, |this| this.put_each(site, indices, values, mask));
         }
         let spare_mask = self.temporary(true);
-        let jump = self.jump_if_scattered(indices, lane_numbers, [spare, spare_mask]);
+        let jump = self.jump_if_scattered(indices, Some(lane_numbers), [spare, spare_mask]);
         self.out.emit(EVEX_Vmovups_zmmm512_k1z_zmm, &[WORD, values.into()]).set_op_mask(mask);
         self.otherwise(jump, |this| {
             this.copy(spare_mask.into(), mask.into());

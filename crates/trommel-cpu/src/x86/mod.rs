@@ -14,8 +14,8 @@ use iced_x86::Register;
 use crate::program::{Program, Statement, Val};
 use crate::routine::{Aligned, Arguments, Code};
 use crate::{Error, Mark, Width, host};
-use allocator::Allocator;
-use assembler::Operand;
+use allocator::{Allocator, Aside};
+use assembler::{Assembler, Operand};
 
 // Every calling convention preserves these across a call to the host.
 const FRAME: Register = Register::RBX;
@@ -53,8 +53,8 @@ struct Writer<'a> {
     code: Allocator<'a>,
     /// The first instruction of each open loop, and its jumps out.
     loops: Vec<(usize, Vec<usize>)>,
-    /// The jump over each open branch.
-    branches: Vec<usize>,
+    /// The jump over each open branch, and what the registers held there.
+    branches: Vec<(usize, Vec<Aside>)>,
     /// Each jump to code that leaves a mark, with the mark's place. That code comes last, out of the loop's way.
     marks: Vec<(usize, usize)>,
 }
@@ -87,6 +87,14 @@ pub(crate) fn generate(program: &Program, width: Width) -> Result<Code, Error> {
 fn saved_vectors() -> impl Iterator<Item = (Operand, Operand)> {
     let slot = |place: usize| Operand::Memory(Register::RSP, SAVED_VECTORS + 16 * place);
     PRESERVED_VECTORS.enumerate().map(move |(place, number)| ((Register::XMM0 + number).into(), slot(place)))
+}
+
+/// Fills the next free mark, with the lanes in EAX.
+fn write_mark(out: &mut Assembler, place: usize) {
+    let eax = Register::EAX.into();
+    out.emit(Mov_rm32_r32, &[Operand::Memory(MARKS, offset_of!(Mark, lanes)), eax]);
+    out.emit(Lea_r32_m, &[eax, Operand::Memory(TAG, place)]);
+    out.emit(Mov_rm32_r32, &[Operand::Memory(MARKS, offset_of!(Mark, tag)), eax]);
 }
 
 impl Writer<'_> {
@@ -164,6 +172,14 @@ impl Writer<'_> {
             Statement::Write(cell, value) => self.put(self.code.cell(cell), value),
             Statement::WriteAt(cell, operands) => self.code.write_at(cell, operands),
             Statement::Store(place, value) => self.put(self.code.at(OUTPUT, place), value),
+            Statement::Mark(place, mask) if self.program.marks_often => {
+                // The mark is always written, and kept only if it has a lane. None of this changes the flags.
+                self.test(mask);
+                let out = &mut self.code.out;
+                write_mark(out, place);
+                out.emit(Lea_r64_m, &[Register::RAX.into(), Operand::Memory(MARKS, size_of::<Mark>())]);
+                out.emit(Cmovne_r64_rm64, &[MARKS.into(), Register::RAX.into()]);
+            }
             Statement::Mark(place, mask) => {
                 self.test(mask);
                 self.marks.push((self.code.out.jump(Jne_rel32_64), place));
@@ -179,18 +195,17 @@ impl Writer<'_> {
                 self.loops.last_mut().expect("a loop is open").1.push(self.code.out.jump(Je_rel32_64));
             }
             Statement::SkipUnless(mask) => {
-                // Saving registers leaves the flags alone.
                 self.test(mask);
                 self.code.finish(statement);
-                self.code.evict_all();
                 self.code.level += 1;
-                self.branches.push(self.code.out.jump(Je_rel32_64));
+                self.branches.push((self.code.out.jump(Je_rel32_64), self.code.set_aside()));
                 return;
             }
             Statement::Rejoin => {
-                self.code.evict_all();
+                let (jump, aside) = self.branches.pop().expect("a branch is open");
+                self.code.restore(aside);
                 self.code.level -= 1;
-                self.code.out.aim(self.branches.pop().expect("a branch is open"), self.code.out.here());
+                self.code.out.aim(jump, self.code.out.here());
             }
             Statement::Put(site, operands) => self.code.put(site, operands),
             Statement::Close => {
@@ -226,12 +241,9 @@ impl Writer<'_> {
 
     fn note_marks(&mut self) {
         let out = &mut self.code.out;
-        let eax = Register::EAX.into();
         for &(jump, place) in &self.marks {
             out.aim(jump, out.here());
-            out.emit(Mov_rm32_r32, &[Operand::Memory(MARKS, offset_of!(Mark, lanes)), eax]);
-            out.emit(Lea_r32_m, &[eax, Operand::Memory(TAG, place)]);
-            out.emit(Mov_rm32_r32, &[Operand::Memory(MARKS, offset_of!(Mark, tag)), eax]);
+            write_mark(out, place);
             out.emit(Add_rm64_imm32, &[MARKS.into(), Operand::Offset(size_of::<Mark>())]);
             out.jump_to(Jmp_rel32_64, jump + 1);
         }

@@ -87,7 +87,7 @@ impl<'a> Compiler<'a> {
             bad_index = self.graph.word(0);
         }
         let clauses = vec![Clause { holds, description: description.clone(), comparison: None }];
-        Requirement { holds, description, is_fault, bad_index, stuck: self.flow.stuck, clauses }
+        Requirement { holds, description, is_objective: false, is_fault, bad_index, stuck: self.flow.stuck, clauses }
     }
 
     fn rank_by(&mut self, maximize: bool, expr: &Expr<'a>) -> Result<()> {
@@ -100,7 +100,7 @@ impl<'a> Compiler<'a> {
         let is_number = self.graph.binary(Op::Eq, score.node, score.node);
         let what = format!("{} {}", if maximize { "maximize" } else { "minimize" }, self.source.quote(expr.span));
         let requirement = self.requirement(score.with(Kind::Bool, is_number), &what);
-        self.requirements.push(requirement);
+        self.requirements.push(Requirement { is_objective: true, ..requirement });
         self.layout.score = Some(self.field("score", &Val::Scalar(score))?);
         self.objective = Some((Objective { score: score.node, maximize }, expr.span));
         Ok(())

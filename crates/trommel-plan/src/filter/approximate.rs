@@ -1,10 +1,13 @@
 //! Any number, approximately: the walk from the problem's nodes to sums of estimates.
 
-use trommel_ir::{Node, NodeId, Op, Table, Type, Value};
+use std::sync::Arc;
+
+use trommel_ir::{Node, NodeId, Op, Table, Type};
 
 use super::estimate::{Estimate, LIMIT, ROUNDING, Slack, TINY, widened};
 use super::exact::Linear;
 use super::form::Form;
+use super::singles::Singles;
 use super::{Lowering, with_stack};
 
 /// A longer sum is computed before it grows further, since each use of a sum copies its terms.
@@ -17,9 +20,6 @@ const FITS_I128: f64 = 1e38;
 const ANY_RELATIVE: f64 = 0.02;
 /// Integers up to this size are exact in an `f32`.
 const EXACT_INTEGERS: i128 = 1 << f32::MANTISSA_DIGITS;
-/// A table is tame if no entry is more than this many times its median. An error sized for the greatest then leaves a
-/// usual entry two thirds of its bits.
-const TAME_TABLE_SPREAD: f64 = 256.0;
 
 impl Lowering<'_> {
     /// Lowers a node of any number type.
@@ -125,25 +125,14 @@ impl Lowering<'_> {
         sum
     }
 
-    /// A table of `f32`, scaled by its median size. An entry that is too large for that, or no number, raises a doubt.
-    fn rough_lookup(&mut self, table: &Table, index: NodeId) -> Form {
+    /// An entry as a single. One that is not trusted raises a doubt.
+    fn rough_lookup(&mut self, table: &Arc<Table>, index: NodeId) -> Form {
         let (index, doubt) = self.word(index);
-        let values: Vec<_> = table.values().iter().map(|value| value.to_f64(table.ty())).collect();
-        let mut sizes: Vec<_> = values.iter().map(|value| value.abs()).filter(|size| size.is_normal()).collect();
-        let middle = sizes.len() / 2;
-        let usual = if sizes.is_empty() { 1.0 } else { *sizes.select_nth_unstable_by(middle, f64::total_cmp).1 };
-        let largest = sizes.into_iter().fold(usual, f64::max);
-        let trusted = |value: &f64| value.abs() <= usual * LIMIT / 2.0;
-        let singles: Vec<_> =
-            values.iter().map(|value| if trusted(value) { Type::F32.round(value / usual) } else { 0.0 }).collect();
-        let range =
-            singles.iter().fold((f64::INFINITY, f64::NEG_INFINITY), |(lo, hi), &value| (lo.min(value), hi.max(value)));
-        let node = self.out.lookup(&Table::new(Type::F32, singles.into_iter().map(Value::float).collect()), index);
-        let untrusted = values.iter().map(|value| Value::bool(!trusted(value))).collect();
-        let is_untrusted = self.out.lookup(&Table::new(Type::Bool, untrusted), index);
+        let Singles { scale, entries, range, untrusted, is_tame } = self.subject.tables.singles(table);
+        let node = self.out.lookup(&entries, index);
+        let is_untrusted = self.out.lookup(&untrusted, index);
         let doubt = self.out.or(doubt, is_untrusted);
-        let is_tame = largest <= TAME_TABLE_SPREAD * usual;
-        Form::term(usual, Estimate { node, range, relative: ROUNDING, slack: Slack::of(TINY), is_tame, doubt })
+        Form::term(scale, Estimate { node, range, relative: ROUNDING, slack: Slack::of(TINY), is_tame, doubt })
     }
 
     fn rough_op(&mut self, id: NodeId, op: Op, [a, b, c]: [NodeId; 3]) -> Form {

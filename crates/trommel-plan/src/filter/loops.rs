@@ -127,7 +127,8 @@ impl Lowering<'_> {
         let machine = self.subject.machine;
         let is_dear =
             |graph: &Graph, nodes: &[NodeId]| instructions(graph, nodes, machine.lookup) >= 2.0 * machine.branch;
-        let next = self.out.with_branches(&next, repeat.depth, is_dear);
+        let with_events = self.out.with_events(&variables, &next, repeat.depth, is_dear);
+        let next = with_events.unwrap_or_else(|| self.out.with_branches(&next, repeat.depth, is_dear));
         let exits = self.out.close_loop_of(repeat.turns, &variables, &init, &next);
         let after = self.unpack(&repeat.variables, &exits, if is_sure { self.never } else { exits[last] });
         self.carried.extend((0..).map(|place| (id, Some(place))).zip(after));

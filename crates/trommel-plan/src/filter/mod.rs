@@ -26,6 +26,7 @@ mod form;
 mod loops;
 mod margins;
 mod products;
+mod singles;
 mod subject;
 #[cfg(test)]
 mod tests;
@@ -38,7 +39,6 @@ use trommel_ir::{Graph, NodeId, Op};
 use crate::layout::Layout;
 pub use emitter::Emitter;
 pub use subject::Subject;
-pub(crate) use subject::runs_open_loop;
 pub use threshold::Threshold;
 pub use truth::Truth;
 

@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashSet;
-use trommel_ir::{Graph, Interpreter, Node, NodeId, Op, Storage, Turns};
+use trommel_ir::{Graph, Interpreter, Node, NodeId, Op, Storage, Turns, Value};
 use trommel_space::{Problem, load_inputs};
 
 use super::Threshold;
 use super::exactness::Exactness;
 use super::fitting::fitting;
-use crate::machine::{Machine, instructions, turns};
+use super::singles::Converted;
+use crate::machine::{Machine, instructions, runs_open_loop, turns};
 use crate::rule::Rule;
 
 /// Enough samples to know a share within a few hundredths, which is all that the order of stages needs...
@@ -35,33 +36,39 @@ pub struct Subject<'a> {
     pub(super) budget: u32,
     /// As [`Rule::open_loops`], if the device runs them.
     pub(super) open_loops: &'a [(NodeId, f64)],
-    /// The conditions that are left to the judge, since the device cannot afford them or would be slower.
-    pub left_out: Vec<NodeId>,
+    /// The places of the requirements of which some part is left to the judge, since the device cannot afford it or
+    /// would be slower.
+    pub left_out: Vec<usize>,
     /// Whether it tests all that makes a result.
     pub(super) is_whole: bool,
     pub(super) exactness: Exactness,
     /// Where the arrays of the graph would lie.
     pub(super) storage: Storage,
+    pub(super) tables: Converted,
+    /// Whether a plan may skip the outer choices that no inner choice could make results.
+    pub prunes: bool,
+    /// The score of the bar so far, which tells how many those are.
+    pub bar: Option<Value>,
     passing_shares: OnceLock<Vec<f64>>,
 }
 
-/// The requirements, split at every `and`, and at every `or` under a `not`.
-fn conditions(problem: &Problem, graph: &mut Graph) -> Vec<NodeId> {
-    let mut pending = problem.conditions();
+/// The requirements, split at every `and` and at every `or` under a `not`, and the place of each part's requirement.
+fn conditions(problem: &Problem, graph: &mut Graph) -> (Vec<NodeId>, Vec<usize>) {
+    let mut pending: Vec<_> = problem.requirements.iter().map(|it| it.holds).zip(0..).collect();
     pending.reverse();
     let mut conditions = Vec::new();
     let mut seen = FxHashSet::default();
-    while let Some(id) = pending.pop() {
+    while let Some((id, origin)) = pending.pop() {
         match graph[id] {
             _ if !seen.insert(id) => {}
-            Node::Apply(Op::And, [a, b, _]) => pending.extend([b, a]),
+            Node::Apply(Op::And, [a, b, _]) => pending.extend([(b, origin), (a, origin)]),
             Node::Apply(Op::Not, [any, ..]) if let Node::Apply(Op::Or, [a, b, _]) = graph[any] => {
-                pending.extend([graph.not(b), graph.not(a)]);
+                pending.extend([(graph.not(b), origin), (graph.not(a), origin)]);
             }
-            _ => conditions.push(id),
+            _ => conditions.push((id, origin)),
         }
     }
-    conditions
+    conditions.into_iter().unzip()
 }
 
 impl<'a> Subject<'a> {
@@ -72,7 +79,7 @@ impl<'a> Subject<'a> {
         let mut graph = problem.graph.clone();
         let reaches_bar =
             problem.objective.filter(|_| ranked).map(|it| Threshold::test(&mut graph, &problem.space, it));
-        let mut conditions = conditions(problem, &mut graph);
+        let (mut conditions, origins) = conditions(problem, &mut graph);
         // A candidate whose open loop is stuck must reach the judge, so the score counts only beside all such loops.
         let open: Vec<_> = rule.open_loops.iter().map(|&(turns, _)| turns).chain([problem.stuck]).collect();
         let bar: Vec<_> = reaches_bar.iter().map(|it| it.0).collect();
@@ -82,9 +89,13 @@ impl<'a> Subject<'a> {
         for (fits, &condition) in fits.iter_mut().zip(&conditions) {
             *fits &= runs_open || !runs_open_loop(&graph, &[condition]);
         }
+        let mut left_out: Vec<_> = origins.into_iter().zip(&fits).filter(|(_, fits)| !**fits).map(|it| it.0).collect();
+        let is_score_left = ranked && !(runs_open && tests_bar);
+        left_out.extend(problem.requirements.iter().position(|it| it.is_objective && is_score_left));
+        left_out.sort_unstable();
+        left_out.dedup();
         let mut fits = fits.into_iter();
-        let mut left_out: Vec<_> = conditions.extract_if(.., |_| fits.next() == Some(false)).collect();
-        left_out.extend(problem.objective.filter(|_| ranked && !(runs_open && tests_bar)).map(|it| it.score));
+        conditions.retain(|_| fits.next() == Some(true));
         let reaches_bar = reaches_bar.filter(|_| runs_open && tests_bar);
         let open_loops = if runs_open { &rule.open_loops[..] } else { &[] };
 
@@ -104,6 +115,9 @@ impl<'a> Subject<'a> {
             exactness: Exactness::new(&graph, &roots, is_exact),
             storage: Storage::new(&graph, &roots),
             graph,
+            tables: Converted::default(),
+            prunes: false,
+            bar: None,
             passing_shares: OnceLock::new(),
         }
     }
@@ -151,11 +165,6 @@ impl<'a> Subject<'a> {
             passed.into_iter().map(|passed| (passed + 0.01) / (samples as f64 + 0.1)).collect()
         })
     }
-}
-
-pub(crate) fn runs_open_loop(graph: &Graph, roots: &[NodeId]) -> bool {
-    let is_open = |id: NodeId| matches!(&graph[id], Node::Loop(repeat) if repeat.turns == Turns::Open);
-    graph.has_loops() && graph.needed(roots).into_iter().any(is_open)
 }
 
 fn budget(graph: &Graph, roots: &[NodeId], open_loops: &[(NodeId, f64)], machine: Machine) -> u32 {

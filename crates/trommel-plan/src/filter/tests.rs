@@ -6,7 +6,7 @@ use trommel_lang::{Model, Overrides};
 use trommel_space::{LOOP_BUDGET, Problem, ScoreOrder, load_inputs};
 
 use super::{Filter, Lowering, Subject, Threshold};
-use crate::{Layout, Machine};
+use crate::{Layout, Machine, Rule};
 
 /// `x` and `y` cross zero, `p` is positive, `near` is nearly `x`, and `wide` spans many orders of magnitude.
 const PRELUDE: &str = "
@@ -127,11 +127,13 @@ fn error_bounds_hold_their_true_values() {
     let mut random = Rng::with_seed(1);
     for expression in REALS {
         let problem = compile(&format!("maximize {expression}"));
+        let rule = Rule::new(&problem);
+        let problem = &rule.problem;
         let score = problem.objective.unwrap().score;
         assert_eq!(problem.graph.ty(score), Type::F64, "{expression}");
-        let subject = Subject::new(&problem, true, Machine::PLAIN);
+        let subject = Subject::new(&rule, true, false, Machine::PLAIN);
         let mut host = Interpreter::new(&problem.graph, &[score]);
-        for layout in layouts(&problem) {
+        for layout in layouts(problem) {
             let mut lowering = Lowering::new(&subject, &layout);
             let form = lowering.form(score);
             let (scale, estimate) = lowering.collapsed(&form);
@@ -140,7 +142,7 @@ fn error_bounds_hold_their_true_values() {
             let mut device = Interpreter::new(&lowering.out, &outputs);
             let mut close = 0;
             for _ in 0..SAMPLES {
-                let positions = sample(&problem, &mut host, &mut random);
+                let positions = sample(problem, &mut host, &mut random);
                 let case = format!("{expression} at {positions:?}, cut at {}", layout.cut);
                 device.run(&filter_inputs(&layout, positions, [0; Threshold::WORDS]));
                 if device.output(0).as_bool() {
@@ -169,11 +171,12 @@ fn filters_are_sure_only_of_results_and_pass_them_all() {
     let mut random = Rng::with_seed(2);
     for requirement in REQUIREMENTS {
         let problem = compile(&format!("require {requirement}"));
-        let subject = Subject::new(&problem, false, Machine::PLAIN);
+        let rule = Rule::new(&problem);
+        let subject = Subject::new(&rule, false, false, Machine::PLAIN);
         let mut host = Interpreter::new(&problem.graph, &[problem.requirements[0].holds]);
         for layout in layouts(&problem) {
             let mut filter = Filter::new(&subject, &layout);
-            let test = filter.emitter.both(filter.outer, filter.rest);
+            let test = filter.emitter.all_of(&filter.parts);
             let mut device = Interpreter::new(&filter.emitter, &[test.sure, test.maybe]);
             let mut results = 0;
             let mut decided = 0;
@@ -203,11 +206,12 @@ fn filters_pass_every_score_that_reaches_the_bar() {
         let problem = compile(&rule);
         let objective = problem.objective.unwrap();
         let order = ScoreOrder::new(&problem.graph, objective);
-        let subject = Subject::new(&problem, true, Machine::PLAIN);
+        let prepared = Rule::new(&problem);
+        let subject = Subject::new(&prepared, true, false, Machine::PLAIN);
         let mut host = Interpreter::new(&problem.graph, &[objective.score]);
         for layout in layouts(&problem) {
             let mut filter = Filter::new(&subject, &layout);
-            let test = filter.emitter.both(filter.outer, filter.rest);
+            let test = filter.emitter.all_of(&filter.parts);
             let mut device = Interpreter::new(&filter.emitter, &[test.maybe]);
             let mut previous = None;
             let mut rejected = 0;

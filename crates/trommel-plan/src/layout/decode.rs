@@ -1,12 +1,10 @@
 //! IR that turns the index of a choice in a box into positions.
 
-use trommel_ir::{Graph, NodeId, Op, Table, Type, Value};
-use trommel_space::{Space, binomial};
+use trommel_ir::{Graph, NodeId, Op};
+use trommel_space::Space;
 
+use super::binomials::Binomials;
 use super::{Axis, Digit, ENTRY_WORDS, Layout};
-
-/// No element of a subset of two or more is past this, if its rank is below 2^31.
-const LARGEST_ELEMENT: u128 = 65_536;
 
 /// What is known of a cell: the position of each slot, then the low digit of a split slot.
 pub type Cell = Vec<Option<NodeId>>;
@@ -97,30 +95,14 @@ impl Decoder<'_> {
     /// whose binomial fits the rank, and the rest of the rank is that of the others. No rank depends on the number of
     /// items, so one table serves every box.
     fn unrank(&self, graph: &mut Graph, axis: &Axis, mut rank: NodeId, cell: &mut Cell) {
-        let width = self.space.pick_of(axis.slots.start).0.items().min(LARGEST_ELEMENT + 1).next_power_of_two();
-        let entry = |degree, element| {
-            let ways = binomial(element, degree).unwrap_or(u128::MAX);
-            Value::int(ways.min(u32::MAX.into()) as i128)
-        };
-        let rows = (2..=axis.slots.len()).flat_map(|degree| (0..width).map(move |element| entry(degree, element)));
-        let binomials = Table::new(Type::U32, rows.collect());
-        let zero = graph.word(0);
+        let items = self.space.pick_of(axis.slots.start).0.items();
         for (place, slot) in axis.slots.clone().enumerate().rev() {
             let words = &self.words[axis.offset + ENTRY_WORDS * (1 + place)..];
             // At degree 1 the element is the rank. At degree 0 the rank is used up, so that holds too.
             let (mut element, mut used) = (rank, rank);
             if place > 0 {
-                let row = graph.with_int(Op::Sub, words[0], 2);
-                let (mut found, mut ways) = (zero, zero);
-                // A binary search without branches, which settles one bit of the element at a time.
-                for bit in (0..width.ilog2()).rev() {
-                    let guess = graph.with_int(Op::Or, found, 1 << bit);
-                    let index = graph.scale_and_add(row, width as i128, guess);
-                    let guess_ways = graph.lookup(&binomials, index);
-                    let fits = graph.binary(Op::Le, guess_ways, rank);
-                    found = graph.select(fits, guess, found);
-                    ways = graph.select(fits, guess_ways, ways);
-                }
+                let binomials = axis.binomials.get_or_init(|| Binomials::new(items, axis.slots.len()));
+                let (found, ways) = binomials.find(graph, words[0], rank);
                 let is_plain = graph.with_int(Op::Le, words[0], 1);
                 element = graph.select(is_plain, rank, found);
                 used = graph.select(is_plain, rank, ways);

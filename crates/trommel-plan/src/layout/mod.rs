@@ -1,13 +1,16 @@
 //! A way to lay a space out for a sweep: which slots are outer, which inner, and the axes that enumerate each group.
 
+mod binomials;
 mod boxes;
 mod decode;
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use trommel_ir::{Graph, NodeId, Op, Type};
 use trommel_space::{Arrangement, Pick, PrefixRun, Space, binomial};
 
+use binomials::Binomials;
 pub(crate) use boxes::boxes;
 pub use decode::{Cell, Decoder};
 
@@ -59,6 +62,8 @@ pub(crate) struct Axis {
     pub slots: Range<usize>,
     /// Where its words start among those of a box's axes.
     pub offset: usize,
+    /// What unranks a subset, once that has been needed.
+    binomials: Arc<OnceLock<Binomials>>,
 }
 
 impl Axis {
@@ -109,7 +114,7 @@ impl Layout {
     }
 
     fn push(&mut self, digit: Digit, slots: Range<usize>, is_inner: bool) {
-        let axis = Axis { digit, slots, offset: self.axis_words() };
+        let axis = Axis { digit, slots, offset: self.axis_words(), binomials: Arc::default() };
         if is_inner { self.inner.push(axis) } else { self.outer.push(axis) }
     }
 

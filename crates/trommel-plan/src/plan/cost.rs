@@ -29,7 +29,7 @@ const SHORT_LOOP: f64 = 8.0;
 /// since each that may be unsure holds one of a GPU's few predicate registers until the turn ends.
 const MOST_ENTRIES: usize = 8;
 /// What a thread spends on finding its box.
-pub(super) const START: f64 = 60.0;
+const START: f64 = 60.0;
 /// What a cell costs beyond its test, for gathering the outcome.
 const GATHERING: f64 = 0.5;
 /// The threads of a workgroup, which share the work of filling its table.
@@ -47,8 +47,8 @@ const MOST_SAMPLING: f64 = 2e6;
 /// The vectors of outer or inner choices that a CPU computes without a look at the clock.
 const VECTORS_AT_ONCE: f64 = 512.0;
 
-/// The share of sampled candidates that meet a filter's requirements on outer slots.
-pub(super) fn share_passing(space: &Space, graph: &Graph, test: NodeId) -> f64 {
+/// The share of sampled candidates that pass a test of their outer slots.
+pub(super) fn share_passing(space: &Space, graph: &Graph, test: NodeId, threshold: [u32; Threshold::WORDS]) -> f64 {
     let samples = SAMPLES.min((MOST_SAMPLING / instructions(graph, &graph.needed(&[test]), 1.0)) as u32).max(1);
     let mut interpreter = Interpreter::new(graph, &[test]);
     // A fixed seed gives a model the same plan on every run.
@@ -57,7 +57,7 @@ pub(super) fn share_passing(space: &Space, graph: &Graph, test: NodeId) -> f64 {
     for _ in 0..samples {
         let positions = space.positions(random.u128(..space.size()));
         // The low digit of a split slot and the threshold follow.
-        let words = positions.into_iter().chain([0; 1 + Threshold::WORDS]);
+        let words = positions.into_iter().chain([0]).chain(threshold.map(u64::from));
         let inputs: Vec<_> = words.map(|word| Value::int(word.into())).collect();
         interpreter.run(&inputs);
         passed += u32::from(interpreter.output(0).as_bool());
@@ -142,14 +142,16 @@ impl Plan {
             instructions(&graph, &graph.needed(&roots), machine.lookup)
         };
         let cells = self.layout.inner_cells(space) as f64;
+        let start = if self.layout.shape == Shape::Direct { machine.start } else { START };
         let (sifting, share) =
-            self.sift.map_or((0.0, 1.0), |(test, share)| (START + decoded(&[test], Some(index), None), share));
+            self.sift.map_or((0.0, 1.0), |(test, share)| (start + decoded(&[test], Some(index), None), share));
         let per_thread = self.choices_per_thread() as f64;
         let staged = self.staged_share.unwrap_or(1.0);
+        let mut tabulating = 0.0;
         let sweeping = match self.layout.shape {
             Shape::Direct => {
                 let test = decoded(&[self.test.sure, self.test.maybe], Some(index), None);
-                return Some(sifting + share * (START + staged * test));
+                return Some(sifting + share * (start + staged * test));
             }
             Shape::Unrolled | Shape::Tiled if !self.affords_tiles(space, machine) => return None,
             Shape::Unrolled => {
@@ -172,7 +174,8 @@ impl Plan {
                 // An outer choice is computed once for a chunk of inner ones, and an inner one once for a workgroup.
                 let holding = START / per_thread + decoded(&self.outer_values, Some(index), None);
                 let outer = holding / cells.min(CHUNK.into());
-                let filling = decoded(&self.inner_values, None, Some(index)) / TABLE_SHARERS;
+                tabulating = decoded(&self.inner_values, None, Some(index));
+                let filling = tabulating / TABLE_SHARERS;
                 // The table is read four words at a time.
                 let inner = (filling + inner_words.div_ceil(4) as f64 + 1.0) / per_thread;
                 let spilling = 1.0 + self.words(&self.outer_values) as f64 / SPILLING_WORDS as f64;
@@ -182,6 +185,8 @@ impl Plan {
         };
         let outer_choices = share * (candidates as f64).min(BATCH / share) / cells;
         let idle = 1.0 + machine.idle_choices / outer_choices.max(1.0);
-        Some((sifting / cells + share * sweeping * idle) * self.layout.waste(space))
+        // However few outer choices there are, each inner one is computed once.
+        let unshared = tabulating / outer_choices.max(1.0);
+        Some((sifting / cells + share * (sweeping * idle + unshared)) * self.layout.waste(space))
     }
 }

@@ -2,25 +2,26 @@
 
 mod batch;
 mod cost;
+mod sift;
 mod stages;
 #[cfg(test)]
 mod tests;
+mod uneven;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use trommel_ir::{Graph, Node, NodeId, Op, Type, transplant};
 use trommel_space::Space;
 
-use crate::filter::{Filter, Part, Role, Subject, Threshold, Truth};
+use crate::filter::{Filter, Part, Subject, Threshold, Truth};
 use crate::layout::{CHUNK, Cell, Decoder, Layout, Shape};
 use crate::machine::{Kind, instructions};
 pub use batch::{Batch, Job, MOST_BOXES};
 pub use cost::LeafCosts;
+use sift::First;
 use stages::Stages;
+pub use uneven::Uneven;
 
-/// The outer choices are sifted first if at most this share of them meet the requirements on them. If more do,
-/// the sift's own pass and its list cost about what it saves.
-const SIFTED_SHARE: f64 = 0.85;
 /// The leaf for which a plan is chosen: about the size that the tree makes them, on the widest vectors.
 const LEAF_CANDIDATES: f64 = 1e5;
 const LEAF_LANES: f64 = 16.0;
@@ -45,6 +46,8 @@ pub struct Plan {
     pub hot: Vec<NodeId>,
     /// The share of a cell's instructions that its branches are expected to leave, if it has stages.
     pub staged_share: Option<f64>,
+    /// The test taken apart at its loops of uneven length, if it has some and vectors may refill their lanes.
+    pub uneven: Option<Uneven>,
     /// The most instructions that testing a cell from scratch takes, with one turn of each open loop.
     pub most_instructions: f64,
 }
@@ -85,11 +88,10 @@ impl Plan {
 
     fn new(subject: &Subject<'_>, layout: Layout, counts: bool, may_sift: bool) -> Plan {
         let mut filter = Filter::new(subject, &layout);
-        let (first, sifted_share) = first_parts(subject, &mut filter, layout.shape, may_sift);
+        let First { parts: first, sift } = First::new(subject, &mut filter, layout.shape, may_sift);
         let is_first = |part: &Part| first.iter().any(|it| it.truth == part.truth && it.role == part.role);
         let rest: Vec<_> = filter.parts.iter().copied().filter(|part| !is_first(part)).collect();
         let mut given = filter.emitter.all_of(&first);
-        let sift = sifted_share.map(|share| (given.maybe, share));
         if sift.is_some() {
             // The sweep sees only outer choices that may pass, so it need only ask whether they surely do.
             let always = filter.emitter.bool(true);
@@ -98,6 +100,8 @@ impl Plan {
         // The arrangements of an unrolled layout share their work, which branches would prevent.
         let stages = if layout.shape == Shape::Unrolled { None } else { Stages::new(subject, &mut filter, &rest) };
         let staged = stages.and_then(|stages| stages.test(&mut filter, given, counts));
+        let may_refill = layout.shape == Shape::Direct && subject.machine.kind == Kind::Vectors;
+        let uneven = may_refill.then(|| Uneven::new(&mut filter.emitter, given, &rest, counts)).flatten();
         let graph = &mut filter.emitter;
         let mut test = match &staged {
             Some(staged) => {
@@ -131,7 +135,19 @@ impl Plan {
         let (outer_values, inner_values) = read.into_iter().partition(|&id| graph.level(id).is_outer());
         let most_instructions = instructions(graph, &nodes, subject.machine.lookup);
         let staged_share = staged.map(|staged| staged.expected_share);
-        Plan { layout, filter, sift, test, counts, outer_values, inner_values, hot, staged_share, most_instructions }
+        Plan {
+            layout,
+            filter,
+            sift,
+            test,
+            counts,
+            outer_values,
+            inner_values,
+            hot,
+            staged_share,
+            uneven,
+            most_instructions,
+        }
     }
 
     /// The nodes of the innermost loop, with those in loops and branches.
@@ -160,6 +176,7 @@ impl Plan {
         parts.push(format!("{outer_words} outer and {inner_words} inner words"));
         parts.push(format!("{} hot operations", self.hot_operations()));
         parts.extend(self.staged_share.map(|share| format!("stages that leave {share:.2}")));
+        parts.extend(self.uneven.as_ref().map(|uneven| format!("{} uneven loops", uneven.loops.len())));
         parts.push(format!("{} by {} cells a turn", self.choices_per_thread(), self.choices_per_turn()));
         parts.join(", ")
     }
@@ -177,10 +194,14 @@ impl Plan {
         cell: &Cell,
         threshold: &[NodeId; Threshold::WORDS],
     ) -> Vec<NodeId> {
+        transplant(&self.filter.emitter, roots, target, self.inputs(cell, threshold))
+    }
+
+    /// Each input of the filter, with what stands for it in such a graph.
+    pub fn inputs(&self, cell: &Cell, threshold: &[NodeId; Threshold::WORDS]) -> Vec<(NodeId, NodeId)> {
         let positions =
             self.filter.inputs.iter().zip(cell).filter_map(|(&input, position)| Some((input, (*position)?)));
-        let threshold = self.filter.threshold_inputs.into_iter().zip(threshold.iter().copied());
-        transplant(&self.filter.emitter, roots, target, positions.chain(threshold))
+        positions.chain(self.filter.threshold_inputs.into_iter().zip(threshold.iter().copied())).collect()
     }
 
     /// The test of every arrangement of the inner slots, for an outer choice of an unrolled layout.
@@ -200,23 +221,6 @@ impl Plan {
         };
         (0..self.layout.inner_cells(space)).map(test).collect()
     }
-}
-
-/// The parts of a filter that come before the others, and the share that pass them if they are worth a sift.
-fn first_parts(subject: &Subject<'_>, filter: &mut Filter, shape: Shape, may_sift: bool) -> (Vec<Part>, Option<f64>) {
-    if shape == Shape::Direct {
-        // A GPU has one scratch memory, for either a sift or the work of open loops.
-        let may_pack = may_sift && !(subject.has_open_loops() && subject.machine.kind == Kind::Threads);
-        let stages = may_pack.then(|| Stages::new(subject, filter, &filter.parts.clone())).flatten();
-        let (parts, share) = stages.and_then(|stages| stages.worth_packing(cost::START)).unzip();
-        return (parts.unwrap_or_default(), share);
-    }
-    let Filter { parts, emitter, .. } = filter;
-    let is_outer = |part: &Part| matches!(part.role, Role::Condition(_)) && emitter.level(part.truth.maybe).is_outer();
-    let outer: Vec<_> = parts.iter().copied().filter(is_outer).collect();
-    let test = emitter.all_of(&outer).maybe;
-    let share = may_sift.then(|| cost::share_passing(&subject.problem.space, emitter, test));
-    (outer, share.filter(|&share| share <= SIFTED_SHARE))
 }
 
 /// Whether some cells need a closer look, because one is unsure or `unsettled` holds, and if not how many are sure.

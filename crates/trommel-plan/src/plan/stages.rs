@@ -3,21 +3,21 @@
 use rustc_hash::FxHashSet;
 use trommel_ir::NodeId;
 
-use crate::filter::{Emitter, Filter, Part, Role, Subject, Truth, runs_open_loop};
-use crate::machine::{Machine, instructions};
+use crate::filter::{Emitter, Filter, Part, Role, Subject, Truth};
+use crate::machine::{GUESSED_TURNS, Machine, instructions, runs_open_loop};
 
 /// Parts of fewer instructions in all stay in one straight run, whose cells a device can interleave.
 const LEAST_INSTRUCTIONS: f64 = 64.0;
 /// The same if branches would leave more than this share of the work.
 const MOST_LEFT: f64 = 0.65;
+/// Packing must leave no more than this share, since its cost is only roughly known.
+const MOST_PACKED: f64 = 0.8;
 /// More parts than this are tested in groups, since each takes a walk through the graph.
 const MOST_GROUPS: usize = 64;
 /// Each branch lies inside the last. Few cells are left after this many.
 const MOST_BRANCHES: usize = 6;
 /// The share of candidates that are taken to reach the bar, once it has risen.
 const REACHING_BAR: f64 = 1e-3;
-/// The turns that an open loop is guessed to take.
-const GUESSED_TURNS: f64 = 100.0;
 
 /// Parts that are tested together.
 struct Group {
@@ -136,7 +136,7 @@ impl Stages {
         };
         let (cost, first, share) = (1..self.groups.len()).map(packed).min_by(|a, b| a.0.total_cmp(&b.0))?;
         let parts = first.iter().flat_map(|group| &group.parts).copied().collect();
-        (cost < MOST_LEFT * self.cheapest(&self.groups).0).then_some((parts, share))
+        (cost < MOST_PACKED * self.cheapest(&self.groups).0).then_some((parts, share))
     }
 
     /// The test with its branches, if they pay. It holds where `given` and all the parts do.

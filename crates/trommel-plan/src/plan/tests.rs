@@ -8,7 +8,7 @@ use trommel_lang::{Model, Overrides};
 use trommel_space::{Arrangement, Space};
 
 use super::{Batch, Job, Plan};
-use crate::{Decoder, Layout, Machine, Shape, Subject, Threshold};
+use crate::{Decoder, Layout, Machine, Rule, Shape, Subject, Threshold};
 
 /// The planner's layouts, and each slot that can be split in runs so short that a small space has several.
 fn layouts(space: &Space) -> Vec<Layout> {
@@ -73,7 +73,8 @@ fn decoded(space: &Space, layout: &Layout, jobs: &[Job]) -> Vec<Vec<u64>> {
 fn check(picks: &str) {
     let model = Model::from_text(picks, &Overrides::default()).unwrap();
     let space = &model.problem().space;
-    let subject = Subject::new(model.problem(), false, Machine::PLAIN);
+    let rule = Rule::new(model.problem());
+    let subject = Subject::new(&rule, false, false, Machine::PLAIN);
     let mut random = Rng::with_seed(4);
     for layout in layouts(space) {
         let plan = Plan::new(&subject, layout, false, false);

@@ -6,7 +6,7 @@ mod tables;
 use trommel_ir::{Compiler, Graph, Node, NodeId, Op, Turns, streamlined};
 use trommel_space::{Objective, Problem, Requirement, TURNS_VARIABLE};
 
-use crate::machine::{code_length, instructions};
+use crate::machine::{GUESSED_TURNS, code_length, instructions, runs_open_loop};
 
 /// The operations that unrolling may add to a filter. Their code still fits the instruction caches, and compiles at once.
 const UNROLLING: usize = 1 << 12;
@@ -23,6 +23,8 @@ pub struct Rule {
     pub problem: Problem,
     /// For each open loop that lies in no other, a `U32` with the turns that it took, and the instructions of one.
     pub(crate) open_loops: Vec<(NodeId, f64)>,
+    /// Whether any function has become a table.
+    pub has_tables: bool,
 }
 
 /// About how many instructions some nodes take, with all that they need. An open loop counts as one turn.
@@ -51,7 +53,7 @@ impl Rule {
 
     /// The problem as it stands.
     pub fn new(problem: &Problem) -> Rule {
-        let mut rule = Rule { problem: problem.clone(), open_loops: Vec::new() };
+        let mut rule = Rule { problem: problem.clone(), open_loops: Vec::new(), has_tables: false };
         for id in problem.graph.needed(&rule.roots()) {
             if let Node::Loop(repeat) = &problem.graph[id]
                 && repeat.turns == Turns::Open
@@ -64,6 +66,17 @@ impl Rule {
         }
         let graph = std::mem::take(&mut rule.problem.graph);
         rule.with(graph, &rule.roots())
+    }
+
+    /// The place of the requirement that takes most instructions, if any takes some.
+    pub fn dearest(&self) -> Option<usize> {
+        let graph = &self.problem.graph;
+        let cost = |place: usize| {
+            let roots = self.problem.roots_of(place);
+            instructions_of(graph, &roots) * if runs_open_loop(graph, &roots) { GUESSED_TURNS } else { 1.0 }
+        };
+        let costs = (0..self.problem.requirements.len()).rev().map(|place| (place, cost(place)));
+        costs.filter(|&(_, cost)| cost > 0.0).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(place, _)| place)
     }
 
     fn roots(&self) -> Vec<NodeId> {
@@ -85,6 +98,7 @@ impl Rule {
         let mut next = || roots.next().expect("each root has a copy");
         let copy = |own: &Requirement| Requirement {
             description: own.description.clone(),
+            is_objective: own.is_objective,
             ..Requirement::plain(&mut graph, next())
         };
         let requirements = self.problem.requirements.iter().map(copy).collect();
@@ -101,7 +115,7 @@ impl Rule {
             indexings: Vec::new(),
             dynamics: None,
         };
-        Rule { problem, open_loops }
+        Rule { problem, open_loops, has_tables: self.has_tables }
     }
 
     fn unrolled(&self, budget: usize) -> Rule {
@@ -112,7 +126,7 @@ impl Rule {
     /// With a table for each dear function of up to so many slots.
     fn tabulated(self, slots: usize, candidates: u128, compiler: Option<Compiler>) -> Rule {
         match tables::tabulated(&self.problem, &self.roots(), slots, candidates, compiler) {
-            Some((graph, roots)) => self.with(graph, &roots),
+            Some((graph, roots)) => Rule { has_tables: true, ..self.with(graph, &roots) },
             None => self,
         }
     }

@@ -1,5 +1,7 @@
 //! A search under way: the loop that joins a strategy to a collector, and keeps count.
 
+mod forecast;
+mod outline;
 mod preview;
 mod progress;
 mod recovery;
@@ -15,6 +17,8 @@ use crate::collector::{self, Collector, Results};
 use crate::strategy::Listed;
 use crate::task::Task;
 use crate::{Backend, Error, Options, Processor, Settings};
+use forecast::Forecast;
+pub use outline::outline;
 pub use preview::{plans, shaders};
 use progress::Ledger;
 pub use progress::Progress;
@@ -44,6 +48,7 @@ pub struct Search<'a> {
     /// Whether the results that the collector keeps are to be given out before any more work.
     owes_kept: bool,
     failure: Option<Error>,
+    forecast: Forecast,
 }
 
 impl<'a> Search<'a> {
@@ -63,6 +68,7 @@ impl<'a> Search<'a> {
             ledger: Ledger { now: progress, settled: progress },
             owes_kept: false,
             failure: None,
+            forecast: Forecast::default(),
         };
         let frontier = match origin {
             Origin::Beginning => None,
@@ -138,6 +144,18 @@ impl<'a> Search<'a> {
         std::mem::take(&mut self.scheduler.recovery.warnings)
     }
 
+    /// Once in a search that is headed for more than a minute: how long it expects to take, and why.
+    pub fn take_forecast(&mut self) -> Option<String> {
+        let time = self.forecast.take()?;
+        let task = &self.scheduler.task;
+        let may_end = task.demand.most.is_some() && !task.demand.is_ranked;
+        let unless = if may_end { ", unless it finds its results sooner" } else { "" };
+        let problem = self.problem;
+        let culprit = self.on_threads(|| outline::culprit(problem, task));
+        let why = culprit.map(|culprit| format!("; {culprit}")).unwrap_or_default();
+        Some(format!("at its present rate this search takes {time}{unless}{why}"))
+    }
+
     /// Searches for some tens of milliseconds, and returns the results that are now final, or none at the end.
     /// Ranked results all come with the last step. After an error other than an interruption, every call returns it
     /// again.
@@ -159,6 +177,7 @@ impl<'a> Search<'a> {
 
     fn step(&mut self) -> Result<Results, Error> {
         let began = Instant::now();
+        let backend = self.scheduler.processor.backend();
         let stride = self.scheduler.step(&mut self.ledger, &mut *self.collector)?;
         let progress = &mut self.ledger.now;
         progress.add(stride);
@@ -173,7 +192,11 @@ impl<'a> Search<'a> {
         if self.is_complete() {
             self.scheduler.end();
         } else {
+            self.forecast.after_step(began.elapsed(), stride.covered, self.ledger.now);
             self.scheduler.reconsider(began, stride, &self.ledger);
+            if self.scheduler.processor.backend() != backend {
+                self.forecast.restart();
+            }
         }
         Ok(release.results)
     }

@@ -120,9 +120,15 @@ impl<'a> Scheduler<'a> {
 
     /// Starts on all that is not settled. Of any work on that, only what the collector has kept is not lost.
     fn start_sweep(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<(), Error> {
+        let mut wants_bar = self.task.demand.is_ranked && !matches!(self.processor, Processor::Reference);
+        // A plan that prunes depends on the bar. Any other is compiled while the bar is raised.
+        if self.task.prunes && std::mem::take(&mut wants_bar) {
+            let (problem, rest) = (self.problem, self.rest(ledger));
+            self.threads.run(|| strategy::raise_bar(problem, &rest, collector))?;
+            self.task.first_bar = collector.bar().map(|bar| bar.score);
+        }
         let rest = self.rest(ledger);
         let Scheduler { problem, processor, options, .. } = &*self;
-        let wants_bar = rest.demand.is_ranked && !matches!(processor, Processor::Reference);
         let compile = || strategy::in_order(processor, problem, &rest, options);
         let raise_bar = || if wants_bar { strategy::raise_bar(problem, &rest, collector) } else { Ok(()) };
         let (sweep, raised) = self.threads.run(|| rayon::join(compile, raise_bar));

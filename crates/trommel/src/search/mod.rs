@@ -55,6 +55,13 @@ pub fn shaders(model: &Model, settings: &Settings) -> Result<Vec<String>, Error>
     trommel_search::shaders(model.problem(), settings)
 }
 
+/// A few lines on how a search would run: what is compiled for the CPU and for a GPU, which lines of the model bounds
+/// can use to rule candidates out and what keeps them from the others, and which line costs most. They are for people,
+/// and their wording may change. There are none for a model that iterates.
+pub fn outline(model: &Model, settings: &Settings) -> Result<Vec<String>, Error> {
+    if model.iterates() { Ok(Vec::new()) } else { trommel_search::outline(model.problem(), settings) }
+}
+
 /// The plans that a GPU and the CPU would choose from, best first. It serves tests.
 #[doc(hidden)]
 pub fn plans(model: &Model, settings: &Settings) -> Result<String, Error> {
@@ -154,16 +161,18 @@ impl<'a> Search<'a> {
     }
 
     /// What has not been asked for yet of the [`index_warnings`], and of the failures of a GPU that have been overcome.
+    /// A search that is headed for more than a minute also says once how long it expects to take, and why.
     pub fn take_warnings(&mut self) -> Vec<String> {
         let mut warnings = Vec::new();
         if !std::mem::replace(&mut self.has_checked_indices, true) {
             warnings = index_warnings(self.model, &self.settings).unwrap_or_default();
         }
         warnings.extend(self.take_device_warnings());
+        warnings.extend(self.supply.engine.take_forecast());
         warnings
     }
 
-    /// Only the latter, for a part of a search whose indices are checked elsewhere.
+    /// Only the failures of a GPU, for a part of a search whose indices are checked elsewhere.
     pub fn take_device_warnings(&mut self) -> Vec<String> {
         self.supply.engine.take_warnings()
     }

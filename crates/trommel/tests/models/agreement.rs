@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use trommel::{Backend, Goal, Tuning, Width};
+use trommel::{Backend, Goal, Model, Tuning, Width};
 
 use crate::random_model::random_model;
 use crate::{answer, compile, fast_backends, reference};
@@ -19,6 +19,12 @@ pub fn random_range(random: &mut Rng, size: u128) -> Range<u128> {
     start..start + random.u128(1..30_000)
 }
 
+/// A random range that the interpreter finishes in a moment, also if the model runs loops.
+pub fn affordable_range(random: &mut Rng, model: &Model) -> Range<u128> {
+    let Range { start, end } = random_range(random, model.problem().space.size());
+    start..if model.problem().graph.has_loops() { start + (end - start).div_ceil(16) } else { end }
+}
+
 #[test]
 fn random_models_give_the_interpreters_answer() {
     let backends = fast_backends();
@@ -32,14 +38,12 @@ fn random_models_give_the_interpreters_answer() {
             let goal = [Goal::Top(random.usize(1..60)), Goal::Count, Goal::All][turn % 3];
             let mut tuning = Tuning::default();
             tuning.plan = random.usize(..8);
+            tuning.is_exact = random.u8(..4) == 0;
             if random.bool() {
                 (tuning.most_candidates, tuning.most_records) = (random.u128(300..5000), random.usize(100..1000));
             }
-            let settings = backend
-                .clone()
-                .goal(goal)
-                .range(random_range(&mut random, model.problem().space.size()))
-                .prune(random.u8(..4) == 0);
+            let settings =
+                backend.clone().goal(goal).range(affordable_range(&mut random, &model)).prune(random.u8(..4) == 0);
             let expected = answer(&model, &settings.clone().backend(Backend::Reference));
             let got = answer(&model, &settings.clone().tuning(tuning));
             let counts = [&got, &expected].map(|answer| answer.as_ref().map(|answer| answer.1));

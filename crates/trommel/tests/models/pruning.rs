@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use trommel::{Backend, Datum, Goal, Model, Overrides, Search, Settings, Tuning};
 
-use crate::agreement::{random_range, seeds};
+use crate::agreement::{affordable_range, random_range, seeds};
 use crate::random_model::random_model;
 use crate::{answer, compile, fast_backends, reference};
 
@@ -29,7 +29,8 @@ fn random_models_are_the_same_pruned() {
         let mut random = Rng::with_seed(seed);
         let ((model, text), goal) = (random_model(&mut random), random_goal(&mut random));
         let size = model.problem().space.size();
-        let range = if size < 30_000 && random.bool() { 0..size } else { random_range(&mut random, size) };
+        let is_small = size < if model.problem().graph.has_loops() { 2000 } else { 30_000 };
+        let range = if is_small && random.bool() { 0..size } else { affordable_range(&mut random, &model) };
         let settings = deeply(&mut random, cpu().goal(goal).range(range));
         assert!(
             answer(&model, &settings) == answer(&model, &settings.clone().backend(Backend::Reference)),

@@ -18,7 +18,69 @@ fn orbit(c: real, turns: int) -> real {
     }
     return z
 }
+fn logistic(start: real, rate: real) -> real {
+    var x = 1 / (2 + abs(start))
+    for i in 0..70 { x = (3.6 + sin(rate) * 0.39) * x * (1 - x) }
+    return x
+}
+fn traded(first: real, band: real) -> real {
+    var mean = first
+    var cash = 1.0
+    var holding = false
+    for price in [1.5, 0.25, 3.75, -2.0, 0.1, 9.5, 0.1, 4.0] {
+        for turn in 0..9 { mean += (price - mean) / 11 }
+        if not holding and mean > band { cash = cash / price; holding = true }
+        else if holding and mean <= band { cash = cash * price + exp(-abs(mean)); holding = false }
+    }
+    return cash
+}
+fn diffused(heat: real, place: int) -> real {
+    var rod = [0.0 for i in 0..12]
+    rod[place % 12] = heat
+    for turn in 0..66 { rod[turn % 12] = (rod[(turn + 1) % 12] + rod[(turn + place) % 12] + 1) / 3 }
+    return rod[(place + 5) % 12]
+}
+fn first_repeat(seed: u32, step: int) -> int {
+    var seen = [false for i in 0..40]
+    var state = seed
+    for turn in 0..100 {
+        state = state * 1664525 + u32(step)
+        if seen[int(state >> 8) % 40] { return turn }
+        seen[int(state >> 8) % 40] = true
+    }
+    return -1
+}
+fn shuffled(seed: u64, place: int) -> int {
+    var cards = [i for i in 0..70]
+    var state = seed
+    for i in 1..70 {
+        state = state * 6364136223846793005 + 1
+        let other = int(state >> 40) % (i + 1)
+        let before = cards
+        cards[i] = before[other]
+        cards[other] = before[i]
+    }
+    return cards[place % 75]
+}
+fn stirred(word: u32, key: u32) -> u32 {
+    var state = [word, key, 7]
+    for round in 0..300 {
+        state[round % 3] += rotate_left(state[(round + 1) % 3], round) ^ u32(round)
+        if round > 3 and state[0] % 97 == 0 { break }
+    }
+    return state[0] ^ state[2]
+}
 ";
+
+/// The calls of those functions that give each type.
+fn calls(ty: Type) -> &'static [&'static str] {
+    match ty {
+        Int => &["gcd(I, I)", "first_repeat(W, I)", "shuffled(L, I)"],
+        U32 => &["stirred(W, W)"],
+        Real => &["orbit(R, I)", "logistic(R, R)", "traded(R, R)", "diffused(R, I)"],
+        U64 | Decimal | Bool => &[],
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Type {
@@ -70,7 +132,8 @@ struct Writer {
     random: Rng,
     text: String,
     leaves: Vec<(Type, String)>,
-    has_loops: bool,
+    /// Each call of a function with a loop slows the interpreter, so a model has few.
+    calls_left: u8,
 }
 
 impl Writer {
@@ -81,8 +144,10 @@ impl Writer {
         }
         let patterns: Vec<_> = patterns(ty).split("; ").collect();
         let pattern = match ty {
-            Int if self.has_loops && self.random.u8(..4) == 0 => "gcd(I, I)",
-            Real if self.has_loops && self.random.u8(..4) == 0 => "orbit(R, I)",
+            Int | U32 | Real if self.calls_left > 0 && self.random.u8(..3) == 0 => {
+                self.calls_left -= 1;
+                self.random.choice(calls(ty)).unwrap()
+            }
             _ if depth == 0 => ["3", "u32(I)", "u64(I)", "I * 0.25", "real(D)", "I < I"][ty as usize],
             _ => self.random.choice(patterns).unwrap(),
         };
@@ -174,9 +239,9 @@ impl Writer {
 /// A model and its text.
 pub fn random_model(random: &mut Rng) -> (Model, String) {
     loop {
-        let has_loops = random.u8(..8) == 0;
-        let text = if has_loops { FUNCTIONS } else { "" }.to_owned();
-        let mut writer = Writer { random: random.fork(), text, leaves: Vec::new(), has_loops };
+        let calls_left = if random.u8(..4) == 0 { 3 } else { 0 };
+        let text = if calls_left > 0 { FUNCTIONS } else { "" }.to_owned();
+        let mut writer = Writer { random: random.fork(), text, leaves: Vec::new(), calls_left };
         if let Some(model) = writer.model().filter(|model| model.problem().space.size() < 1 << 24) {
             return (model, writer.text);
         }

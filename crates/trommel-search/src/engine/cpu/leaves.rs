@@ -6,7 +6,8 @@ use trommel_plan::{LeafCosts, Plan, Threshold};
 use trommel_space::{Arrangement, Problem, Space};
 
 use super::MACHINE;
-use super::routines::{crossing, held_vectors, inputs};
+use super::crossing::{crossing, held_vectors};
+use super::routines::inputs;
 use super::vectors::{cross, map, map_to_items};
 use crate::Error;
 use crate::task::Task;

@@ -1,6 +1,9 @@
 //! The CPU engine: native vector routines built from a plan, and the boxes of a batch shared out among the cores.
 
+mod contest;
+mod crossing;
 mod leaves;
+mod refill;
 mod routines;
 mod vectors;
 mod worker;
@@ -38,6 +41,8 @@ pub(crate) const MACHINE: Machine = Machine {
     // What leaves a branch goes through memory, and nothing moves across one.
     branch: 16.0,
     surprise: 40.0,
+    // The host lists the indices, and packs those that are marked.
+    start: 16.0,
     kind: Kind::Vectors,
     // A low guess is the safe one: the first batches are then short.
     slowest_rate: 1e8,
@@ -48,6 +53,8 @@ const LONGEST_LOOPING: Duration = Duration::from_secs(1);
 const OUTER_IN_PART: f64 = 8192.0;
 /// The parts that each thread should get from a batch, so that all finish at about the same time.
 const PARTS_PER_THREAD: u64 = 24;
+/// Lanes are refilled only from their own part, so such parts are fewer and larger.
+const REFILLED_PARTS_PER_THREAD: u64 = 6;
 /// A part is larger by the share that the sift rejects, but no more than for this share passing. That share is only a
 /// sample's, and the choices that pass may lie together.
 const LEAST_SIFTED_SHARE: f64 = 0.1;
@@ -84,7 +91,8 @@ fn pieces(count: u32, longest: u64, unit: u32) -> impl Iterator<Item = Range<u32
 impl CpuEngine {
     fn parts<'a>(&self, jobs: &'a [Job]) -> Vec<Part<'a>> {
         let cells = jobs.iter().map(|job| u64::from(job.outer) * u64::from(job.inner)).sum::<u64>();
-        let share = cells / (PARTS_PER_THREAD * rayon::current_num_threads() as u64);
+        let each = if self.routines.refilling.is_some() { REFILLED_PARTS_PER_THREAD } else { PARTS_PER_THREAD };
+        let share = cells / (each * rayon::current_num_threads() as u64);
         let most_outer = (OUTER_IN_PART / self.routines.sifted_share.unwrap_or(1.0).max(LEAST_SIFTED_SHARE)) as u64;
         let mut parts = Vec::new();
         for job in jobs {

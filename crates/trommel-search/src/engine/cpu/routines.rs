@@ -1,20 +1,16 @@
 //! The routines of a plan. A lane is what a thread is on a GPU: it holds an outer choice.
 
+use std::ops::RangeFrom;
+
 use rayon::prelude::*;
 use trommel_cpu::{Blueprint, Routine, Width};
-use trommel_ir::{Graph, NodeId, transplant};
-use trommel_plan::{Decoder, Plan, Shape, Threshold, settle};
+use trommel_ir::{Graph, NodeId, Op};
+use trommel_plan::{Cell, Decoder, Plan, Shape, Threshold, settle};
 use trommel_space::Space;
 
+use super::crossing::{crossing, held_vectors};
+use super::refill::Refilling;
 use crate::Error;
-
-/// The registers that a step of the innermost loop needs for its own values.
-const WORKING_REGISTERS: usize = 7;
-/// Held vectors share each broadcast of an inner value, and their work can overlap. Past this many, that gains little
-/// and leaves more lanes idle at the end of a box.
-const MOST_HELD: usize = 4;
-/// A loop of more operations than this holds one vector, since it needs the registers more than the sharing.
-const LONG_LOOP: usize = 256;
 
 /// What a routine does. All but `Cross` have a job's words as fixed inputs, and step through indices into its box.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,7 +26,7 @@ pub(super) enum Role {
     Cross,
     /// Marks the outer choices with an arrangement that is unsure, and for the others stores how many are sure.
     Arrange,
-    /// Takes an outer and an inner index, and marks the cell as unsure or as sure.
+    /// Takes an outer index, and an inner one unless the shape is direct. It marks the cell as unsure or as sure.
     Examine,
     /// Takes an outer and an inner index, and stores the cell's positions.
     Record,
@@ -50,6 +46,8 @@ pub(super) struct Routines {
     pub sifted_share: Option<f64>,
     /// If cells run loops, how many can be examined in a moment even if each takes all its turns.
     pub looping_cells: Option<usize>,
+    /// Another way to examine cells, if their loops are uneven.
+    pub refilling: Option<Refilling>,
 }
 
 impl Routines {
@@ -83,6 +81,7 @@ impl Routines {
             inner_words,
             sifted_share,
             looping_cells,
+            refilling: plan.uneven.as_ref().map(|uneven| Refilling::new(space, plan, uneven, width)).transpose()?,
         })
     }
 
@@ -91,33 +90,71 @@ impl Routines {
     }
 }
 
-/// The vectors of outer choices that fit the registers.
-pub(super) fn held_vectors(plan: &Plan, width: Width) -> usize {
-    let each = plan.words(&plan.outer_values) + usize::from(plan.counts);
-    let fitting = (width.registers() - WORKING_REGISTERS) / each.max(1);
-    if plan.hot_operations() > LONG_LOOP { 1 } else { fitting.clamp(1, MOST_HELD) }
-}
-
 pub(super) fn inputs(graph: &mut Graph, count: usize) -> Vec<NodeId> {
     (0..count as u32).map(|number| graph.word_input(number)).collect()
 }
 
+/// Inputs for some values of the filter, numbered from the next of `numbers` on. Each value is paired with its copy.
+pub(super) fn read_values(
+    source: &Graph,
+    values: &[NodeId],
+    graph: &mut Graph,
+    numbers: &mut RangeFrom<u32>,
+) -> Vec<(NodeId, NodeId)> {
+    let mut number = || numbers.next().unwrap_or_default();
+    let read = |&value: &NodeId| {
+        let ty = source.ty(value);
+        // Bounds let unsigned words be compared as signed ones, which is all that AVX2 can.
+        if ty.is_int() && ty.words() == 1 {
+            return (value, graph.input(number(), ty, source.bounds(value)));
+        }
+        let words: Vec<_> = (0..ty.words()).map(|_| graph.word_input(number())).collect();
+        (value, graph.join_words(ty, &words))
+    };
+    values.iter().map(read).collect()
+}
+
+/// A routine that steps through indices into a job's box. Its fixed inputs are the job's words, and then a number that is
+/// added to each outer index.
+pub(super) struct Indexed {
+    pub blueprint: Blueprint,
+    /// Its inputs so far: the fixed ones, and then the indices.
+    pub words: Vec<NodeId>,
+    pub threshold: [NodeId; Threshold::WORDS],
+    pub cell: Cell,
+}
+
+impl Indexed {
+    /// Each step has an outer index, an inner one, or both in that order.
+    pub fn new(space: &Space, plan: &Plan, has_outer: bool, has_inner: bool) -> Indexed {
+        let fixed = Threshold::WORDS + plan.layout.axis_words() + 1;
+        let stepped = usize::from(has_outer) + usize::from(has_inner);
+        let mut blueprint = Blueprint { fixed, stepped, ..Blueprint::default() };
+        let words = inputs(&mut blueprint.graph, fixed + stepped);
+        let decoder = Decoder { space, layout: &plan.layout, words: &words[Threshold::WORDS..fixed] };
+        let outer = has_outer.then(|| blueprint.graph.binary(Op::Add, words[fixed - 1], words[fixed]));
+        let inner = has_inner.then(|| words[fixed + stepped - 1]);
+        let cell = decoder.cell(&mut blueprint.graph, outer, inner);
+        Indexed { blueprint, threshold: std::array::from_fn(|word| words[word]), words, cell }
+    }
+}
+
 /// The routine for any role but [`Role::Cross`].
 fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
-    let fixed = Threshold::WORDS + plan.layout.axis_words();
-    let takes_pairs = matches!(role, Role::Examine | Role::Record);
-    let mut blueprint = Blueprint { fixed, stepped: 1 + usize::from(takes_pairs), ..Blueprint::default() };
+    let takes_pairs = role == Role::Record || role == Role::Examine && plan.layout.shape != Shape::Direct;
+    let Indexed { mut blueprint, words, threshold, cell } =
+        Indexed::new(space, plan, role != Role::Inner, role == Role::Inner || takes_pairs);
+    let index = words[blueprint.fixed];
+    let decoder = Decoder { space, layout: &plan.layout, words: &words[Threshold::WORDS..blueprint.fixed] };
     let graph = &mut blueprint.graph;
-    let words = inputs(graph, fixed + blueprint.stepped);
-    let threshold = std::array::from_fn(|word| words[word]);
-    let index = words[fixed];
-    let decoder = Decoder { space, layout: &plan.layout, words: &words[Threshold::WORDS..fixed] };
-    let (outer, inner) =
-        if role == Role::Inner { (None, Some(index)) } else { (Some(index), words.get(fixed + 1).copied()) };
-    let cell = decoder.cell(graph, outer, inner);
     let mut apply = |roots: &[NodeId]| plan.apply(roots, graph, &cell, &threshold);
     match role {
-        Role::Sift => blueprint.marked = apply(plan.sift.map(|(test, _)| test).as_slice()),
+        Role::Sift => {
+            blueprint.marked = apply(plan.sift.map(|(test, _)| test).as_slice());
+            blueprint.marks_often = true;
+            // Its lanes have consecutive indices, and so the same positions in all slots but one.
+            blueprint.reads_alike = plan.layout.cut > 2;
+        }
         Role::Outer | Role::Inner => {
             let values = apply(if role == Role::Outer { &plan.outer_values } else { &plan.inner_values });
             blueprint.stored = values.into_iter().flat_map(|value| graph.to_words(value)).collect();
@@ -135,43 +172,6 @@ fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
         }
         Role::Record => blueprint.stored = decoder.record(graph, &cell),
         Role::Cross => unreachable!("it steps through values, and not through indices"),
-    }
-    blueprint
-}
-
-/// The routine for [`Role::Cross`].
-pub(super) fn crossing(plan: &Plan, held: usize) -> Blueprint {
-    let fixed = held * plan.words(&plan.outer_values);
-    let stepped = plan.words(&plan.inner_values);
-    let mut blueprint = Blueprint { fixed, stepped, is_shared: true, ..Blueprint::default() };
-    let source = &plan.filter.emitter;
-    let graph = &mut blueprint.graph;
-    let mut next = 0..;
-    let mut read = |graph: &mut Graph, values: &[NodeId]| {
-        let mut copies = Vec::new();
-        for &value in values {
-            let ty = source.ty(value);
-            let mut number = || next.next().unwrap_or_default();
-            // Bounds let unsigned words be compared as signed ones, which is all that AVX2 can.
-            let copy = if ty.is_int() && ty.words() == 1 {
-                graph.input(number(), ty, source.bounds(value))
-            } else {
-                let words: Vec<_> = (0..ty.words()).map(|_| graph.word_input(number())).collect();
-                graph.join_words(ty, &words)
-            };
-            copies.push((value, copy));
-        }
-        copies
-    };
-    let outer: Vec<_> = (0..held).map(|_| read(graph, &plan.outer_values)).collect();
-    let inner = read(graph, &plan.inner_values);
-    for outer in outer {
-        let test =
-            transplant(source, &[plan.test.sure, plan.test.maybe], graph, outer.into_iter().chain(inner.clone()));
-        blueprint.marked.push(graph.and_not(test[1], test[0]));
-        if plan.counts {
-            blueprint.counted.push(test[0]);
-        }
     }
     blueprint
 }

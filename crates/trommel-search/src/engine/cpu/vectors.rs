@@ -1,5 +1,7 @@
 //! Moving items into and out of routines, and crossing outer choices with inner ones.
 
+use std::ops::Range;
+
 use trommel_cpu::{Mark, Runner};
 
 /// Runs a routine over `count` items that lie one after another, and returns the `words` that it stores for each, a
@@ -8,17 +10,30 @@ pub(super) fn map(runner: &mut Runner<'_>, items: &[u32], count: usize, words: u
     let lanes = runner.lanes();
     let width = items.len() / count.max(1);
     let steps = count.div_ceil(lanes);
-    let mut input = vec![0; steps * width * lanes];
     let mut output = vec![0; steps * words * lanes];
-    for (items, step) in items.chunks(lanes * width.max(1)).zip(input.chunks_mut(lanes * width.max(1))) {
-        for (word, vector) in step.chunks_mut(lanes).enumerate() {
-            for (lane, item) in vector.iter_mut().zip(items.chunks(width)) {
-                *lane = item[word];
+    if width == 1 && count.is_multiple_of(lanes) {
+        runner.run(steps, items, &mut output);
+    } else {
+        runner.run(steps, &in_vectors(items, count, width, lanes), &mut output);
+    }
+    output
+}
+
+/// Items of `width` words, with a vector for each word of every few.
+fn in_vectors(items: &[u32], count: usize, width: usize, lanes: usize) -> Vec<u32> {
+    let mut vectors = vec![0; count.next_multiple_of(lanes) * width];
+    if width <= 1 {
+        vectors[..items.len()].copy_from_slice(items);
+        return vectors;
+    }
+    for (items, step) in items.chunks(lanes * width).zip(vectors.chunks_mut(lanes * width)) {
+        for (lane, item) in items.chunks_exact(width).enumerate() {
+            for (word, &value) in item.iter().enumerate() {
+                step[word * lanes + lane] = value;
             }
         }
     }
-    runner.run(steps, &input, &mut output);
-    output
+    vectors
 }
 
 /// Like [`map`], with the words of each item together.
@@ -27,14 +42,109 @@ pub(super) fn map_to_items(runner: &mut Runner<'_>, items: &[u32], count: usize,
     let lanes = runner.lanes();
     let mut output = vec![0; vectors.len()];
     for (items, step) in output.chunks_mut(lanes * words.max(1)).zip(vectors.chunks(lanes * words.max(1))) {
-        for (word, vector) in step.chunks(lanes).enumerate() {
-            for (&value, item) in vector.iter().zip(items.chunks_mut(words)) {
-                item[word] = value;
+        for (lane, item) in items.chunks_exact_mut(words).enumerate() {
+            for (word, value) in item.iter_mut().enumerate() {
+                *value = step[word * lanes + lane];
             }
         }
     }
     output.truncate(count * words);
     output
+}
+
+/// Rows of words as routines read and write them, with a vector for each word of every few.
+pub(super) struct Rows {
+    vectors: Vec<u32>,
+    words: usize,
+    pub lanes: usize,
+    pub count: usize,
+}
+
+impl Rows {
+    pub fn new(words: usize, lanes: usize) -> Rows {
+        Rows { vectors: Vec::new(), words, lanes, count: 0 }
+    }
+
+    /// Rows of one word.
+    pub fn of_words(items: &[u32], lanes: usize) -> Rows {
+        Rows { vectors: in_vectors(items, items.len(), 1, lanes), words: 1, lanes, count: items.len() }
+    }
+
+    /// Where the first word of a row lies. The lanes are a power of two.
+    fn start(&self, place: usize) -> usize {
+        let lane = place & (self.lanes - 1);
+        (place - lane) * self.words + lane
+    }
+
+    pub fn first_words(&self) -> Vec<u32> {
+        (0..self.count).map(|place| self.vectors[self.start(place)]).collect()
+    }
+
+    fn make_room(&mut self, count: usize) {
+        let length = count.next_multiple_of(self.lanes) * self.words;
+        self.vectors.resize(self.vectors.len().max(length), 0);
+    }
+
+    /// Runs a routine over the rows, and makes what it stores the rows of `output`.
+    pub fn map(&self, runner: &mut Runner<'_>, output: &mut Rows) {
+        output.count = self.count;
+        output.make_room(self.count);
+        runner.run(self.count.div_ceil(self.lanes), &self.vectors, &mut output.vectors);
+    }
+
+    /// Adds the first words of a row to `others`, and puts the last row in its place.
+    pub fn swap_remove(&mut self, place: usize, others: &mut Rows) {
+        if others.count & (self.lanes - 1) == 0 {
+            others.make_room(others.count + 1);
+        }
+        self.count -= 1;
+        let (gap, last, end) = (self.start(place), self.start(self.count), others.start(others.count));
+        others.count += 1;
+        for word in 0..others.words {
+            others.vectors[end + word * self.lanes] = self.vectors[gap + word * self.lanes];
+        }
+        for word in 0..self.words {
+            self.vectors[gap + word * self.lanes] = self.vectors[last + word * self.lanes];
+        }
+    }
+}
+
+/// For each set of eight lanes, their numbers and how many they are.
+static LANES: [([u32; 8], usize); 256] = {
+    let mut table = [([0; 8], 0); 256];
+    let mut bit = 0;
+    while bit < 8 * 256 {
+        let (set, lane) = (bit / 8, bit % 8);
+        if set >> lane & 1 == 1 {
+            table[set].0[table[set].1] = lane as u32;
+            table[set].1 += 1;
+        }
+        bit += 1;
+    }
+    table
+};
+
+/// Writes those of some consecutive indices that a routine with one tag has marked, and returns how many they are. No
+/// branch depends on a mark's lanes. There must be room for all the indices, and two more vectors.
+pub(super) fn pack(marks: &[Mark], lanes: usize, indices: Range<u32>, packed: &mut [u32]) -> usize {
+    let mut count = 0;
+    let mut add = |start: u32, set: u8| {
+        let (numbers, more) = &LANES[usize::from(set)];
+        let mut found = *numbers;
+        for index in &mut found {
+            *index += start;
+        }
+        packed[count..count + 8].copy_from_slice(&found);
+        count += more;
+    };
+    for mark in marks {
+        let start = indices.start + mark.tag * lanes as u32;
+        add(start, mark.lanes as u8);
+        if lanes > 8 {
+            add(start + 8, (mark.lanes >> 8) as u8);
+        }
+    }
+    count - packed[..count].iter().rev().take_while(|&&index| index >= indices.end).count()
 }
 
 /// The place of each lane that a mark of a routine with `tags` sets, among all lanes of all steps.

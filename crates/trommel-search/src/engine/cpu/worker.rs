@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{LazyLock, PoisonError};
+use std::time::Instant;
 
 use trommel_cpu::Runner;
 use trommel_plan::{Job, Shape};
 
 use super::routines::{Role, Routines};
-use super::vectors::{cross, map, map_to_items, places};
+use super::vectors::{cross, map, map_to_items, pack, places};
 use crate::Interrupt;
 
 /// The words of inner values that are tabulated at once. They stay in a core's own caches.
@@ -17,6 +19,10 @@ const LEAST_ENTRY_WORDS: usize = 4;
 /// The cells that wait before they are examined or recorded: enough to fill many vectors, and few enough that an
 /// overflow is soon noticed.
 const MOST_WAITING: usize = 1 << 12;
+
+/// The outer choices that are sifted at once. Their indices and marks stay in the first cache.
+const SIFTED_AT_ONCE: usize = 1 << 12;
+static OFFSETS: LazyLock<[u32; SIFTED_AT_ONCE]> = LazyLock::new(|| std::array::from_fn(|place| place as u32));
 
 /// Some of the outer choices of a box, against some of the inner.
 pub(super) struct Part<'a> {
@@ -63,13 +69,31 @@ pub(super) struct Worker<'a> {
     runners: Vec<(Role, Runner<'a>)>,
     /// The cells, as an outer and an inner index, that may be results.
     survivors: Vec<[u32; 2]>,
+    /// Room for the sift to work in.
+    indices: Vec<u32>,
     finds: Finds,
+}
+
+/// Adds the cells that a runner has marked as unsure to the survivors, and returns how many it has marked as sure. A cell
+/// of one index has the first inner choice.
+fn sort_out<const N: usize>(runner: &Runner<'_>, cells: &[[u32; N]], survivors: &mut Vec<[u32; 2]>) -> u64 {
+    let mut counted = 0;
+    for &mark in runner.marks() {
+        let marked = places(mark, 2, runner.lanes()).filter_map(|place| cells.get(place));
+        // Each step has two tags: unsure, and then sure.
+        if mark.tag % 2 == 0 {
+            survivors.extend(marked.map(|cell| [cell[0], cell.get(1).copied().unwrap_or(0)]));
+        } else {
+            counted += marked.count() as u64;
+        }
+    }
+    counted
 }
 
 impl<'a> Worker<'a> {
     pub fn new(routines: &'a Routines, quota: &'a Quota) -> Self {
         let runners = routines.iter().map(|(role, routine)| (*role, routine.runner())).collect();
-        Worker { routines, quota, runners, survivors: Vec::new(), finds: Finds::default() }
+        Worker { routines, quota, runners, survivors: Vec::new(), indices: Vec::new(), finds: Finds::default() }
     }
 
     fn runner(&mut self, role: Role) -> &mut Runner<'a> {
@@ -91,21 +115,41 @@ impl<'a> Worker<'a> {
         for (_, runner) in self.runners.iter_mut().filter(|(role, _)| *role != Role::Cross) {
             runner.fix(&part.job.words);
         }
-        let mut outer: Vec<_> = part.outer.clone().map(|index| [index]).collect();
+        let indices = if self.routines.sifted_share.is_some() { self.sift(part) } else { part.outer.clone().collect() };
+        let outer = indices.as_chunks::<1>().0;
         if self.routines.sifted_share.is_some() {
-            self.map(Role::Sift, &outer, 0);
-            outer = self.marked(Role::Sift, &outer);
             // Of the parts that share these outer choices, only the first counts them.
             self.finds.sifted = if part.inner.start == 0 { outer.len() as u64 * u64::from(part.job.weight) } else { 0 };
         }
         match self.routines.shape {
             _ if outer.is_empty() => {}
-            Shape::Tiled => self.tiled(&outer, part.inner.clone()),
-            Shape::Unrolled => self.unrolled(outer, part.job.inner),
-            Shape::Direct => self.direct(&outer),
+            Shape::Tiled => self.tiled(outer, part.inner.clone()),
+            Shape::Unrolled => self.unrolled(outer.to_vec(), part.job.inner),
+            Shape::Direct => self.direct(part.job, outer),
         }
         self.record();
         std::mem::take(&mut self.finds)
+    }
+
+    /// The outer choices of a part that pass the sift.
+    fn sift(&mut self, part: &Part<'_>) -> Vec<u32> {
+        let lanes = self.routines.lanes;
+        let quota = self.quota;
+        let length = self.routines.looping_cells.map_or(SIFTED_AT_ONCE, |cells| cells.min(SIFTED_AT_ONCE));
+        let mut passed = Vec::new();
+        let mut indices = std::mem::take(&mut self.indices);
+        indices.resize(SIFTED_AT_ONCE + 2 * lanes.max(8), 0);
+        let runner = self.runner(Role::Sift);
+        for start in part.outer.clone().step_by(length).take_while(|_| quota.goes_on()) {
+            let end = part.outer.end.min(start + length as u32);
+            let steps = (start..end).len().div_ceil(lanes);
+            runner.fixed_mut()[part.job.words.len() * lanes..].fill(start);
+            runner.run(steps, &*OFFSETS, &mut []);
+            let count = pack(runner.marks(), lanes, start..end, &mut indices);
+            passed.extend_from_slice(&indices[..count]);
+        }
+        self.indices = indices;
+        passed
     }
 
     fn tiled(&mut self, outer: &[[u32; 1]], inner: Range<u32>) {
@@ -146,26 +190,36 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn direct(&mut self, outer: &[[u32; 1]]) {
+    fn direct(&mut self, job: &Job, outer: &[[u32; 1]]) {
+        let Some(refilling) = &self.routines.refilling else { return self.examine_whole(outer) };
+        let contest = || refilling.contest.lock().unwrap_or_else(PoisonError::into_inner);
         let quota = self.quota;
-        let cells: Vec<_> = outer.iter().map(|&[index]| [index, 0]).collect();
-        for cells in cells.chunks(self.routines.looping_cells.unwrap_or(cells.len())).take_while(|_| quota.goes_on()) {
+        let refills = contest().chooses_first();
+        let began = Instant::now();
+        if refills {
+            for cells in outer.as_flattened().chunks(MOST_WAITING) {
+                let Some((order, runner)) = refilling.examine(&job.words, cells, || quota.goes_on()) else { break };
+                self.finds.counted += sort_out(&runner, order.as_chunks::<1>().0, &mut self.survivors);
+            }
+        } else {
+            self.examine_whole(outer);
+        }
+        contest().learn(refills, began.elapsed().as_secs_f64() / outer.len() as f64);
+    }
+
+    /// Examines cells with their loops left whole.
+    fn examine_whole(&mut self, outer: &[[u32; 1]]) {
+        let quota = self.quota;
+        for cells in outer.chunks(self.routines.looping_cells.unwrap_or(outer.len())).take_while(|_| quota.goes_on()) {
             self.examine(cells);
         }
     }
 
-    fn examine(&mut self, cells: &[[u32; 2]]) {
+    fn examine<const N: usize>(&mut self, cells: &[[u32; N]]) {
         self.map(Role::Examine, cells, 0);
-        let lanes = self.routines.lanes;
         let mut survivors = std::mem::take(&mut self.survivors);
-        let mut counted = 0;
-        for &mark in self.runner(Role::Examine).marks() {
-            let marked = places(mark, 2, lanes).filter_map(|place| cells.get(place));
-            // Each step has two tags: unsure, and then sure.
-            if mark.tag % 2 == 0 { survivors.extend(marked) } else { counted += marked.count() as u64 }
-        }
+        self.finds.counted += sort_out(self.runner(Role::Examine), cells, &mut survivors);
         self.survivors = survivors;
-        self.finds.counted += counted;
     }
 
     /// Turns the waiting survivors into records, as far as there is room.

@@ -32,6 +32,8 @@ pub(crate) const HARDWARE_GPU: Machine = Machine {
     // A test, a jump, and the two instructions that bring the threads together again.
     branch: 4.0,
     surprise: 0.0,
+    // A thread has to find its box.
+    start: 60.0,
     kind: Kind::Threads,
     // More than a small GPU holds, and a quarter of what the largest do.
     threads: 1 << 16,
