@@ -182,3 +182,10 @@ def test_the_documentation_runs(monkeypatch, tmp_path):
         if "trommel.ray" not in block:
             exec(block, names)
     assert len(names["best"]) == 100
+
+
+def test_the_outline_names_the_line_that_cannot_prune():
+    lines = Model("pick n: u32 from 0..2 ** 30\nrequire n > 5\nrequire n * 2654435761 >> 9 == 7").outline()
+    assert [line.split(":")[0] for line in lines] == ["cpu", "gpu", "pruned by", "not pruned by", "costs most"]
+    assert "require n > 5" in lines[2]
+    assert "2654435761" in lines[3]

@@ -10,6 +10,7 @@ mod generated;
 mod interruption;
 mod iteration;
 mod keys;
+mod loops;
 mod obstacles;
 mod pruning;
 mod random_model;
