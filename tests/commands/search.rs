@@ -53,7 +53,14 @@ number  score  pair              first       share  key
 
 #[test]
 fn check_emit_and_devices_only_look() {
-    assert_eq!(printed("check m.trm"), "m.trm: 3 candidates\n");
+    let outline = "\
+m.trm: 3 candidates
+  cpu: vector code
+  gpu: a shader
+  pruned by: `minimize sum(pair.cost)` (m.trm:6:10)
+  costs most: `minimize sum(pair.cost)` (m.trm:6:10)
+";
+    assert_eq!(printed("check m.trm"), outline);
     assert!(printed("emit m.trm ir").contains("minimize: v"));
     let shader = printed("emit m.trm --baseline");
     assert!(shader.contains("@compute") && !shader.contains("Saw") && !shader.contains("u64"));

@@ -192,6 +192,10 @@ impl Builder {
             (_, Some(_), None) if op.commutes() => self.binary(op, b, a),
             (Add | Sub | Add64 | Sub64 | Or | Xor, _, Some(0)) | (And, _, Some(u64::MAX)) => a,
             (And | Mul | MulEven, _, Some(0)) => b,
+            (Mul, _, Some(u64::MAX)) => {
+                let zero = self.word(0);
+                self.binary(Sub, zero, a)
+            }
             (Xor, Some(x), Some(y)) => self.define(Instruction::Constant(x ^ y), self.definition(a).is_mask),
             (MulEven, Some(x), Some(y)) => self.long((x & EVEN) * (y & EVEN)),
             (MulEven, ..) if let Some([even, _]) = self.operands_of(Interleave, a) => self.binary(op, even, b),

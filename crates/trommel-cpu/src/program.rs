@@ -153,6 +153,8 @@ pub(crate) enum Instruction {
     AddWhere(Binary, [Val; 3]),
     /// Words of the tables from this one on, at indices that are in range.
     Gather(usize, [Val; 1]),
+    /// The same where the indices are often all one, or consecutive. The second operand holds the numbers of the lanes.
+    OrderlyGather(usize, [Val; 2]),
     /// The same where the first lane speaks for all.
     Entry(usize, [Val; 1]),
     /// Words of a memory, at any indices. The second operand holds the numbers of the lanes.
@@ -168,7 +170,9 @@ impl Instruction {
             | Instruction::Entry(_, operands)
             | Instruction::Gather(_, operands) => operands,
             Instruction::Ternary(_, operands) => operands,
-            Instruction::Binary(_, operands) | Instruction::Fetch(_, operands) => operands,
+            Instruction::Binary(_, operands)
+            | Instruction::OrderlyGather(_, operands)
+            | Instruction::Fetch(_, operands) => operands,
             Instruction::Select(operands) | Instruction::MulAdd(operands) | Instruction::AddWhere(_, operands) => {
                 operands
             }
@@ -227,9 +231,8 @@ pub(crate) struct Program {
     pub output_stride: usize,
     /// The numbers that each step has for its marks. There is at least one.
     pub tags: usize,
-    /// As in a [`Blueprint`](crate::Blueprint). A generator may ignore them.
+    /// As in a [`Blueprint`](crate::Blueprint). A generator may ignore it.
     pub marks_often: bool,
-    pub reads_alike: bool,
 }
 
 impl Program {

@@ -53,8 +53,9 @@ pub struct Blueprint {
     pub is_interleaved: bool,
     /// Whether so many steps leave a mark that a jump to make one would often be mispredicted.
     pub marks_often: bool,
-    /// Whether the lanes so often read the same entry of a table that it pays to test for that before each gather.
-    pub reads_alike: bool,
+    /// Whether the lanes so often read one entry of a table, or consecutive ones, that it pays to test for that before a
+    /// gather whose index is a plain sum.
+    pub reads_in_order: bool,
 }
 
 /// The lanes in which a marked condition held in one step.

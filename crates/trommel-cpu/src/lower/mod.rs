@@ -61,6 +61,7 @@ struct Lowering {
     fixed: usize,
     stepped: usize,
     is_shared: bool,
+    reads_in_order: bool,
     unmasked: Vec<NodeId>,
     values: FxHashMap<NodeId, Lanes>,
     /// The nodes that are the same in every lane.
@@ -95,7 +96,7 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
         uniform,
         is_interleaved,
         marks_often,
-        reads_alike,
+        reads_in_order,
     } = blueprint;
     let program = Program {
         frame_vectors: fixed + counted.len(),
@@ -103,22 +104,27 @@ pub(crate) fn lower(blueprint: Blueprint, width: Width) -> Result<(Program, Vec<
         output_stride: stored.len() * width.lanes(),
         tags: marked.len().max(1),
         marks_often,
-        reads_alike,
         ..Program::default()
     };
-    let mut lowering =
-        Lowering { fixed, stepped, is_shared, unmasked, ..Lowering::new(graph, program, width, Dialect::Routine) };
+    let mut lowering = Lowering {
+        fixed,
+        stepped,
+        is_shared,
+        reads_in_order,
+        unmasked,
+        ..Lowering::new(graph, program, width, Dialect::Routine)
+    };
     let roots = [&stored[..], &counted, &marked].concat();
     lowering.uniform.extend(uniform);
     lowering.survey(&roots);
     if is_interleaved {
         lowering.compute(&roots)?;
     }
+    let mut counts_failures = vec![false; counted.len()];
     let mut outputs = Vec::new();
     for (kind, nodes) in [(Output::Stored, stored), (Output::Counted, counted), (Output::Marked, marked)] {
         outputs.extend(nodes.into_iter().enumerate().map(|(place, node)| (node, kind, place)));
     }
-    let mut counts_failures = vec![false; lowering.out.program.frame_vectors - fixed];
     // Each output is dealt with as soon as it is known, which frees its register.
     outputs.sort_unstable();
     for (node, kind, place) in outputs {
@@ -153,6 +159,7 @@ impl Lowering {
             fixed: 0,
             stepped: 0,
             is_shared: false,
+            reads_in_order: false,
             unmasked: Vec::new(),
             values: FxHashMap::default(),
             uniform: FxHashSet::default(),
@@ -349,6 +356,15 @@ impl Lowering {
         self.out.transposed([words[0], words.get(1).copied().unwrap_or(zero)])
     }
 
+    /// Whether an index is not scrambled by its last operations, as that of a cipher's table is.
+    fn is_plain_sum(&self, index: NodeId) -> bool {
+        match self.graph[index] {
+            Node::Apply(Op::Min | Op::Max | Op::Cast | Op::Mul, [inner, ..]) => self.is_plain_sum(inner),
+            Node::Apply(op, _) => matches!(op, Op::Add | Op::Sub | Op::Select),
+            _ => matches!(self.graph[index], Node::Input(_)),
+        }
+    }
+
     fn lookup(&mut self, table: &Arc<Table>, index: NodeId) -> Lanes {
         let ty = table.ty();
         let length = table.values().len();
@@ -360,11 +376,20 @@ impl Lowering {
         });
         // The graph trusts the declared bounds of its inputs, but memory safety cannot.
         let is_uniform = self.uniform.contains(&index);
+        let is_orderly = self.reads_in_order && self.is_plain_sum(index);
         let index = self.word(index);
         let last = self.out.word(length as u32 - 1);
         let index = self.out.binary(Binary::MinUnsigned, index, last);
-        let read = if is_uniform { Instruction::Entry } else { Instruction::Gather };
-        let words: Vec<_> = (0..ty.words()).map(|word| self.out.vector(read(start + word * length, [index]))).collect();
+        let read = |word: usize| {
+            let start = start + word * length;
+            let instruction = match (is_uniform, is_orderly) {
+                (true, _) => Instruction::Entry(start, [index]),
+                (false, true) => Instruction::OrderlyGather(start, [index, self.out.vector(Instruction::LaneNumbers)]),
+                (false, false) => Instruction::Gather(start, [index]),
+            };
+            self.out.vector(instruction)
+        };
+        let words: Vec<_> = (0..ty.words()).map(read).collect();
         match words[..] {
             [low, high] if is_uniform => Lanes::Whole([self.out.binary(Binary::Interleave, low, high); 2]),
             _ => self.joined(ty, &words),

@@ -295,7 +295,7 @@ impl<'a, 'f> Writer<'a, 'f> {
                 let [mask, yes, no] = operands.map(|operand| self.get(operand, I32X4));
                 self.out.ins().bitselect(mask, yes, no)
             }
-            Instruction::Gather(start, [indices]) => {
+            Instruction::Gather(start, [indices]) | Instruction::OrderlyGather(start, [indices, _]) => {
                 let indices = self.get(indices, I32X4);
                 let table = self.plus(self.pool, 4 * start);
                 self.by_lane([indices], |this, [index]| {

@@ -178,6 +178,7 @@ impl Allocator<'_> {
                 self.out.vector(binary(op).0, &[register.into(), register.into(), addend]).set_op_mask(mask);
             }
             Instruction::Gather(start, [indices]) => self.gather(result, start, indices),
+            Instruction::OrderlyGather(start, operands) => self.orderly_gather(result, start, operands),
             Instruction::Fetch(site, operands) => self.fetch(result, site, operands),
         }
     }

@@ -96,15 +96,25 @@ impl Allocator<'_> {
         let indices = self.register(indices);
         let register = self.temporary(false);
         let mask = self.temporary(self.out.has_masks());
-        let entries = Operand::Scattered(POOL, 4 * start, indices);
-        if self.program.reads_alike {
-            let jump = self.jump_if_scattered(indices, None, [register, mask]);
-            self.first_lane(EAX.into(), indices);
-            self.out.vector(BROADCAST, &[register.into(), Operand::Scattered(POOL, 4 * start, RAX)]);
-            self.otherwise(jump, |this| this.gather_into(register, entries, mask));
-        } else {
-            self.gather_into(register, entries, mask);
-        }
+        self.gather_into(register, Operand::Scattered(POOL, 4 * start, indices), mask);
+        self.assign(register, result);
+    }
+
+    pub(super) fn orderly_gather(&mut self, result: Val, start: usize, [indices, lane_numbers]: [Val; 2]) {
+        let indices = self.register(indices);
+        let register = self.temporary(false);
+        let mask = self.temporary(self.out.has_masks());
+        let lane_numbers = self.operand(lane_numbers);
+        let first = Operand::Scattered(POOL, 4 * start, RAX);
+        self.first_lane(EAX.into(), indices);
+        let unless_alike = self.jump_if_scattered(indices, None, [register, mask]);
+        self.out.vector(BROADCAST, &[register.into(), first]);
+        self.otherwise(unless_alike, |this| {
+            let unless_consecutive = this.jump_if_scattered(indices, Some(lane_numbers), [register, mask]);
+            this.copy(register.into(), first);
+            let entries = Operand::Scattered(POOL, 4 * start, indices);
+            this.otherwise(unless_consecutive, |this| this.gather_into(register, entries, mask));
+        });
         self.assign(register, result);
     }
 

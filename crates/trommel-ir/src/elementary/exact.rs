@@ -307,7 +307,12 @@ impl Reals<'_> {
         let tail = self.minus(tail, owed);
 
         // The library counts the quarters of a small angle by its high word, which differs from rounding at the borders.
-        let mut doubts = ODD_EIGHTHS.map(|border| self.graph.with_int(Op::Eq, high, border.into())).to_vec();
+        // Two of those are rounded up, so the word before a border is in doubt too.
+        let mut is_at_border = |border: u32| {
+            let past = self.graph.with_int(Op::Sub, high, (border - 1).into());
+            self.graph.with_int(Op::Le, past, 1)
+        };
+        let mut doubts = ODD_EIGHTHS.map(&mut is_at_border).to_vec();
         let is_moderate = self.is_at_most(high, 0x4139_21FA);
         doubts.extend([self.graph.not(is_moderate), self.loses_bits(high, head, 49)]);
         (quarters, [head, tail], self.graph.any(&doubts))

@@ -1,13 +1,18 @@
-//! The loop optimiser. It drops the variables that nothing needs, narrows the bounds of the others, and unrolls
-//! counted loops as far as a budget goes. No value changes.
+//! The loop optimiser. It drops the variables that nothing needs, narrows the bounds of the others, unrolls counted
+//! loops as far as a budget goes, and gives those that stay tables of what depends on the turn alone. No value changes.
 
 mod liveness;
 mod ranges;
+mod timetable;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Graph, Loop, Node, NodeId, Turns};
+use crate::{Bounds, Graph, Loop, Node, NodeId, Op, Turns, Type};
 use liveness::Liveness;
+use timetable::timetables;
+
+/// The operations that filling all timetables may take: about ten milliseconds.
+const TABULATING: usize = 1 << 20;
 
 /// Builds `roots` in a graph of their own, in which unrolling adds about `unrolling` operations at most.
 pub fn streamlined(source: &Graph, roots: &[NodeId], unrolling: usize) -> (Graph, Vec<NodeId>) {
@@ -19,6 +24,7 @@ pub fn streamlined(source: &Graph, roots: &[NodeId], unrolling: usize) -> (Graph
         exits: FxHashMap::default(),
         depth: 0,
         unrolling,
+        tabulating: TABULATING,
     };
     streamliner.copy_all(&source.needed(roots));
     let roots = streamliner.copies_of(roots);
@@ -34,8 +40,9 @@ struct Streamliner<'a> {
     exits: FxHashMap<NodeId, NodeId>,
     /// The loops around what is being built.
     depth: u32,
-    /// What is left of the budget.
+    /// What is left of the budgets.
     unrolling: usize,
+    tabulating: usize,
 }
 
 impl Streamliner<'_> {
@@ -64,7 +71,8 @@ impl Streamliner<'_> {
         let places = self.live.places(repeat);
         let [variables, init, next] =
             [&repeat.variables, &repeat.init, &repeat.next].map(|ids| places.iter().map(|&it| ids[it]).collect());
-        let live = Loop { variables, init, next, body: repeat.body.clone(), captured: Vec::new(), ..*repeat };
+        let live =
+            Loop { variables, init, next, body: repeat.body.clone(), captured: repeat.captured.clone(), ..*repeat };
         let init = self.copies_of(&live.init);
         let exits = if self.target.is(init[0], false) {
             init
@@ -117,6 +125,38 @@ impl Streamliner<'_> {
         Some(values.into_iter().zip(init).map(|(last, &first)| self.target.select(is_entered, last, first)).collect())
     }
 
+    /// Copies one turn. If that reads timetables, it returns a new variable, which must count the turns.
+    fn copy_body(&mut self, repeat: &Loop) -> Option<NodeId> {
+        let constant = |id: NodeId| self.copies.get(&id).and_then(|&copy| self.target.value(copy));
+        let tables = timetables(self.source, self.live, repeat, constant, &mut self.tabulating);
+        let mut body = repeat.body.clone();
+        let counter = tables.first().map(|(_, table)| {
+            self.target.loop_variable(self.depth, Type::U32, Bounds::int(0, table.values().len() as i128))
+        });
+        for ((id, table), counter) in tables.iter().zip(counter.into_iter().cycle()) {
+            self.copies.insert(*id, self.target.lookup(table, counter));
+            body.retain(|other| other != id);
+        }
+        self.depth += 1;
+        self.copy_all(&body);
+        self.depth -= 1;
+        counter
+    }
+
+    /// The copies of a loop's variables that matter now that timetables have replaced some of their readers.
+    fn still_read(&self, repeat: &Loop, variables: &[NodeId], next: &[NodeId]) -> FxHashSet<NodeId> {
+        let is_wanted = |&place: &usize| place == 0 || self.live.used_after.contains(&repeat.variables[place]);
+        let mut pending: Vec<_> = (0..variables.len()).filter(is_wanted).map(|place| variables[place]).collect();
+        let next: FxHashMap<_, _> = variables.iter().copied().zip(next.iter().copied()).collect();
+        let mut read = FxHashSet::default();
+        while let Some(id) = pending.pop() {
+            if self.target.turns_from(id, self.depth) && read.insert(id) {
+                pending.extend(self.target.operands(id).chain(next.get(&id).copied()));
+            }
+        }
+        read
+    }
+
     fn rolled(&mut self, repeat: &Loop, init: &[NodeId]) -> Vec<NodeId> {
         let outside = |id: NodeId| self.copies.get(&id).map_or(self.source.bounds(id), |&it| self.target.bounds(it));
         let bounds = ranges::of_variables(self.source, self.live, repeat, &outside);
@@ -126,14 +166,21 @@ impl Streamliner<'_> {
             let copy = if is_constant { first } else { self.target.variable_like(self.depth, first, bounds) };
             self.copies.insert(variable, copy);
         }
-        self.depth += 1;
-        self.copy_all(&repeat.body);
-        self.depth -= 1;
+        let counter = self.copy_body(repeat);
         let variables = self.copies_of(&repeat.variables);
         let next = self.copies_of(&repeat.next);
-        let places: Vec<_> = (0..init.len()).filter(|&place| variables[place] != init[place]).collect();
-        let [variables, first, next] =
+        let mut places: Vec<_> = (0..init.len()).filter(|&place| variables[place] != init[place]).collect();
+        if counter.is_some() {
+            let read = self.still_read(repeat, &variables, &next);
+            places.retain(|&place| read.contains(&variables[place]));
+        }
+        let [mut variables, mut first, mut next] =
             [&variables[..], init, &next].map(|ids| places.iter().map(|&place| ids[place]).collect::<Vec<_>>());
+        if let Some(counter) = counter {
+            variables.push(counter);
+            first.push(self.target.word(0));
+            next.push(self.target.with_int(Op::Add, counter, 1));
+        }
         let mut exits = init.to_vec();
         for (place, exit) in places.iter().zip(self.target.close_loop_of(repeat.turns, &variables, &first, &next)) {
             exits[*place] = exit;

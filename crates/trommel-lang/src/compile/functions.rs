@@ -33,6 +33,8 @@ pub(super) struct Frame<'a> {
     pub branches: Vec<Scalar>,
     /// Whether any of `return`, `break` and `continue` has taken effect.
     pub left: Scalar,
+    /// Whether that may have been a `break` or a `continue`. After a `return`, no `var` is read again.
+    pub may_resume: bool,
     pub broke: Scalar,
     pub returned: Scalar,
     /// What was returned, where `returned` holds.
@@ -52,6 +54,7 @@ impl<'a> Frame<'a> {
             in_loop: false,
             branches: Vec::new(),
             left: no,
+            may_resume: false,
             broke: no,
             returned: no,
             result: None,
@@ -169,6 +172,7 @@ impl<'a> Compiler<'a> {
                     self.frame.broke = self.raised(self.frame.broke)?;
                 }
                 self.frame.left.node = self.graph.bool(true);
+                self.frame.may_resume = true;
                 Ok(())
             }
             Statement::Return(value) if self.frame.depth == 0 => {
@@ -254,7 +258,11 @@ impl<'a> Compiler<'a> {
         } else if before.memory().is_some() {
             return self.overwrite(local, &after);
         }
-        self.frame.locals[local].value = self.merged(self.frame.left, &before, &after)?;
+        // Without a select, a counter stays the same in all lanes, and does not wait for the test that may return.
+        if self.frame.may_resume {
+            after = self.merged(self.frame.left, &before, &after)?;
+        }
+        self.frame.locals[local].value = after;
         Ok(())
     }
 
@@ -318,6 +326,7 @@ impl<'a> Compiler<'a> {
         let broke = flag(taken.broke, broke)?;
         let returned = flag(taken.returned, returned)?;
         self.frame.left = left;
+        self.frame.may_resume |= taken.may_resume;
         self.frame.broke = broke;
         self.frame.returned = returned;
         self.frame.result = match (taken.result, self.frame.result.take()) {

@@ -91,7 +91,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn unrolled_loop(&mut self, name: &'a str, array: &Array, body: &Block<'a>) -> Result<()> {
-        let Frame { left, broke, in_loop, .. } = self.frame;
+        let Frame { left, may_resume, broke, in_loop, .. } = self.frame;
         // To have left before the loop is to have broken out of it before its first turn.
         self.frame.broke = left;
         self.frame.in_loop = true;
@@ -107,6 +107,7 @@ impl<'a> Compiler<'a> {
         self.loops.unrolled.pop();
         self.frame.broke = broke;
         self.frame.in_loop = in_loop;
+        self.frame.may_resume = may_resume;
         self.frame.left = if in_loop { self.apply(Op::Or, left, self.frame.returned) } else { self.frame.returned };
         Ok(())
     }
@@ -187,6 +188,7 @@ impl<'a> Compiler<'a> {
         self.loops.open.push(span);
         self.flow = Flow { path: self.graph.bool(true), turns, stuck: zero, bad_index: zero, ..outer_flow };
         self.frame = Frame { in_loop: true, left: no, broke: no, returned: no, result: None, ..self.frame.clone() };
+        self.frame.may_resume = false;
         self.frame.branches.clear();
         for local in &mut self.frame.locals {
             local.branches = 0;

@@ -24,9 +24,15 @@ const PRELUDE: &str = "
         while turn < turns { value = value * 0.93 + 1.1 / (1 + value * value); turn += 1 }
         return value
     }
-    fn halvings(start: real) -> real {
+    fn drift(start: real, turns: int) -> real {
         var value = start
-        while value > 1.3 { value = value / 2 - 0.01 }
+        for turn in 0..turns { value += start / (turn + 3) }
+        return value
+    }
+    fn lowered(start: real, word: int) -> real {
+        var value = start
+        var rest = word
+        while rest > 0 { value = max(value - 0.71, 1.3); rest //= 3 }
         return value
     }
 ";
@@ -69,8 +75,8 @@ const REALS: &[&str] = &[
     "real(floor(x * y)) + p",
     "real(i * 123456789012 + int(a)) / p",
     "[0.1, 7.3, -2900.7, 0.0, 0.00003][(i + int(w)) % 5] * x",
-    "orbit(x, i % 9)",
-    "halvings(p) - x",
+    "drift(x, i % 9)",
+    "lowered(p, i) - x",
 ];
 
 /// Requirements that some candidates meet with equality, or within the tolerance of reals.

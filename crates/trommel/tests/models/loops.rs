@@ -56,13 +56,36 @@ fn twin_primes_are_counted_rightly() {
 #[test]
 fn a_chaotic_loop_agrees_to_the_last_bit() {
     // After 200 turns, one wrong bit anywhere has grown into another order of the results.
-    for turn in ["3.9 * x * (1 - x)", "abs(sin(7 * x))", "exp(x * 3) % 1", "abs(log(x + 0.001)) / 7", "sqrt(x) * 9 % 1"] {
+    for turn in ["3.9 * x * (1 - x)", "abs(sin(7 * x))", "exp(x * 3) % 1", "abs(log(x + 0.001)) / 7", "sqrt(x) * 9 % 1"]
+    {
         let model = compile(&format!(
             "fn last(start: real) -> real {{\nvar x = start\nfor i in 0..200 {{ x = {turn} }}\nreturn x\n}}
             pick n from 1..600\nmaximize last(n / 601)"
         ));
         assert_eq!(agreed(&model, Goal::Top(40), 0..599), 40);
     }
+}
+
+#[test]
+fn what_depends_on_the_turn_alone_is_read_from_a_table() {
+    let model = compile(
+        "fn swing(damping: real, ticks: int) -> real {
+            var x = 0.0
+            var noise = u64(1)
+            for tick in 0..ticks {
+                noise = noise * 6364136223846793005 + 1442695040888963407
+                x = x * damping + atan2(tick, 70) + real(noise % 1000) / 999
+                if x > 150 { break }
+            }
+            return x
+        }
+        pick n from 0..300
+        pick ticks from [0, 1, 699, 700]
+        maximize swing(n / 300, ticks)",
+    );
+    let shader = trommel::shaders(&model, &Settings::default()).unwrap().concat();
+    assert!(!shader.contains("6364136223846793005") && !shader.contains("atan2"), "{shader}");
+    assert_eq!(agreed(&model, Goal::Top(900), 0..1200), 900);
 }
 
 #[test]
@@ -94,7 +117,7 @@ fn a_counted_loop_of_any_length_is_pruned() {
         let mut search = Search::new(&model, &settings).unwrap();
         assert_eq!(search.by_ref().count(), 1);
         let progress = search.progress();
-        assert!(progress.skipped > progress.candidates / 1000 * 999, "{turns}: {progress:?}");
+        assert!(progress.evaluated < progress.candidates / 1000, "{turns}: {progress:?}");
     }
 }
 
@@ -131,7 +154,8 @@ fn shown_values_are_the_interpreters_once_they_are_compiled() {
     );
     let lines = |settings: Settings| -> Vec<String> {
         let search = Search::new(&model, &settings).unwrap();
-        let shown = |found: Found| format!("{:?}", ["mix", "fault", "wide", "exact"].map(|it| found.shown(it).unwrap()));
+        let shown =
+            |found: Found| format!("{:?}", ["mix", "fault", "wide", "exact"].map(|it| found.shown(it).unwrap()));
         search.map(|found| shown(found.unwrap())).collect()
     };
     assert!(lines(Settings::default().backend(Backend::Cpu)) == lines(reference()));

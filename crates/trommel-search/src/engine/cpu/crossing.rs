@@ -54,6 +54,8 @@ pub(super) fn crossing(plan: &Plan, held: usize) -> Blueprint {
     let stepped = plan.words(&plan.inner_values);
     let is_interleaved = held > 1 && strands(plan).is_some();
     let mut blueprint = Blueprint { fixed, stepped, is_shared: true, is_interleaved, ..Blueprint::default() };
+    // Without a sift the lanes hold consecutive outer choices, which differ in one slot.
+    blueprint.reads_in_order = plan.sift.is_none();
     let source = &plan.filter.emitter;
     let graph = &mut blueprint.graph;
     let mut numbers = 0..;

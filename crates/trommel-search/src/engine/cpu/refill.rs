@@ -169,38 +169,68 @@ impl Refilling {
         Ok(Refilling { legs, finish: Routine::compile(finish, width)?, contest: Mutex::default() })
     }
 
-    /// Examines the cells with these indices into a job's box, unless `goes_on` fails. It returns the indices in a new
-    /// order, and the runner whose marks are about that order.
-    pub fn examine(&self, job: &[u32], indices: &[u32], goes_on: impl Fn() -> bool) -> Option<(Vec<u32>, Runner<'_>)> {
-        let mut finish = self.finish.runner();
-        let mut rows = Rows::of_words(indices, finish.lanes());
-        for leg in &self.legs {
-            rows = leg.run(job, &rows, &goes_on)?;
-        }
-        finish.fix(job);
-        rows.map(&mut finish, &mut Rows::new(0, rows.lanes));
-        Some((rows.first_words(), finish))
+    /// The memory with which one thread refills lanes.
+    pub fn refiller(&self) -> Refiller<'_> {
+        let finish = self.finish.runner();
+        let legs = self.legs.iter().map(|leg| {
+            let [rows, spare, done] =
+                [leg.row_words, leg.row_words, leg.kept_words].map(|words| Rows::new(words, finish.lanes()));
+            LegRunner { leg, start: leg.start.runner(), round: leg.round.runner(), rows, spare, done }
+        });
+        Refiller { legs: legs.collect(), finish }
     }
 }
 
-impl Leg {
+pub(super) struct Refiller<'a> {
+    legs: Vec<LegRunner<'a>>,
+    finish: Runner<'a>,
+}
+
+impl<'a> Refiller<'a> {
+    /// Examines the cells with these indices into a job's box, unless `goes_on` fails. It returns the indices in a new
+    /// order, and the runner whose marks are about that order.
+    pub fn examine(
+        &mut self,
+        job: &[u32],
+        indices: &[u32],
+        goes_on: impl Fn() -> bool,
+    ) -> Option<(Vec<u32>, &Runner<'a>)> {
+        let mut rows = &Rows::of_words(indices, self.finish.lanes());
+        for leg in &mut self.legs {
+            rows = leg.run(job, rows, &goes_on)?;
+        }
+        self.finish.fix(job);
+        rows.map(&mut self.finish, &mut Rows::new(0, rows.lanes));
+        Some((rows.first_words(), &self.finish))
+    }
+}
+
+struct LegRunner<'a> {
+    leg: &'a Leg,
+    start: Runner<'a>,
+    round: Runner<'a>,
+    /// The rows that are in the loop, room for them after a round, and those that have left it.
+    rows: Rows,
+    spare: Rows,
+    done: Rows,
+}
+
+impl LegRunner<'_> {
     /// Takes some rows through the loop, and returns what is kept of them.
-    fn run(&self, job: &[u32], before: &Rows, goes_on: &impl Fn() -> bool) -> Option<Rows> {
+    fn run(&mut self, job: &[u32], before: &Rows, goes_on: &impl Fn() -> bool) -> Option<&Rows> {
+        let LegRunner { leg, start, round, rows, spare, done } = self;
         let lanes = before.lanes;
-        let [mut rows, mut spare] = [(); 2].map(|()| Rows::new(self.row_words, lanes));
-        let mut done = Rows::new(self.kept_words, lanes);
-        let mut start = self.start.runner();
+        done.count = 0;
         start.fix(job);
-        before.map(&mut start, &mut rows);
-        let mut round = self.round.runner();
-        let [fewest, most] = [SHORTEST_ROUND, LONGEST_ROUND].map(|it| (it / self.turn_instructions).ceil() as u32);
+        before.map(start, rows);
+        let [fewest, most] = [SHORTEST_ROUND, LONGEST_ROUND].map(|it| (it / leg.turn_instructions).ceil() as u32);
         let mut turns = fewest;
         let mut leaving = Vec::new();
         while rows.count > 0 {
             goes_on().then_some(())?;
             round.fix(&[turns]);
-            rows.map(&mut round, &mut spare);
-            std::mem::swap(&mut rows, &mut spare);
+            rows.map(round, spare);
+            std::mem::swap(rows, spare);
             leaving.clear();
             leaving.extend(round.marks().iter().flat_map(|&mark| places(mark, 1, lanes)).filter(|&it| it < rows.count));
             match STAYING * leaving.len() / rows.count {
@@ -210,7 +240,7 @@ impl Leg {
             }
             // From the last on, so that the row which fills a gap is one that stays.
             for &place in leaving.iter().rev() {
-                rows.swap_remove(place, &mut done);
+                rows.swap_remove(place, done);
             }
         }
         Some(done)

@@ -153,7 +153,7 @@ fn indexed(space: &Space, plan: &Plan, role: Role) -> Blueprint {
             blueprint.marked = apply(plan.sift.map(|(test, _)| test).as_slice());
             blueprint.marks_often = true;
             // Its lanes have consecutive indices, and so the same positions in all slots but one.
-            blueprint.reads_alike = plan.layout.cut > 2;
+            blueprint.reads_in_order = plan.layout.cut > 2;
         }
         Role::Outer | Role::Inner => {
             let values = apply(if role == Role::Outer { &plan.outer_values } else { &plan.inner_values });

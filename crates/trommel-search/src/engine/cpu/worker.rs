@@ -8,6 +8,7 @@ use std::time::Instant;
 use trommel_cpu::Runner;
 use trommel_plan::{Job, Shape};
 
+use super::refill::{Refiller, Refilling};
 use super::routines::{Role, Routines};
 use super::vectors::{cross, map, map_to_items, pack, places};
 use crate::Interrupt;
@@ -67,6 +68,7 @@ pub(super) struct Worker<'a> {
     routines: &'a Routines,
     quota: &'a Quota,
     runners: Vec<(Role, Runner<'a>)>,
+    refiller: Option<Refiller<'a>>,
     /// The cells, as an outer and an inner index, that may be results.
     survivors: Vec<[u32; 2]>,
     /// Room for the sift to work in.
@@ -93,7 +95,16 @@ fn sort_out<const N: usize>(runner: &Runner<'_>, cells: &[[u32; N]], survivors: 
 impl<'a> Worker<'a> {
     pub fn new(routines: &'a Routines, quota: &'a Quota) -> Self {
         let runners = routines.iter().map(|(role, routine)| (*role, routine.runner())).collect();
-        Worker { routines, quota, runners, survivors: Vec::new(), indices: Vec::new(), finds: Finds::default() }
+        let refiller = routines.refilling.as_ref().map(Refilling::refiller);
+        Worker {
+            routines,
+            quota,
+            runners,
+            refiller,
+            survivors: Vec::new(),
+            indices: Vec::new(),
+            finds: Finds::default(),
+        }
     }
 
     fn runner(&mut self, role: Role) -> &mut Runner<'a> {
@@ -196,10 +207,10 @@ impl<'a> Worker<'a> {
         let quota = self.quota;
         let refills = contest().chooses_first();
         let began = Instant::now();
-        if refills {
+        if let Some(refiller) = self.refiller.as_mut().filter(|_| refills) {
             for cells in outer.as_flattened().chunks(MOST_WAITING) {
-                let Some((order, runner)) = refilling.examine(&job.words, cells, || quota.goes_on()) else { break };
-                self.finds.counted += sort_out(&runner, order.as_chunks::<1>().0, &mut self.survivors);
+                let Some((order, runner)) = refiller.examine(&job.words, cells, || quota.goes_on()) else { break };
+                self.finds.counted += sort_out(runner, order.as_chunks::<1>().0, &mut self.survivors);
             }
         } else {
             self.examine_whole(outer);
