@@ -47,15 +47,18 @@ pub struct Batch<Tag> {
 
 /// Puts records of `width` words in the order in which a stream releases them.
 pub fn sort_records(records: &mut Vec<u32>, width: usize) {
+    fn lead<const WIDTH: usize>(record: &[u32; WIDTH]) -> u64 {
+        u64::from(record[0]) << 32 | u64::from(record[1])
+    }
     fn in_place<const WIDTH: usize>(records: &mut [u32]) {
         // Comparing the first two words as one number is several times faster, and seldom leaves a tie.
-        let lead = |record: &[u32; WIDTH]| u64::from(record[0]) << 32 | u64::from(record[1]);
         let records = records.as_chunks_mut::<WIDTH>().0;
         records.par_sort_unstable_by(|a, b| lead(a).cmp(&lead(b)).then_with(|| a[2..].cmp(&b[2..])));
     }
     match width {
-        1 => records.par_sort_unstable(),
-        2 => in_place::<2>(records),
+        // The records of a batch differ in few bytes, and a radix sort passes over the others.
+        1 => radsort::sort(records),
+        2 => radsort::sort_by_key(records.as_chunks_mut::<2>().0, lead),
         3 => in_place::<3>(records),
         4 => in_place::<4>(records),
         _ => {

@@ -40,6 +40,9 @@ pub struct Machine {
     pub surprise: f64,
     /// What a direct sweep, or its sift, spends on a candidate besides decoding and testing it.
     pub start: f64,
+    /// The deepest nesting of products and sums that is computed in singles. Each level takes more instructions for its
+    /// error than for its value, and the error may double.
+    pub deepest_singles: u32,
     /// The candidates a second that it surely reaches on a short rule.
     pub slowest_rate: f64,
     /// Which of the two it is.
@@ -71,6 +74,7 @@ impl Machine {
         branch: 4.0,
         surprise: 0.0,
         start: 60.0,
+        deepest_singles: 15,
         slowest_rate: 1e8,
         kind: Kind::Threads,
     };

@@ -12,8 +12,8 @@ use trommel_ir::{Buffer, Filling, Graph, Node, NodeId, Op, Table, Type, Value};
 use super::calls::{self, TRAIL_LENGTH, Trail};
 use super::writer::{MEMORY, Writer, register_type};
 
-/// A shorter buffer is cleared in the time that one mispredicted branch takes.
-const LEAST_TRAILED_BYTES: usize = 2048;
+/// A shorter buffer is cleared in the time that noting a few dozen stores takes.
+const LEAST_TRAILED_BYTES: usize = 1 << 14;
 
 fn item_type(buffer: &Buffer) -> ir::Type {
     register_type(buffer.ty, trommel_ir::Bounds::of_type(buffer.ty))

@@ -1,6 +1,6 @@
 //! Which reals a filter computes in doubles, to the last bit. The others are singles with a bound on their error.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Graph, Loop, Node, NodeId, Op};
 
 pub(super) struct Exactness {
@@ -10,10 +10,12 @@ pub(super) struct Exactness {
 }
 
 impl Exactness {
-    /// Every real is a double if `is_total`. Otherwise, if a loop feeds a real back or an array holds reals, all reals of
+    /// Every real is a double if `is_total`, or if products and sums are nested past `deepest`, as in a short recurrence
+    /// that was unrolled. Otherwise, if a loop feeds a real back or an array holds reals, all reals of
     /// loops and arrays are, with those that are computed from them.
-    pub fn new(graph: &Graph, roots: &[NodeId], is_total: bool) -> Exactness {
+    pub fn new(graph: &Graph, roots: &[NodeId], is_total: bool, deepest: u32) -> Exactness {
         let nodes = graph.needed_with_bodies(roots);
+        let is_total = is_total || nesting(graph, &nodes) > deepest;
         let is_real = |id: NodeId| graph.ty(id).is_float();
         let needs_doubles = |&id: &NodeId| match &graph[id] {
             Node::Loop(repeat) => feeds_back(graph, repeat),
@@ -45,6 +47,24 @@ impl Exactness {
     pub fn has_doubles(&self) -> bool {
         !self.doubles.is_empty()
     }
+}
+
+/// The most times that any path goes from a sum of reals to a product or a function of it.
+fn nesting(graph: &Graph, nodes: &[NodeId]) -> u32 {
+    // Each real has twice that number, and one more if it has been through a sum since.
+    let mut levels = FxHashMap::<NodeId, u32>::default();
+    for &id in nodes.iter().filter(|&&id| graph.ty(id).is_float()) {
+        let Node::Apply(op, [_, b, _]) = graph[id] else { continue };
+        let level = graph.operands(id).filter_map(|operand| levels.get(&operand).copied()).max().unwrap_or(0);
+        let own = match op {
+            Op::Add | Op::Sub => level | 1,
+            Op::Mul | Op::Div if graph.value(b).is_some() => level,
+            Op::Neg | Op::Abs | Op::Min | Op::Max | Op::Select | Op::Cast => level,
+            _ => level.next_multiple_of(2),
+        };
+        levels.insert(id, own);
+    }
+    levels.into_values().max().unwrap_or(0) / 2
 }
 
 /// Whether a turn does more with a real variable than add to it, or choose between it and something else. The error of

@@ -112,7 +112,7 @@ impl<'a> Subject<'a> {
             open_loops,
             is_whole: left_out.is_empty() && runs_open,
             left_out,
-            exactness: Exactness::new(&graph, &roots, is_exact),
+            exactness: Exactness::new(&graph, &roots, is_exact, machine.deepest_singles),
             storage: Storage::new(&graph, &roots),
             graph,
             tables: Converted::default(),

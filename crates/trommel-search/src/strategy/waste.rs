@@ -10,7 +10,7 @@ use crate::task::Task;
 /// Compiling again takes about this long, so less waste is not worth ending.
 const LEAST_WASTE: Duration = Duration::from_millis(30);
 /// Doubles take a few times as long as singles. They are used once waste is this many times the engine's own time.
-const DOUBLES_COST: u32 = 3;
+const DOUBLES_COST: u32 = 2;
 
 pub(super) struct Waste {
     /// The order of scores, in a ranked search.

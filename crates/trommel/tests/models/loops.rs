@@ -126,12 +126,12 @@ fn a_long_array_starts_clean_for_each_candidate() {
     // Candidates leave after marking few or many of the cells, and some by an index out of range.
     let model = compile(
         "fn fresh(seed: int) -> int {
-            var seen = [false for i in 0..3000]
+            var seen = [0 for i in 0..3000]
             var x = seed
             for i in 0..3000 {
                 x = (x * x + seed) % 3001
-                if seen[x] { return i }
-                seen[x] = true
+                if seen[x] > 0 { return i - seen[x] }
+                seen[x] = i + 1
             }
             return -1
         }

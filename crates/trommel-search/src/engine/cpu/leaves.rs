@@ -53,7 +53,7 @@ impl Leaves {
         let routines = [
             Routine::compile(tabulating(space, &plan, 0..cut, &plan.outer_values), width)?,
             Routine::compile(tabulating(space, &plan, cut..space.slots().len(), &plan.inner_values), width)?,
-            Routine::compile(crossing(&plan, held), width)?,
+            Routine::compile(crossing(&plan, held, width), width)?,
         ];
         Ok(Leaves {
             routines,

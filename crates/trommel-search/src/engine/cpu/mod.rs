@@ -3,8 +3,10 @@
 mod contest;
 mod crossing;
 mod leaves;
+mod packing;
 mod refill;
 mod routines;
+mod strands;
 mod vectors;
 mod worker;
 
@@ -43,6 +45,8 @@ pub(crate) const MACHINE: Machine = Machine {
     surprise: 40.0,
     // The host lists the indices, and packs those that are marked.
     start: 16.0,
+    // Doubles cost only twice as much. A formula for damage has about four levels.
+    deepest_singles: 6,
     kind: Kind::Vectors,
     // A low guess is the safe one: the first batches are then short.
     slowest_rate: 1e8,

@@ -10,6 +10,7 @@ use trommel_space::Space;
 
 use super::crossing::{crossing, held_vectors};
 use super::refill::Refilling;
+use super::strands::widened;
 use crate::Error;
 
 /// What a routine does. All but `Cross` have a job's words as fixed inputs, and step through indices into its box.
@@ -40,6 +41,8 @@ pub(super) struct Routines {
     pub lanes: usize,
     /// The vectors of outer choices that `Cross` holds.
     pub held: usize,
+    /// The vectors that `Examine` takes in a step.
+    pub strands: usize,
     pub outer_words: usize,
     pub inner_words: usize,
     /// The share of outer choices that are expected to pass the sift, if there is one.
@@ -62,21 +65,27 @@ impl Routines {
         };
         let roles: Vec<_> = own.iter().copied().chain([Role::Record]).chain(plan.sift.map(|_| Role::Sift)).collect();
         let compile = |role| {
-            let blueprint = if role == Role::Cross { crossing(plan, held) } else { indexed(space, plan, role) };
-            Ok((role, Routine::compile(blueprint, width)?))
+            let (blueprint, strands) = match role {
+                Role::Cross => (crossing(plan, held, width), 1),
+                Role::Examine => widened(indexed(space, plan, role), width),
+                _ => (indexed(space, plan, role), 1),
+            };
+            Ok(((role, Routine::compile(blueprint, width)?), strands))
         };
-        let routines = roles.into_par_iter().map(compile).collect::<Result<_, Error>>()?;
+        let (routines, strands): (Vec<_>, Vec<_>) = roles.into_par_iter().map(compile).collect::<Result<_, Error>>()?;
+        let strands = strands.into_iter().fold(1, usize::max);
         let shape = plan.layout.shape;
         let sifted_share = plan.sift.map(|(_, share)| share);
         let most = plan.filter.most_loop_work + plan.most_instructions;
         let vectors = (super::MACHINE.loop_instructions / most.max(1.0)).max(1.0);
-        let looping_cells = plan.has_loops().then_some(vectors as usize * width.lanes());
+        let looping_cells = plan.has_loops().then_some((vectors as usize).next_multiple_of(strands) * width.lanes());
         Ok(Routines {
             routines,
             shape,
             arrangements: plan.layout.inner_cells(space) as u32,
             lanes: width.lanes(),
             held,
+            strands,
             outer_words,
             inner_words,
             sifted_share,

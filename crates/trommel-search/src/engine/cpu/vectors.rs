@@ -1,7 +1,5 @@
 //! Moving items into and out of routines, and crossing outer choices with inner ones.
 
-use std::ops::Range;
-
 use trommel_cpu::{Mark, Runner};
 
 /// Runs a routine over `count` items that lie one after another, and returns the `words` that it stores for each, a
@@ -17,6 +15,19 @@ pub(super) fn map(runner: &mut Runner<'_>, items: &[u32], count: usize, words: u
         runner.run(steps, &in_vectors(items, count, width, lanes), &mut output);
     }
     output
+}
+
+/// The same for a routine that stores nothing, and takes so many vectors in a step.
+pub(super) fn mark(runner: &mut Runner<'_>, items: &[u32], count: usize, strands: usize) {
+    let lanes = runner.lanes();
+    let width = items.len() / count.max(1);
+    let steps = count.div_ceil(strands * lanes);
+    if width == 1 && count.is_multiple_of(strands * lanes) {
+        return runner.run(steps, items, &mut []);
+    }
+    let mut vectors = in_vectors(items, count, width, lanes);
+    vectors.resize(steps * strands * lanes * width, 0);
+    runner.run(steps, &vectors, &mut []);
 }
 
 /// Items of `width` words, with a vector for each word of every few.
@@ -107,44 +118,6 @@ impl Rows {
             self.vectors[gap + word * self.lanes] = self.vectors[last + word * self.lanes];
         }
     }
-}
-
-/// For each set of eight lanes, their numbers and how many they are.
-static LANES: [([u32; 8], usize); 256] = {
-    let mut table = [([0; 8], 0); 256];
-    let mut bit = 0;
-    while bit < 8 * 256 {
-        let (set, lane) = (bit / 8, bit % 8);
-        if set >> lane & 1 == 1 {
-            table[set].0[table[set].1] = lane as u32;
-            table[set].1 += 1;
-        }
-        bit += 1;
-    }
-    table
-};
-
-/// Writes those of some consecutive indices that a routine with one tag has marked, and returns how many they are. No
-/// branch depends on a mark's lanes. There must be room for all the indices, and two more vectors.
-pub(super) fn pack(marks: &[Mark], lanes: usize, indices: Range<u32>, packed: &mut [u32]) -> usize {
-    let mut count = 0;
-    let mut add = |start: u32, set: u8| {
-        let (numbers, more) = &LANES[usize::from(set)];
-        let mut found = *numbers;
-        for index in &mut found {
-            *index += start;
-        }
-        packed[count..count + 8].copy_from_slice(&found);
-        count += more;
-    };
-    for mark in marks {
-        let start = indices.start + mark.tag * lanes as u32;
-        add(start, mark.lanes as u8);
-        if lanes > 8 {
-            add(start + 8, (mark.lanes >> 8) as u8);
-        }
-    }
-    count - packed[..count].iter().rev().take_while(|&&index| index >= indices.end).count()
 }
 
 /// The place of each lane that a mark of a routine with `tags` sets, among all lanes of all steps.

@@ -8,9 +8,10 @@ use std::time::Instant;
 use trommel_cpu::Runner;
 use trommel_plan::{Job, Shape};
 
+use super::packing::pack;
 use super::refill::{Refiller, Refilling};
 use super::routines::{Role, Routines};
-use super::vectors::{cross, map, map_to_items, pack, places};
+use super::vectors::{cross, map, map_to_items, mark, places};
 use crate::Interrupt;
 
 /// The words of inner values that are tabulated at once. They stay in a core's own caches.
@@ -72,7 +73,7 @@ pub(super) struct Worker<'a> {
     /// The cells, as an outer and an inner index, that may be results.
     survivors: Vec<[u32; 2]>,
     /// Room for the sift to work in.
-    indices: Vec<u32>,
+    places: Vec<u16>,
     finds: Finds,
 }
 
@@ -102,7 +103,7 @@ impl<'a> Worker<'a> {
             runners,
             refiller,
             survivors: Vec::new(),
-            indices: Vec::new(),
+            places: Vec::new(),
             finds: Finds::default(),
         }
     }
@@ -148,18 +149,18 @@ impl<'a> Worker<'a> {
         let quota = self.quota;
         let length = self.routines.looping_cells.map_or(SIFTED_AT_ONCE, |cells| cells.min(SIFTED_AT_ONCE));
         let mut passed = Vec::new();
-        let mut indices = std::mem::take(&mut self.indices);
-        indices.resize(SIFTED_AT_ONCE + 2 * lanes.max(8), 0);
+        let mut room = std::mem::take(&mut self.places);
+        room.resize(SIFTED_AT_ONCE + 2 * lanes.max(8), 0);
         let runner = self.runner(Role::Sift);
         for start in part.outer.clone().step_by(length).take_while(|_| quota.goes_on()) {
             let end = part.outer.end.min(start + length as u32);
             let steps = (start..end).len().div_ceil(lanes);
             runner.fixed_mut()[part.job.words.len() * lanes..].fill(start);
             runner.run(steps, &*OFFSETS, &mut []);
-            let count = pack(runner.marks(), lanes, start..end, &mut indices);
-            passed.extend_from_slice(&indices[..count]);
+            let places = pack(runner.marks(), lanes, (start..end).len(), &mut room);
+            passed.extend(places.iter().map(|&place| start + u32::from(place)));
         }
-        self.indices = indices;
+        self.places = room;
         passed
     }
 
@@ -227,7 +228,8 @@ impl<'a> Worker<'a> {
     }
 
     fn examine<const N: usize>(&mut self, cells: &[[u32; N]]) {
-        self.map(Role::Examine, cells, 0);
+        let strands = self.routines.strands;
+        mark(self.runner(Role::Examine), cells.as_flattened(), cells.len(), strands);
         let mut survivors = std::mem::take(&mut self.survivors);
         self.finds.counted += sort_out(self.runner(Role::Examine), cells, &mut survivors);
         self.survivors = survivors;

@@ -34,6 +34,8 @@ pub(crate) const HARDWARE_GPU: Machine = Machine {
     surprise: 0.0,
     // A thread has to find its box.
     start: 60.0,
+    // Many GPUs are slow at doubles, so a long polynomial still gets singles.
+    deepest_singles: 15,
     kind: Kind::Threads,
     // More than a small GPU holds, and a quarter of what the largest do.
     threads: 1 << 16,
