@@ -12,6 +12,12 @@ const LONG_DIVISION: f64 = 20.0;
 /// ...this of a quotient or a root of doubles, and this of another function of them, such as the sine.
 const DOUBLE_DIVISION: f64 = 24.0;
 const DOUBLE_FUNCTION: f64 = 80.0;
+/// No driver compiles more operations than this in fair time.
+pub(crate) const MOST_OPERATIONS: usize = 40_000;
+/// The operations that an exact function of doubles is written out in, and that each counts as if it is emulated. That
+/// is a hundred instructions, which a driver inlines.
+const FUNCTION_OPERATIONS: usize = 50;
+const EMULATING_OPERATIONS: usize = 100;
 /// The turns that an open loop is guessed to take.
 pub(crate) const GUESSED_TURNS: f64 = 100.0;
 
@@ -43,6 +49,8 @@ pub struct Machine {
     /// The deepest nesting of products and sums that is computed in singles. Each level takes more instructions for its
     /// error than for its value, and the error may double.
     pub deepest_singles: u32,
+    /// Whether its doubles are made of integers.
+    pub emulates_doubles: bool,
     /// The candidates a second that it surely reaches on a short rule.
     pub slowest_rate: f64,
     /// Which of the two it is.
@@ -57,6 +65,20 @@ pub enum Kind {
     Threads,
     /// They are those of a vector. An op that it lacks is done for each lane by the host.
     Vectors,
+}
+
+impl Machine {
+    /// The operations that a node adds to the code, beyond itself, if it is computed in doubles.
+    pub(crate) fn lengthening(self, graph: &Graph, id: NodeId) -> usize {
+        let operations = match graph[id] {
+            _ if !graph.ty(id).is_float() => return 0,
+            Node::Apply(Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Modulo, _) => FUNCTION_OPERATIONS,
+            Node::Apply(Op::Select | Op::Neg | Op::Abs, _) => return 0,
+            Node::Apply(..) => 1,
+            _ => return 0,
+        };
+        operations * if self.emulates_doubles { EMULATING_OPERATIONS } else { 1 } - 1
+    }
 }
 
 #[cfg(test)]
@@ -75,6 +97,7 @@ impl Machine {
         surprise: 0.0,
         start: 60.0,
         deepest_singles: 15,
+        emulates_doubles: false,
         slowest_rate: 1e8,
         kind: Kind::Threads,
     };

@@ -251,7 +251,8 @@ impl Lowering {
 
     fn compute(&mut self, roots: &[NodeId]) -> Result<(), Error> {
         for id in self.graph.needed_past(roots, |id| self.values.contains_key(&id)) {
-            self.compute(&self.storage.earlier_users(id).to_vec())?;
+            let earlier_users = self.storage.earlier_users(id).to_vec();
+            self.compute(&earlier_users)?;
             let ty = self.graph.ty(id);
             let value = match self.graph[id].clone() {
                 _ if ty == Type::I128 => return Err(Error::Blueprint("a lane cannot hold an i128")),

@@ -87,7 +87,8 @@ impl Compiler<'_> {
     pub(super) fn predicate(&mut self, local: usize) -> Result<Scalar> {
         let mut reached = self.truth(true);
         let since = self.frame.locals[local].branches;
-        for condition in self.frame.branches[since..].to_vec() {
+        let conditions = self.frame.branches[since..].to_vec();
+        for condition in conditions {
             reached = self.connect(false, reached, condition)?;
         }
         let stays = self.graph.not(self.frame.left.node);

@@ -3,10 +3,9 @@
 use rustc_hash::FxHashSet;
 use trommel_ir::{Graph, Lockstep, Node, NodeId, Storage};
 
-use crate::machine::{Kind, Machine, instructions, turns};
+use super::exactness::Exactness;
+use crate::machine::{Kind, MOST_OPERATIONS, Machine, instructions, turns};
 
-/// No driver compiles more operations than this in fair time.
-const MOST_OPERATIONS: usize = 40_000;
 /// Each part that is refused takes a walk through the graph, so after this many the rest are not tried.
 const MOST_REFUSALS: usize = 16;
 
@@ -20,7 +19,7 @@ struct Load {
 }
 
 /// For each part, given by its roots, whether it fits beside the earlier ones that do.
-pub(super) fn fitting(graph: &Graph, parts: &[&[NodeId]], machine: Machine) -> Vec<bool> {
+pub(super) fn fitting(graph: &Graph, parts: &[&[NodeId]], exactness: &Exactness, machine: Machine) -> Vec<bool> {
     let mut taken = FxHashSet::default();
     let mut roots = Vec::new();
     let mut load = Load::default();
@@ -32,8 +31,10 @@ pub(super) fn fitting(graph: &Graph, parts: &[&[NodeId]], machine: Machine) -> V
         let nodes = graph.needed_past(part, |id| taken.contains(&id));
         let inside = graph.with_bodies(nodes.clone());
         let has_arrays = inside.iter().any(|&id| graph.length(id).is_some());
+        let doubles = inside.iter().filter(|&&id| exactness.is_double(id));
+        let lengthening: usize = doubles.map(|&id| machine.lengthening(graph, id)).sum();
         let more = Load {
-            operations: load.operations + graph.count_operations(&nodes),
+            operations: load.operations + graph.count_operations(&nodes) + lengthening,
             instructions: load.instructions + instructions(graph, &nodes, machine.lookup),
             turns: load.turns + turns(graph, &nodes),
             array_words: if has_arrays {

@@ -83,8 +83,9 @@ impl<'a> Subject<'a> {
         // A candidate whose open loop is stuck must reach the judge, so the score counts only beside all such loops.
         let open: Vec<_> = rule.open_loops.iter().map(|&(turns, _)| turns).chain([problem.stuck]).collect();
         let bar: Vec<_> = reaches_bar.iter().map(|it| it.0).collect();
-        let wanted = conditions.iter().map(std::slice::from_ref).chain([&open[..], &bar]);
-        let mut fits = fitting(&graph, &wanted.collect::<Vec<_>>(), machine);
+        let wanted: Vec<_> = conditions.iter().map(std::slice::from_ref).chain([&open[..], &bar]).collect();
+        let exactness = Exactness::new(&graph, &wanted.concat(), is_exact, machine);
+        let mut fits = fitting(&graph, &wanted, &exactness, machine);
         let [runs_open, tests_bar] = [fits[conditions.len()], fits[conditions.len() + 1]];
         for (fits, &condition) in fits.iter_mut().zip(&conditions) {
             *fits &= runs_open || !runs_open_loop(&graph, &[condition]);
@@ -112,7 +113,7 @@ impl<'a> Subject<'a> {
             open_loops,
             is_whole: left_out.is_empty() && runs_open,
             left_out,
-            exactness: Exactness::new(&graph, &roots, is_exact, machine.deepest_singles),
+            exactness: Exactness::new(&graph, &roots, is_exact, machine),
             storage: Storage::new(&graph, &roots),
             graph,
             tables: Converted::default(),

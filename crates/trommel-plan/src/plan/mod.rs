@@ -56,8 +56,9 @@ impl Plan {
     /// A plan for each layout that can run, the cheapest for this many candidates first.
     pub fn ranked(subject: &Subject<'_>, counts: bool, candidates: u128) -> Vec<Plan> {
         let space = &subject.problem.space;
-        // Only a direct sweep can keep a batch of open loops short.
-        let alternatives = if subject.has_open_loops() { Vec::new() } else { Layout::alternatives(space) };
+        // Only a direct sweep can keep a batch of open loops short, and has a single copy of emulated doubles.
+        let is_direct = subject.has_open_loops() || subject.has_doubles() && subject.machine.emulates_doubles;
+        let alternatives = if is_direct { Vec::new() } else { Layout::alternatives(space) };
         let plans = [Layout::direct(space)]
             .into_par_iter()
             .chain(alternatives)

@@ -1,18 +1,22 @@
 //! A problem, made cheap to sweep and to bound: loops are unrolled by their cost, and dear functions become tables.
 //! No value changes.
 
+mod feedback;
 mod tables;
 
 use trommel_ir::{Compiler, Graph, Node, NodeId, Op, Turns, streamlined};
 use trommel_space::{Objective, Problem, Requirement, TURNS_VARIABLE};
 
 use crate::machine::{GUESSED_TURNS, code_length, instructions, runs_open_loop};
+pub(crate) use feedback::{feeds_back, nesting};
 
 /// The operations that unrolling may add to a filter. Their code still fits the instruction caches, and compiles at once.
 const UNROLLING: usize = 1 << 12;
 /// The same for bounds, which see nothing in a loop that is left. A filter tries this first too, since most of what
 /// comes out may be constant or not needed.
 const WIDE_UNROLLING: usize = 1 << 15;
+/// The same where a loop feeds a real back. Its turns share nothing, and each op on doubles may take much code.
+const SHORT_UNROLLING: usize = 1 << 8;
 /// The cost of reading a table, where no engine is known.
 const LOOKUP: f64 = 4.0;
 
@@ -36,7 +40,11 @@ impl Rule {
     /// The rule for filters of so many candidates.
     pub fn for_filters(problem: &Problem, candidates: u128, compiler: Option<Compiler>) -> Rule {
         let mut rule = Rule::new(problem);
-        if problem.graph.has_loops() {
+        let graph = &rule.problem.graph;
+        let has_feedback = |&id: &NodeId| matches!(&graph[id], Node::Loop(repeat) if feeds_back(graph, repeat));
+        if graph.needed_with_bodies(&rule.roots()).iter().any(has_feedback) {
+            rule = rule.unrolled(SHORT_UNROLLING);
+        } else if problem.graph.has_loops() {
             let room = rule.operations() + UNROLLING;
             let wide = rule.unrolled(WIDE_UNROLLING);
             rule = if wide.operations() <= room { wide } else { rule.unrolled(UNROLLING) };

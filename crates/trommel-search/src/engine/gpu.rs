@@ -4,7 +4,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use trommel_gpu::{DispatchShape, Dispatcher, Gpu, Program};
-use trommel_plan::{Batch, MOST_BOXES};
+use trommel_plan::{Batch, MOST_BOXES, Machine};
 use trommel_space::Problem;
 
 use super::kernels::frame::{COUNTED, EVALUATED, FINISHED};
@@ -69,12 +69,19 @@ pub(super) fn open(first: &Gpu, problem: &Problem, task: &Task, options: &Option
     let gpus = devices(first, options);
     let machine = if gpus.iter().any(|gpu| gpu.adapter().is_software) { SOFTWARE_GPU } else { HARDWARE_GPU };
     let mut setup = Setup::new(problem, task, machine);
+    // A device's doubles are tested only if the filter has any.
+    let capabilities =
+        |gpu: &Gpu| if setup.has_doubles { gpu.exact_capabilities() } else { gpu.adapter().capabilities };
+    let capabilities: Vec<_> = gpus.iter().map(capabilities).collect();
+    if setup.has_doubles && !capabilities.iter().all(|it| it.float64 && it.int64) {
+        setup = Setup::new(problem, task, Machine { emulates_doubles: true, ..machine });
+    }
     if setup.plan.sift.is_some() {
         setup.most_outer = MOST_SIFTED;
     }
     let mut dispatchers = Vec::new();
-    for gpu in &gpus {
-        let shaders = shaders(&problem.space, &setup, gpu.adapter().capabilities)?;
+    for (gpu, capabilities) in gpus.iter().zip(capabilities) {
+        let shaders = shaders(&problem.space, &setup, capabilities)?;
         dispatchers.push(Dispatcher::new(gpu, &shaders, dispatch_shape(&setup))?);
     }
     let allowance = Allowance::new(setup.plan.filter.most_loop_work);

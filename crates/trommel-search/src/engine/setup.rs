@@ -24,6 +24,7 @@ pub(crate) struct Setup {
     pub plan: Plan,
     /// Whether an exact filter would pass less.
     pub has_singles: bool,
+    pub has_doubles: bool,
     pub record_words: usize,
     /// The most records, outer choices and candidates in a batch.
     pub capacity: usize,
@@ -48,6 +49,7 @@ impl Setup {
             machine,
             plan,
             has_singles: subject.has_singles(),
+            has_doubles: subject.has_doubles(),
             record_words,
             capacity: (RECORD_SPACE / record_words.max(LEAST_RECORD_WORDS)).min(task.tuning.most_records).max(1),
             most_outer: MOST_OUTER,

@@ -1,6 +1,6 @@
 //! What a search would run, without running it.
 
-use trommel_plan::Plan;
+use trommel_plan::{Machine, Plan};
 use trommel_space::Problem;
 
 use crate::engine::{self, HARDWARE_GPU, Setup, cpu};
@@ -17,7 +17,8 @@ pub fn shaders(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
         return Ok(Vec::new());
     }
     let options = Options::of(settings);
-    let setup = Setup::new(problem, &task(problem, options)?, HARDWARE_GPU);
+    let machine = Machine { emulates_doubles: !options.capabilities().float64, ..HARDWARE_GPU };
+    let setup = Setup::new(problem, &task(problem, options)?, machine);
     let shaders = engine::shaders(&problem.space, &setup, options.capabilities())?;
     Ok(shaders.iter().map(|shader| shader.source().to_owned()).collect())
 }

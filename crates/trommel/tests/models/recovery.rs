@@ -124,5 +124,14 @@ fn doubles_are_emulated_on_a_gpu_that_divides_roughly() {
         let iteration = Iteration::new(&model, &Settings::default().backend(backend).max_steps(99)).unwrap();
         iteration.map(|found| found.unwrap().shown("x").unwrap()[0]).collect::<Vec<_>>()
     };
-    assert!(results(Backend::Reference).len() == 199 && results(Backend::Device(rough)) == results(Backend::Reference));
+    assert!(
+        results(Backend::Reference).len() == 199
+            && results(Backend::Device(rough.clone())) == results(Backend::Reference)
+    );
+    let chaotic = compile(
+        "fn last(start: real) -> real {\nvar x = start\nfor i in 0..99 { x = 3.9 * x / (1 / (1 - x)) }\nreturn x\n}
+        pick n from 1..600\nrequire last(n / 601) > 0.8",
+    );
+    let found = |backend| answer(&chaotic, &Settings::default().backend(backend)).unwrap();
+    assert_eq!(found(Backend::Device(rough)), found(Backend::Reference));
 }

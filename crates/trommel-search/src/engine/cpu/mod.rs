@@ -47,6 +47,7 @@ pub(crate) const MACHINE: Machine = Machine {
     start: 16.0,
     // Doubles cost only twice as much. A formula for damage has about four levels.
     deepest_singles: 6,
+    emulates_doubles: false,
     kind: Kind::Vectors,
     // A low guess is the safe one: the first batches are then short.
     slowest_rate: 1e8,

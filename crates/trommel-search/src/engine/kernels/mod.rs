@@ -36,6 +36,7 @@ pub(crate) const HARDWARE_GPU: Machine = Machine {
     start: 60.0,
     // Many GPUs are slow at doubles, so a long polynomial still gets singles.
     deepest_singles: 15,
+    emulates_doubles: false,
     kind: Kind::Threads,
     // More than a small GPU holds, and a quarter of what the largest do.
     threads: 1 << 16,
