@@ -109,7 +109,10 @@ pub(crate) fn drop_dominated(tape: &Tape<'_>, region: &mut Region, wanted: usize
     let harms = harms(tape, &intervals);
     for (slot, domain) in region.domains.iter_mut().enumerate() {
         let is_alone = tape.space.pick_of(slot).0.arrangement() == Arrangement::Repeating;
-        if !is_alone || !(wanted.saturating_add(1)..=LONGEST_LIST).contains(&domain.listed().len()) {
+        if !is_alone
+            || tape.is_hidden[slot]
+            || !(wanted.saturating_add(1)..=LONGEST_LIST).contains(&domain.listed().len())
+        {
             continue;
         }
         let features: Vec<_> = tape.features.iter().filter(|feature| feature.slot == slot).collect();

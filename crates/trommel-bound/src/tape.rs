@@ -56,6 +56,8 @@ pub struct Tape<'a> {
     pub(crate) features: Vec<Feature>,
     /// Whether a slot's positions are kept as a list.
     pub is_listed: Vec<bool>,
+    /// Whether a slot goes into a loop or an array, and so matters in ways that no step shows.
+    pub(crate) is_hidden: Vec<bool>,
     /// The steps that must all be true.
     pub(crate) conditions: Vec<usize>,
     /// The step of the score, and its order. There is none unless a low score may rule a candidate out.
@@ -96,6 +98,11 @@ impl<'a> Tape<'a> {
         let mut features = Vec::new();
         // Nothing is learnt from what goes into a loop or an array.
         let is_sealed = |id: NodeId| matches!(graph[id], Node::Loop(_)) || graph.length(id).is_some();
+        let sealed: Vec<_> = graph.needed(&roots).into_iter().filter(|&id| is_sealed(id)).collect();
+        let mut is_hidden = vec![false; fits.len()];
+        for slot in graph.needed(&sealed).into_iter().filter_map(slot_of) {
+            is_hidden[slot] = true;
+        }
         for id in graph.needed_past(&roots, is_sealed) {
             let ty = graph.ty(id);
             let bounds = graph.bounds(id);
@@ -131,6 +138,7 @@ impl<'a> Tape<'a> {
             steps,
             features,
             is_listed,
+            is_hidden,
             conditions: conditions.iter().map(|id| places[id]).collect(),
             score,
             may_stick,

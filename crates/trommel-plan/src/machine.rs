@@ -72,7 +72,7 @@ impl Machine {
     pub(crate) fn lengthening(self, graph: &Graph, id: NodeId) -> usize {
         let operations = match graph[id] {
             _ if !graph.ty(id).is_float() => return 0,
-            Node::Apply(Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Modulo, _) => FUNCTION_OPERATIONS,
+            Node::Apply(Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Modulo, _) => FUNCTION_OPERATIONS,
             Node::Apply(Op::Select | Op::Neg | Op::Abs, _) => return 0,
             Node::Apply(..) => 1,
             _ => return 0,

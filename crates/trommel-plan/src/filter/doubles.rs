@@ -112,8 +112,9 @@ impl Lowering<'_> {
             Op::Neg | Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => reals.graph.unary(op, x),
             Op::Exp => return reals.exact_exp(x),
             Op::Log => return reals.exact_log(x),
-            Op::Sin | Op::Cos | Op::Tan => return reals.exact_circular(op, x),
+            Op::Sin | Op::Cos => return reals.exact_circular(op, x),
             Op::Modulo => return reals.modulo(x, y),
+            Op::Tan if has_host => reals.graph.unary(op, x),
             Op::Pow | Op::Atan2 if has_host => reals.graph.binary(op, x, y),
             _ => return self.unknown_double(),
         };

@@ -56,8 +56,15 @@ fn twin_primes_are_counted_rightly() {
 #[test]
 fn a_chaotic_loop_agrees_to_the_last_bit() {
     // After 200 turns, one wrong bit anywhere has grown into another order of the results.
-    for turn in ["3.9 * x * (1 - x)", "abs(sin(7 * x))", "exp(x * 3) % 1", "abs(log(x + 0.001)) / 7", "sqrt(x) * 9 % 1"]
-    {
+    for turn in [
+        "3.9 * x * (1 - x)",
+        "abs(sin(7 * x))",
+        "exp(x * 3) % 1",
+        "abs(log(x + 0.001)) / 7",
+        "sqrt(x) * 9 % 1",
+        "tan(9 * x) % 1",
+        "atan2(x, 0.1) ** 5.5 % 1",
+    ] {
         let model = compile(&format!(
             "fn last(start: real) -> real {{\nvar x = start\nfor i in 0..200 {{ x = {turn} }}\nreturn x\n}}
             pick n from 1..600\nmaximize last(n / 601)"
@@ -170,4 +177,27 @@ fn a_rule_too_long_for_a_device_names_the_line_that_is_left_to_the_judge() {
     );
     assert!(outline(&model).contains("scalar code on the CPU for `require sum("), "{}", outline(&model));
     assert!(agreed(&model, Goal::All, 0..400) > 0);
+}
+
+#[test]
+fn an_item_that_only_a_loop_prefers_is_not_dominated() {
+    let model = compile(
+        "fn reaches_one(start: int) -> bool {
+            var x = start
+            for i in 0..100 {
+                x = x * start % 101
+                if x == 1 { return i == 3 }
+            }
+            return false
+        }
+        pick a from [99, 98, 97, 96, 95, 87]
+        pick b from [5, 4, 3]
+        require reaches_one(a)
+        maximize a + b",
+    );
+    let mut tuning = Tuning::default();
+    tuning.always_branches = true;
+    let settings = Settings::default().backend(Backend::Cpu).goal(Goal::Top(1)).tuning(tuning);
+    // 95 is the first whose fifth power leaves 1.
+    assert_eq!(answer(&model, &settings).unwrap().0, [12]);
 }
