@@ -56,7 +56,7 @@ pub struct Tape<'a> {
     pub(crate) features: Vec<Feature>,
     /// Whether a slot's positions are kept as a list.
     pub is_listed: Vec<bool>,
-    /// Whether a slot goes into a loop or an array, and so matters in ways that no step shows.
+    /// Whether a slot goes into a loop, an array or an index of one, and so matters in ways that no step shows.
     pub(crate) is_hidden: Vec<bool>,
     /// The steps that must all be true.
     pub(crate) conditions: Vec<usize>,
@@ -98,9 +98,10 @@ impl<'a> Tape<'a> {
         let mut features = Vec::new();
         // Nothing is learnt from what goes into a loop or an array.
         let is_sealed = |id: NodeId| matches!(graph[id], Node::Loop(_)) || graph.length(id).is_some();
-        let sealed: Vec<_> = graph.needed(&roots).into_iter().filter(|&id| is_sealed(id)).collect();
+        let is_opaque = |&id: &NodeId| matches!(graph[id], Node::Exit(..) | Node::Item(_));
+        let opaque: Vec<_> = graph.needed(&roots).into_iter().filter(is_opaque).collect();
         let mut is_hidden = vec![false; fits.len()];
-        for slot in graph.needed(&sealed).into_iter().filter_map(slot_of) {
+        for slot in graph.needed(&opaque).into_iter().filter_map(slot_of) {
             is_hidden[slot] = true;
         }
         for id in graph.needed_past(&roots, is_sealed) {

@@ -180,9 +180,9 @@ fn a_rule_too_long_for_a_device_names_the_line_that_is_left_to_the_judge() {
 }
 
 #[test]
-fn an_item_that_only_a_loop_prefers_is_not_dominated() {
-    let model = compile(
-        "fn reaches_one(start: int) -> bool {
+fn an_item_that_only_a_loop_or_an_array_prefers_is_not_dominated() {
+    let functions = "
+        fn has_order_five(start: int) -> bool {
             var x = start
             for i in 0..100 {
                 x = x * start % 101
@@ -190,14 +190,18 @@ fn an_item_that_only_a_loop_prefers_is_not_dominated() {
             }
             return false
         }
-        pick a from [99, 98, 97, 96, 95, 87]
-        pick b from [5, 4, 3]
-        require reaches_one(a)
-        maximize a + b",
-    );
+        fn is_marked(place: int) -> bool {
+            var marks = [false for i in 0..100]
+            for i in 0..70 { marks[95 - i] = true }
+            return marks[place]
+        }";
     let mut tuning = Tuning::default();
     tuning.always_branches = true;
     let settings = Settings::default().backend(Backend::Cpu).goal(Goal::Top(1)).tuning(tuning);
-    // 95 is the first whose fifth power leaves 1.
-    assert_eq!(answer(&model, &settings).unwrap().0, [12]);
+    for test in ["has_order_five", "is_marked"] {
+        let picks = "pick a from [99, 98, 97, 96, 95, 87]\npick b from [5, 4, 3]";
+        let model = compile(&format!("{functions}\n{picks}\nrequire {test}(a)\nmaximize a + b"));
+        // Both hold first for 95.
+        assert_eq!(answer(&model, &settings).unwrap().0, [12], "{test}");
+    }
 }
