@@ -14,6 +14,8 @@ use crate::strategy::{self, Frontier, Strategy, Stride, Tree};
 use crate::task::Task;
 use crate::{Backend, Error, Options, Processor, Threads};
 
+/// Fewer candidates than this are swept in about the time that raising the bar takes.
+const WORTH_WAITING_FOR_BAR: u128 = 1 << 22;
 /// Branch and bound gets this share of the time that a sweep would take, which is all that it can then waste.
 const BRANCHING_SHARE: f64 = 0.02;
 /// It also gets the share of candidates that it has ruled out, to this power: little until that is nearly all.
@@ -121,8 +123,8 @@ impl<'a> Scheduler<'a> {
     /// Starts on all that is not settled. Of any work on that, only what the collector has kept is not lost.
     fn start_sweep(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<(), Error> {
         let mut wants_bar = self.task.demand.is_ranked && !matches!(self.processor, Processor::Reference);
-        // A plan that prunes depends on the bar. Any other is compiled while the bar is raised.
-        if self.task.prunes && std::mem::take(&mut wants_bar) {
+        // A plan that prunes a large space depends on the bar. Any other is compiled while the bar is raised.
+        if self.task.prunes && self.task.candidates() > WORTH_WAITING_FOR_BAR && std::mem::take(&mut wants_bar) {
             let (problem, rest) = (self.problem, self.rest(ledger));
             self.threads.run(|| strategy::raise_bar(problem, &rest, collector))?;
             self.task.first_bar = collector.bar().map(|bar| bar.score);
