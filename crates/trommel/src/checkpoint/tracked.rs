@@ -63,6 +63,13 @@ impl TrackedFile {
     }
 }
 
+impl Drop for TrackedFile {
+    fn drop(&mut self) {
+        // A process that was forked meanwhile shares the lock, so closing the file may not release it.
+        self.file.unlock().ok();
+    }
+}
+
 impl Write for TrackedFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.file.write(bytes)?;
@@ -73,5 +80,21 @@ impl Write for TrackedFile {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_copy_of_the_handle_does_not_keep_the_lock() {
+        let (file, path) = tempfile::NamedTempFile::new().unwrap().into_parts();
+        let _inherited = file.try_clone().unwrap();
+        let tracked = TrackedFile::new(file);
+        let prefix = tracked.secure().unwrap();
+        assert!(TrackedFile::reopen(&path, prefix).is_err());
+        drop(tracked);
+        assert!(TrackedFile::reopen(&path, prefix).is_ok());
     }
 }
