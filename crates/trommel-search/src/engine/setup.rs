@@ -24,6 +24,7 @@ pub(crate) struct Setup {
     pub plan: Plan,
     /// Whether an exact filter would pass less.
     pub has_singles: bool,
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU can lack them"))]
     pub has_doubles: bool,
     pub record_words: usize,
     /// The most records, outer choices and candidates in a batch.
