@@ -95,6 +95,7 @@ impl<'a> Subject<'a> {
         left_out.extend(problem.requirements.iter().position(|it| it.is_objective && is_score_left));
         left_out.sort_unstable();
         left_out.dedup();
+        let is_all_taken = !fits.contains(&false);
         let mut fits = fits.into_iter();
         conditions.retain(|_| fits.next() == Some(true));
         let reaches_bar = reaches_bar.filter(|_| runs_open && tests_bar);
@@ -113,7 +114,7 @@ impl<'a> Subject<'a> {
             open_loops,
             is_whole: left_out.is_empty() && runs_open,
             left_out,
-            exactness: Exactness::new(&graph, &roots, is_exact, machine),
+            exactness: if is_all_taken { exactness } else { Exactness::new(&graph, &roots, is_exact, machine) },
             storage: Storage::new(&graph, &roots),
             graph,
             tables: Converted::default(),

@@ -17,7 +17,7 @@ const DEEPEST_LOGIC: usize = 4;
 /// The parts of a filter that come before the others.
 pub(super) struct First {
     pub parts: Vec<Part>,
-    /// A test that implies all of them, and the share that pass it, if that is worth a sift.
+    /// A test that fails wherever one of them does, and the share that pass it, if that is worth a sift.
     pub sift: Option<(NodeId, f64)>,
 }
 

@@ -42,7 +42,7 @@ impl Rule {
         let mut rule = Rule::new(problem);
         let graph = &rule.problem.graph;
         let has_feedback = |&id: &NodeId| matches!(&graph[id], Node::Loop(repeat) if feeds_back(graph, repeat));
-        if graph.needed_with_bodies(&rule.roots()).iter().any(has_feedback) {
+        if graph.has_loops() && graph.needed_with_bodies(&rule.roots()).iter().any(has_feedback) {
             rule = rule.unrolled(SHORT_UNROLLING);
         } else if problem.graph.has_loops() {
             let room = rule.operations() + UNROLLING;

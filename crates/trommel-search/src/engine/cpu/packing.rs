@@ -49,7 +49,7 @@ fn by_table(marks: &[Mark], lanes: usize, room: &mut [u16]) -> usize {
     count
 }
 
-/// It takes a third of the time.
+/// One instruction takes the place of two reads of the table.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,popcnt")]
 fn by_compressing(marks: &[Mark], room: &mut [u16]) -> usize {
