@@ -36,6 +36,8 @@ pub struct Machine {
     pub turn_limit: f64,
     /// The most words of arrays that a thread has.
     pub array_words: usize,
+    /// The longest array that it takes on if lanes scatter into it, in a loop that they leave at different turns.
+    pub scattered_items: u32,
     /// The threads or lanes that run at once.
     pub threads: u32,
     /// The lanes that take a branch together, if any of them does.
@@ -91,6 +93,7 @@ impl Machine {
         loop_instructions: 1e6,
         turn_limit: f64::INFINITY,
         array_words: 1024,
+        scattered_items: u32::MAX,
         threads: 64,
         lanes: 4,
         branch: 4.0,

@@ -36,6 +36,8 @@ pub(crate) struct Task {
     pub compiler: Option<Compiler>,
     /// Whether filters compute every real in doubles, because singles have passed too much.
     pub is_exact: bool,
+    /// What replaces the CPU's first guess at [`Machine::scattered_items`].
+    pub scattered_items: Option<u32>,
     /// The score of the bar when the sweep began, for which it is planned.
     pub first_bar: Option<Value>,
     /// The rule for filters and that for bounds, each made when it is first needed.
@@ -52,6 +54,7 @@ impl Task {
             interrupt: options.interrupt.clone(),
             compiler: options.compiler(),
             is_exact: options.tuning.is_exact,
+            scattered_items: None,
             first_bar: None,
             rules: Arc::default(),
         })

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 use trommel_ir::{Graph, Lockstep, Node, NodeId, Storage};
 
 use super::exactness::Exactness;
-use crate::machine::{Kind, MOST_OPERATIONS, Machine, instructions, turns};
+use crate::machine::{MOST_OPERATIONS, Machine, instructions, turns};
 
 /// Each part that is refused takes a walk through the graph, so after this many the rest are not tried.
 const MOST_REFUSALS: usize = 16;
@@ -47,7 +47,7 @@ pub(super) fn fitting(graph: &Graph, parts: &[&[NodeId]], exactness: &Exactness,
             && more.instructions <= machine.loop_instructions
             && more.turns <= machine.turn_limit / 2.0
             && more.array_words <= machine.array_words
-            && !(machine.kind == Kind::Vectors && inside.iter().any(|&id| scatters(graph, id)));
+            && inside.iter().all(|&id| scattered_items(graph, id) <= machine.scattered_items);
         if fits {
             load = more;
             taken.extend(nodes);
@@ -60,17 +60,15 @@ pub(super) fn fitting(graph: &Graph, parts: &[&[NodeId]], exactness: &Exactness,
     parts.iter().map(fits).collect()
 }
 
-/// Whether a node is a loop that lanes leave at different turns, and in which they write to different places of a long
-/// array. Each lane then waits for the slowest, on loads and stores that are made one by one, and the arrays of all
-/// lanes overflow the first cache. Scalar code is faster.
-fn scatters(graph: &Graph, id: NodeId) -> bool {
-    /// Sixteen lanes of this many words fill a usual first cache.
-    const LONG_ARRAY: u32 = 256;
-    let Node::Loop(repeat) = &graph[id] else { return false };
+/// If a node is a loop that lanes leave at different turns, the length of the longest array in which they write to
+/// different places. Each lane of a vector then waits for the slowest, on loads and stores that are made one by one, so
+/// scalar code may be faster. It is zero for any other node.
+pub(super) fn scattered_items(graph: &Graph, id: NodeId) -> u32 {
+    let Node::Loop(repeat) = &graph[id] else { return 0 };
     let lockstep = Lockstep::new(graph, repeat, |id| graph.value(id).is_some(), |_| true);
-    let is_scattered = |&id: &NodeId| match graph[id] {
-        Node::Store([_, _, index, _]) => graph.length(id) >= Some(LONG_ARRAY) && !lockstep.alike.contains(&index),
-        _ => false,
+    let scattered = |&id: &NodeId| match graph[id] {
+        Node::Store([_, _, index, _]) if !lockstep.is_even && !lockstep.alike.contains(&index) => graph.length(id),
+        _ => None,
     };
-    !lockstep.is_even && repeat.body.iter().any(is_scattered)
+    repeat.body.iter().filter_map(scattered).max().unwrap_or(0)
 }

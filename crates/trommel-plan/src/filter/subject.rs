@@ -8,7 +8,7 @@ use trommel_space::{Problem, load_inputs};
 
 use super::Threshold;
 use super::exactness::Exactness;
-use super::fitting::fitting;
+use super::fitting::{fitting, scattered_items};
 use super::singles::Converted;
 use crate::machine::{Machine, instructions, runs_open_loop, turns};
 use crate::rule::Rule;
@@ -127,6 +127,13 @@ impl<'a> Subject<'a> {
     /// Whether the filter runs a loop whose turns are not known.
     pub fn has_open_loops(&self) -> bool {
         !self.open_loops.is_empty()
+    }
+
+    /// The longest array that the rule scatters into, as [`Machine::scattered_items`] counts it, or else zero.
+    pub fn scattered_items(&self) -> u32 {
+        let Problem { graph, .. } = self.problem;
+        let nodes = if graph.has_loops() { graph.needed_with_bodies(&self.problem.roots()) } else { Vec::new() };
+        nodes.into_iter().map(|id| scattered_items(graph, id)).max().unwrap_or(0)
     }
 
     /// Whether the filter computes any real in doubles.

@@ -1,6 +1,6 @@
 //! The plan that an engine runs, and the limits of its batches.
 
-use trommel_plan::{Machine, Plan};
+use trommel_plan::{Kind, Machine, Plan};
 use trommel_space::Problem;
 
 use crate::task::Task;
@@ -26,6 +26,8 @@ pub(crate) struct Setup {
     pub has_singles: bool,
     #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU can lack them"))]
     pub has_doubles: bool,
+    /// The [`Machine::scattered_items`] with which the CPU would go the other way about the rule's arrays, if it can.
+    pub rival: Option<u32>,
     pub record_words: usize,
     /// The most records, outer choices and candidates in a batch.
     pub capacity: usize,
@@ -46,7 +48,9 @@ impl Setup {
         } else {
             LARGEST_BATCH
         };
+        let scattered = if machine.kind == Kind::Vectors { subject.scattered_items() } else { 0 };
         Setup {
+            rival: (scattered > 0).then_some(if scattered <= machine.scattered_items { 0 } else { scattered }),
             machine,
             plan,
             has_singles: subject.has_singles(),

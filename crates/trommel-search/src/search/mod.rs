@@ -1,5 +1,6 @@
 //! A search under way: the loop that joins a strategy to a collector, and keeps count.
 
+mod duel;
 mod forecast;
 mod outline;
 mod preview;
@@ -7,6 +8,7 @@ mod progress;
 mod recovery;
 mod scheduler;
 mod snapshot;
+mod stopwatch;
 mod trial;
 
 use std::time::Instant;

@@ -6,6 +6,7 @@ use trommel_cpu::Width;
 use trommel_gpu::Error as GpuError;
 use trommel_space::Problem;
 
+use super::duel::Duel;
 use super::progress::{Ledger, Progress};
 use super::recovery::Recovery;
 use super::trial::{Move, Trial};
@@ -44,6 +45,7 @@ pub(super) struct Scheduler<'a> {
     phase: Phase<'a>,
     /// While `auto` is still choosing.
     trial: Option<Trial>,
+    duel: Duel,
     /// A GPU that `auto` has opened to take over if branch and bound runs out of time.
     standby: Option<Processor>,
     pub recovery: Recovery,
@@ -61,6 +63,7 @@ impl<'a> Scheduler<'a> {
             phase: Phase::Ended,
             trial: matches!(options.backend, Backend::Auto).then(Trial::default),
             options,
+            duel: Duel::default(),
             standby: None,
             recovery: Recovery::default(),
         })
@@ -204,12 +207,20 @@ impl<'a> Scheduler<'a> {
     }
 
     /// Takes note of a step that began then. It hands the rest of a sweep to another processor, if `auto` says so and
-    /// that one can take it. A sweep whose singles pass too much starts again with doubles.
+    /// that one can take it. A sweep whose singles pass too much starts again with doubles, and one that has a rival is
+    /// timed against that.
     pub fn reconsider(&mut self, began: Instant, stride: Stride, ledger: &Ledger) {
         if matches!(&self.phase, Phase::Sweeping(sweep) if sweep.wants_doubles()) && !self.task.is_exact {
             self.task.is_exact = true;
-            self.phase = Phase::Waiting;
-            self.trial = self.trial.take().map(Trial::restarted);
+            self.compile_again();
+        }
+        let left = (ledger.now.candidates - ledger.now.covered) as f64;
+        if let Phase::Sweeping(sweep) = &self.phase
+            && let Some(rival) = sweep.rival()
+            && self.duel.changes_after(began.elapsed(), stride.covered as f64, left)
+        {
+            self.task.scattered_items = Some(rival);
+            self.compile_again();
         }
         let (Some(trial), Phase::Sweeping(_)) = (&mut self.trial, &self.phase) else { return };
         let next = trial.after_step(began, stride.covered, ledger.now, &self.task);
@@ -223,6 +234,11 @@ impl<'a> Scheduler<'a> {
         if !(has_moved && next == Move::TryGpu) {
             self.trial = None;
         }
+    }
+
+    fn compile_again(&mut self) {
+        self.phase = Phase::Waiting;
+        self.trial = self.trial.take().map(Trial::restarted);
     }
 
     fn move_to(&mut self, processor: Processor, ledger: &Ledger) -> Result<(), Error> {

@@ -3,11 +3,11 @@
 use std::time::{Duration, Instant};
 
 use super::Progress;
+use super::stopwatch::Stopwatch;
 use crate::GPU_OPENING;
 use crate::task::Task;
 
-/// How long the CPU and a GPU run before their rates are believed. Batches grow during the first half, and a GPU also
-/// raises its clock.
+/// How long the CPU and a GPU run before their rates are believed. A GPU must raise its clock first.
 const CPU_TRIAL: Duration = Duration::from_millis(80);
 const GPU_TRIAL: Duration = Duration::from_millis(1500);
 /// A GPU is opened if the CPU has this many times as long left as that takes.
@@ -28,10 +28,8 @@ pub(super) enum Move {
 /// The measurements of `auto`.
 #[derive(Default)]
 pub(super) struct Trial {
-    /// The time that the current processor has worked, and what it has covered since its batches reached their size.
-    worked: Duration,
-    timed: Duration,
-    covered: f64,
+    /// That of the current processor.
+    stopwatch: Stopwatch,
     /// The CPU's rate, once a GPU is on trial.
     cpu_rate: Option<f64>,
 }
@@ -52,14 +50,9 @@ impl Trial {
 
     fn decide(&mut self, took: Duration, covered: f64, left: f64) -> Move {
         let trial = if self.cpu_rate.is_some() { GPU_TRIAL } else { CPU_TRIAL };
-        self.worked += took;
-        if self.worked > trial / 2 {
-            self.timed += took;
-            self.covered += covered;
-        }
-        let rate = self.covered / self.timed.as_secs_f64();
+        let Some(rate) = self.stopwatch.rate_after(took, covered, trial) else { return Move::Stay };
         match self.cpu_rate {
-            _ if self.worked < trial || left == 0.0 => Move::Stay,
+            _ if left == 0.0 => Move::Stay,
             Some(cpu_rate) if rate < LEAST_GPU_SHARE * cpu_rate => Move::ReturnToCpu,
             Some(_) => Move::Settle,
             None if left / rate < LEAST_OPENINGS * GPU_OPENING.as_secs_f64() => Move::Stay,

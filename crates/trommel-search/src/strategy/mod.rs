@@ -31,6 +31,11 @@ pub(crate) trait Strategy: Send {
         false
     }
 
+    /// The [`Task::scattered_items`] with which it would run in another way, and so perhaps faster.
+    fn rival(&self) -> Option<u32> {
+        None
+    }
+
     /// What is left to do. There is none if candidates are covered in the order of their numbers, for then the progress
     /// says it all.
     fn frontier(&self) -> Option<Frontier> {

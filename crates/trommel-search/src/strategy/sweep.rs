@@ -223,6 +223,10 @@ impl Strategy for Sweep<'_> {
         self.setup.has_singles && self.waste.is_dominant()
     }
 
+    fn rival(&self) -> Option<u32> {
+        self.setup.rival
+    }
+
     fn advance(&mut self, collector: &mut dyn Collector, _: Duration) -> Result<Stride, Error> {
         if let Some(batch) = self.arrived.take() {
             return self.settle(batch, collector);

@@ -38,6 +38,8 @@ pub(crate) const MACHINE: Machine = Machine {
     turn_limit: f64::INFINITY,
     // With all the lanes of a vector, this is 4 MiB.
     array_words: 1 << 16,
+    // Sixteen lanes of this many words fill a usual first cache. It is a first guess, which a long search puts to the test.
+    scattered_items: 255,
     threads: 64,
     lanes: 16,
     // What leaves a branch goes through memory, and nothing moves across one.
@@ -67,7 +69,8 @@ const LEAST_SIFTED_SHARE: f64 = 0.1;
 const LEAST_INNER_IN_PART: u64 = 256;
 
 pub(super) fn open(width: Width, problem: &Problem, task: &Task) -> Result<Opened, Error> {
-    let setup = Setup::new(problem, task, MACHINE);
+    let scattered_items = task.scattered_items.unwrap_or(MACHINE.scattered_items);
+    let setup = Setup::new(problem, task, Machine { scattered_items, ..MACHINE });
     let engine = CpuEngine {
         routines: Routines::new(&problem.space, &setup.plan, width)?,
         capacity: setup.capacity,

@@ -28,6 +28,8 @@ pub(crate) const HARDWARE_GPU: Machine = Machine {
     turn_limit: f64::INFINITY,
     // WebGPU's limit for the variables of a function.
     array_words: 2048,
+    // Other threads hide the wait for memory.
+    scattered_items: u32::MAX,
     lanes: 32,
     // A test, a jump, and the two instructions that bring the threads together again.
     branch: 4.0,
