@@ -84,7 +84,10 @@ impl Run<'_> {
                 self.between_steps(&mut sink)?;
             }
             match self.signals.guard(|| self.search.step()) {
-                Ok(Step::Found(found)) => sink.print(&found)?,
+                Ok(Step::Found(found)) => {
+                    sink.print(&found)?;
+                    sink.print_unread(&mut self.search)?;
+                }
                 Ok(Step::Worked) => {
                     sink.pause()?;
                     sink.meter.show(self.search.progress(), self.search.processor());

@@ -56,7 +56,11 @@ impl Printer for JsonLines<'_> {
             text.extend(b", ");
         }
         text.extend(b"\"number\": ");
-        quoted(found.number(), text);
+        // The digits of 64 bits take half the time.
+        match u64::try_from(found.number()) {
+            Ok(number) => quoted(number, text),
+            Err(_) => quoted(found.number(), text),
+        }
         for (before, field) in &self.fields {
             text.extend(before.as_bytes());
             if field.is_array() {

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
-use trommel::checkpoint::{Output, OutputFormat, TrackedFile};
-use trommel::{Found, Model};
+use trommel::checkpoint::{Output, OutputFormat, PrinterState, TrackedFile};
+use trommel::{Found, Model, Search};
 
 use super::{Printer, printer};
 use crate::arguments::RunArguments;
@@ -31,6 +31,7 @@ pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File, Failure> {
 /// Writes results in blocks, and keeps the progress bar out of their way.
 pub struct Sink<'a> {
     pub meter: Meter,
+    model: &'a Model,
     printer: Box<dyn Printer + 'a>,
     text: Vec<u8>,
     format: OutputFormat,
@@ -60,6 +61,7 @@ impl<'a> Sink<'a> {
         let is_awaited = file.is_none() && io::stdout().is_terminal();
         Ok(Sink {
             meter: Meter::new(),
+            model,
             printer: printer(format, model, state, is_awaited),
             text: Vec::new(),
             format,
@@ -70,6 +72,27 @@ impl<'a> Sink<'a> {
     pub fn print(&mut self, found: &Found<'_>) -> io::Result<()> {
         self.printer.print(found, &mut self.text);
         if self.text.len() >= BLOCK { self.flush() } else { Ok(()) }
+    }
+
+    /// Prints some of a search's ready results on all its threads, after one has been printed in the usual way.
+    pub fn print_unread(&mut self, search: &mut Search<'_>) -> io::Result<()> {
+        let Sink { model, format, .. } = *self;
+        // Each row of a table depends on the widths of those before it.
+        if format == OutputFormat::Table {
+            return Ok(());
+        }
+        let texts = search.print_unread(|results| {
+            let mut printer = printer(format, model, PrinterState { has_header: true, ..Default::default() }, false);
+            let mut text = Vec::with_capacity(2 * BLOCK);
+            results.for_each(|found| printer.print(&found, &mut text));
+            printer.pause(&mut text);
+            text
+        });
+        for text in texts {
+            self.pause()?;
+            self.text = text;
+        }
+        Ok(())
     }
 
     /// Gives out what is ready, because more may be long in coming.

@@ -5,6 +5,7 @@ mod supply;
 
 use std::time::{Duration, Instant};
 
+use rayon::prelude::*;
 use trommel_lang::Reporter;
 use trommel_search::{Inquiry, Interrupt, Options, Origin};
 
@@ -19,6 +20,10 @@ const REPORTING_AFTER_STOP: Duration = Duration::from_millis(400);
 /// Counting faults may take this long, and this share of the search's own time on top.
 const COUNTING_FAULTS: Duration = Duration::from_millis(250);
 const COUNTING_SHARE: f64 = 0.03;
+/// The results that a thread prints at a time, and the runs of them that it gets in a call: enough to repay waking it,
+/// and few enough that their text stays in the caches.
+const PRINTED_RUN: usize = 1024;
+const RUNS_PER_THREAD: usize = 8;
 
 /// What a search did next.
 #[derive(Clone, Debug)]
@@ -233,6 +238,32 @@ impl<'a> Search<'a> {
                 report::compute(model, reporter, positions, &[], interrupt).map(|()| (number, None))
             })
         })
+    }
+
+    /// Reads some of the results that are ready on all the search's threads, and gives what `print` makes of each run of
+    /// them. It reads none if they are few or may be dear, or if the search should stop; [`Search::step`] gives those.
+    #[doc(hidden)]
+    pub fn print_unread<T: Send>(&mut self, print: impl Fn(&mut dyn Iterator<Item = Found<'a>>) -> T + Sync) -> Vec<T> {
+        if self.supply.unread().len() < PRINTED_RUN || self.reporter.runs_loops() || self.interrupt.is_due() {
+            return Vec::new();
+        }
+        let Search { model, ref reporter, .. } = *self;
+        let (ready, first) = self.supply.ready();
+        let print_run = |run: usize| {
+            let mut reporter = reporter.clone();
+            let places = (first + run * PRINTED_RUN..).take(PRINTED_RUN);
+            print(&mut places.map_while(|place| ready.get(place)).map(|(number, positions)| {
+                reporter.compute(positions, &[]).expect("only a loop can run out of turns");
+                Found { model, number, step: None, report: reporter.data() }
+            }))
+        };
+        let runs = self.supply.unread().len() / PRINTED_RUN;
+        let printed: Vec<_> = self.supply.engine.on_threads(|| {
+            (0..runs.min(RUNS_PER_THREAD * rayon::current_num_threads())).into_par_iter().map(print_run).collect()
+        });
+        self.supply.take(printed.len() * PRINTED_RUN);
+        self.ahead = Lookahead::default();
+        printed
     }
 
     /// Deals with the unread results after one could not be reported. It passes the error on, unless the search has
