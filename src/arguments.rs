@@ -89,6 +89,12 @@ pub struct SearchArguments {
     /// Search only the Ith of N equal parts, from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(u32, u32)>,
+    /// Stop after this long with what has been found, and exit with 3
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+    /// Start with the best results in the checkpoint of another search of this model, and prune with their bar
+    #[arg(long, value_name = "CHECKPOINT", conflicts_with_all = ["all", "count"])]
+    pub start_from: Vec<PathBuf>,
     /// Save the search to this file as it goes, and resume from it if it is there
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,

@@ -14,6 +14,8 @@ pub enum Failure {
     ClosedPipe,
     /// The user has stopped the run, and has been told how far it came.
     Interrupted,
+    /// Its time limit has, and the user has been told the same.
+    OutOfTime,
 }
 
 /// The exit status after Ctrl-C.
@@ -44,6 +46,7 @@ impl Failure {
             Failure::BadInput(message) => (message, 2),
             Failure::Run(message) => (message, 1),
             Failure::ClosedPipe => return 0,
+            Failure::OutOfTime => return 3,
             Failure::Interrupted => return INTERRUPTED,
         };
         note(message);

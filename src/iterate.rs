@@ -82,7 +82,7 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
             note(format!("no results: {}", why_none(signals.guard(|| iteration.obstacle()))));
         }
         Ok(()) | Err(Failure::Interrupted) => note(account(&iteration, standing, outcome.is_err(), began.elapsed())),
-        Err(Failure::BadInput(_) | Failure::Run(_) | Failure::ClosedPipe) => {}
+        Err(Failure::BadInput(_) | Failure::Run(_) | Failure::ClosedPipe | Failure::OutOfTime) => {}
     }
     signals.guard(|| drop(iteration));
     outcome

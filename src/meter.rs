@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use trommel::{Processor, Progress, Standing};
+use trommel::text::scores;
+use trommel::{Processor, Search, Standing};
 
 /// The positions of the bar: more than any terminal has columns.
 const POSITIONS: u64 = 10_000;
@@ -11,16 +12,20 @@ const POSITIONS: u64 = 10_000;
 const LONGEST_FORECAST: Duration = Duration::from_secs(1 << 40);
 /// A shorter search shows no bar.
 const QUIET_START: Duration = Duration::from_millis(300);
+/// A search works at least so many times as long as finding its bound takes.
+const WORK_TO_SHOWING: u32 = 50;
 
 pub struct Meter {
     bar: ProgressBar,
     began: Instant,
+    /// When a search may be asked for its bound again.
+    due: Instant,
 }
 
 impl Meter {
     pub fn new() -> Meter {
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").expect("the template is valid");
-        Meter { bar: ProgressBar::new(POSITIONS).with_style(style), began: Instant::now() }
+        Meter { bar: ProgressBar::new(POSITIONS).with_style(style), began: Instant::now(), due: Instant::now() }
     }
 
     fn is_quiet(&self) -> bool {
@@ -38,16 +43,20 @@ impl Meter {
         self.bar.set_position((stopped * u128::from(POSITIONS) / standing.started.max(1)) as u64);
     }
 
-    pub fn show(&self, progress: Progress, processor: &Processor) {
-        if self.is_quiet() || progress.covered == 0 {
+    pub fn show(&mut self, search: &Search<'_>) {
+        let (progress, now) = (search.progress(), Instant::now());
+        if self.is_quiet() || progress.covered == 0 || now < self.due {
             return;
         }
+        let scores = scores(search).map(|scores| format!("{scores}; ")).unwrap_or_default();
+        self.due = now + WORK_TO_SHOWING * now.elapsed();
         let rate = progress.covered as f64 / self.began.elapsed().as_secs_f64();
         let left = match Duration::try_from_secs_f64((progress.candidates - progress.covered) as f64 / rate) {
             Ok(left) if left < LONGEST_FORECAST => HumanDuration(left).to_string(),
             Ok(_) | Err(_) => "ages".to_owned(),
         };
-        self.bar.set_message(format!("{rate:.2e} a second on the {}, {left} left", processor.backend()));
+        self.bar
+            .set_message(format!("{scores}{rate:.2e} a second on the {}, {left} left", search.processor().backend()));
         self.bar.set_position((progress.covered as f64 / progress.candidates as f64 * POSITIONS as f64) as u64);
     }
 

@@ -5,14 +5,14 @@ use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use trommel::checkpoint::Checkpoint;
-use trommel::text::why_none;
+use trommel::checkpoint::{Checkpoint, leaders};
+use trommel::text::{scores, why_none};
 use trommel::{Error, Goal, Model, Search, Settings, Step};
 
 use crate::arguments::SearchArguments;
 use crate::failure::{Failure, note, warn};
 use crate::interrupt::Signals;
-use crate::output::{Sink, create};
+use crate::output::{Sink, create, json_value};
 
 /// A search under way.
 struct Run<'a> {
@@ -25,7 +25,13 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
     let began = Instant::now();
     let model = arguments.model.load()?;
     let signals = Signals::watch()?;
-    let settings = arguments.settings().interrupt(signals.flag());
+    let mut settings = arguments.settings().interrupt(signals.flag());
+    for path in &arguments.start_from {
+        settings = settings.start_from(leaders(path, &model)?);
+    }
+    if let Some(limit) = arguments.time_limit {
+        settings = settings.time_limit(limit.saturating_sub(began.elapsed()));
+    }
     let mut earlier_output = None;
     let search = match &arguments.checkpoint {
         Some(path) => {
@@ -35,9 +41,9 @@ pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
         }
         None => signals.guard(|| Search::new(&model, &settings))?,
     };
-    let summary = arguments.run.summary.as_deref().map(|path| create(path, model.files())).transpose()?;
-    let sink =
-        Sink::new(&model, arguments.run.format(), arguments.run.output.as_deref(), model.files(), earlier_output)?;
+    let inputs = [model.files(), &arguments.start_from].concat();
+    let summary = arguments.run.summary.as_deref().map(|path| create(path, &inputs)).transpose()?;
+    let sink = Sink::new(&model, arguments.run.format(), arguments.run.output.as_deref(), &inputs, earlier_output)?;
     let startup = began.elapsed();
     let mut run = Run { search, signals: &signals, has_checkpoint: arguments.checkpoint.is_some() };
     let outcome = run.write_results(sink);
@@ -90,7 +96,7 @@ impl Run<'_> {
                 }
                 Ok(Step::Worked) => {
                     sink.pause()?;
-                    sink.meter.show(self.search.progress(), self.search.processor());
+                    self.signals.guard(|| sink.meter.show(&self.search));
                 }
                 Ok(Step::Finished) => break,
                 Err(Error::Interrupted) => {
@@ -106,15 +112,19 @@ impl Run<'_> {
         }
         let progress = self.search.progress();
         if self.search.goal() == Goal::Count { sink.count(progress.results) } else { sink.finish() }?;
-        if !is_stopped {
+        let is_out_of_time = self.search.is_out_of_time() && !self.signals.have_come();
+        if !is_stopped && !self.search.is_out_of_time() {
             return self.save(&mut sink);
         }
         let share = 100.0 * progress.covered as f64 / progress.candidates.max(1) as f64;
-        let remark = format!("partial: interrupted with {share:.1}% of the candidates searched");
+        let cause = if is_out_of_time { "out of time" } else { "interrupted" };
+        let scores =
+            self.signals.guard(|| scores(&self.search)).map(|scores| format!("; {scores}")).unwrap_or_default();
+        let remark = format!("partial: {cause} with {share:.1}% of the candidates searched{scores}");
         sink.remark(&remark)?;
         drop(sink);
         note(if self.has_checkpoint { format!("{remark}; the same command resumes") } else { remark });
-        Err(Failure::Interrupted)
+        Err(if is_out_of_time { Failure::OutOfTime } else { Failure::Interrupted })
     }
 
     fn between_steps(&mut self, sink: &mut Sink<'_>) -> Result<(), Failure> {
@@ -145,6 +155,7 @@ impl Run<'_> {
             "skipped": (progress.covered - progress.evaluated).to_string(),
             "faulted": self.signals.guard(|| self.search.faulted()).map(|count| count.to_string()),
             "results": progress.results.to_string(),
+            "bound": self.signals.guard(|| self.search.bound()).map(json_value),
             "backend": self.search.processor().backend(),
             "device": self.search.processor().to_string(),
             "seconds": {"startup": startup.as_secs_f64(), "search": searched.as_secs_f64()},

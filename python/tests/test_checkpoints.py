@@ -62,3 +62,27 @@ def test_other_data_in_memory_is_another_search(tmp_path):
     assert model.using(t={"x": [1, 2]}).top(1, checkpoint=tmp_path / "state")[0]["score"] == 2
     with pytest.raises(trommel.ModelError, match="another model, data or params"):
         model.using(t={"x": [3, 2]}).top(1, checkpoint=tmp_path / "state")
+
+
+def test_a_time_limit_gives_partial_results_with_a_bound():
+    model = trommel.Model("pick x: u64 from 0..2 ** 60\nrequire x * x % 7 == 1\nmaximize x * 0x9E3779B97F4A7C15 >> 8")
+    best = model.top(3, time_limit=0.5)
+    assert not best.summary.complete and best[0]["score"] <= best.summary.bound == 2**56 - 1
+    stream = model.all(time_limit=0)
+    assert list(stream) == [] and not stream.summary.complete
+    with pytest.raises(TimeoutError, match="the time ran out"):
+        model.count(time_limit=0.2)
+    assert not model.partial.summary.complete
+    with pytest.raises(ValueError, match="time_limit must be some seconds"):
+        model.top(time_limit=-1)
+    whole = trommel.Model(RULE).top(3, time_limit=1000)
+    assert whole.summary.complete and whole.summary.bound == whole[0]["score"]
+
+
+def test_a_shard_starts_from_the_results_of_another(tmp_path):
+    model, paths = trommel.Model(RULE), [tmp_path / "1.state", tmp_path / "2.state"]
+    model.top(25, shard=(1, 2), checkpoint=paths[0])
+    second = model.top(25, shard=(2, 2), checkpoint=paths[1], start_from=paths[0])
+    assert numbers(second) == numbers(model.merge(paths)) == numbers(model.top(25))
+    with pytest.raises(TypeError, match="only `top`"):
+        model.count(start_from=paths)

@@ -126,3 +126,9 @@ def test_errors_and_emptiness_read_as_on_one_machine():
     with pytest.warns(trommel.ModelWarning, match="no results: .*a == b \\+ 5000"):
         assert not trommel.ray.top(Model(MIXED + "require a == b + 5000"))
     assert trommel.ray.count(Model(MIXED), range=range(5, 5)) == 0
+
+
+def test_a_time_limit_stops_the_whole_search():
+    model = trommel.Model("pick x: u64 from 0..2 ** 60\nmaximize x * 0x9E3779B97F4A7C15 >> 8")
+    summary = trommel.ray.top(model, 3, time_limit=1).summary
+    assert not summary.complete and summary.bound == 2**56 - 1

@@ -25,6 +25,9 @@ class Run(Protocol):
     def take_warnings(self) -> list[str]: ...
     def progress(self) -> tuple[int, int, int, int, int | None]: ...
     def faulted(self) -> int | None: ...
+    def is_out_of_time(self) -> bool: ...
+    def bound(self) -> float | None: ...
+    def scores(self) -> str | None: ...
     def device(self) -> str: ...
     def obstacle(self) -> str | None: ...
 
@@ -41,7 +44,8 @@ class Job:
 
     def summary(self) -> Summary:
         is_complete, seconds = self._ended is not None and not self._is_stopped, self._ended or time.perf_counter()
-        return Summary(is_complete, *self._run.progress(), self._run.device(), seconds - self._began, self._faulted)
+        run = self._run
+        return Summary(is_complete, *run.progress(), run.device(), seconds - self._began, self._faulted, run.bound())
 
     def _advance(self) -> bool:
         if self._ended is not None:
@@ -50,15 +54,17 @@ class Job:
             for warning in self._run.take_warnings():
                 warn(warning)
             if self._run.advance():
-                self._meter.show(lambda: Progress(*self._run.progress()))
+                self._meter.show(lambda: (Progress(*self._run.progress()), self._run.scores()))
                 return True
         except BaseException:
             self._meter.clear()
             raise
         self._ended = time.perf_counter()
         self._meter.clear()
-        self._faulted = self._run.faulted()
-        self._explain_emptiness()
+        self._is_stopped = self._run.is_out_of_time()
+        if not self._is_stopped:
+            self._faulted = self._run.faulted()
+            self._explain_emptiness()
         return False
 
     def _explain_emptiness(self) -> None:
@@ -90,3 +96,11 @@ class Job:
             interrupt.add_note("The model's `partial` holds what had been found.")
             raise
         return self._take()
+
+    def count(self) -> int:
+        results = self.finish()
+        if not results.summary.complete:
+            # Unlike results, a number cannot be marked as partial.
+            self._model.partial = results
+            raise TimeoutError(f"the time ran out at a count of {results.summary.results:,}; see the model's `partial`")
+        return results.summary.results

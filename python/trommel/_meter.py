@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 QUIET_SECONDS = 0.5
 REDRAW_SECONDS = 0.1
+# A search works at least so many times as long as finding its bound takes.
+WORK_TO_LOOKING = 50
 AGES = 1e10
 
 
@@ -29,21 +31,23 @@ class Meter:
         self._due = self._began + QUIET_SECONDS
         self._bar: Any = None
 
-    def show(self, look: Callable[[], Progress]) -> None:
+    def show(self, look: Callable[[], tuple[Progress, str | None]]) -> None:
         if not self._is_wanted or (now := time.perf_counter()) < self._due:
             return
         from tqdm.auto import tqdm
 
         if self._bar is None:
             self._bar = tqdm(total=1, leave=False, bar_format="{percentage:3.0f}%|{bar}| {desc}", dynamic_ncols=True)
-        progress, self._due = look(), now + REDRAW_SECONDS
+        looking = time.perf_counter()
+        progress, scores = look()
+        self._due = now + max(REDRAW_SECONDS, WORK_TO_LOOKING * (time.perf_counter() - looking))
         rest, rate = progress.candidates - progress.covered, progress.covered / (now - self._began)
         if progress.steps is not None:
             words = f"step {progress.steps:,}, {rest:,} running"
         else:
             words = f"{rate:.2e} a second, {tqdm.format_interval(rest / rate) if rest < rate * AGES else 'ages'} left"
         self._bar.n = progress.covered / max(progress.candidates, 1)
-        self._bar.set_description_str(words)
+        self._bar.set_description_str(f"{scores}; {words}" if scores else words)
 
     def clear(self) -> None:
         if self._bar is not None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ._layout import Layout
 
 OPTIONS = Options.__optional_keys__
-SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every"}
+SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every", "start_from", "time_limit"}
 
 
 class Model:
@@ -35,7 +35,7 @@ class Model:
     """
 
     partial: Results | None = None
-    """What the last search had found when Ctrl-C stopped it."""
+    """What the last search had found when Ctrl-C stopped it, or a count when its time ran out."""
 
     def __init__(self, source: str | os.PathLike[str], /, **given: object) -> None:
         if isinstance(source, str) and re.search(r"\n|\bpick\s.*\sfrom\b", source):
@@ -112,9 +112,9 @@ class Model:
         return Job(self, _native.Run.search, settings, options.get("progress")).finish()
 
     def count(self, **options: Unpack[Options]) -> int:
-        """How many results there are."""
+        """How many results there are. It raises `TimeoutError` at its `time_limit`."""
         settings = settle(options, OPTIONS, counts=True)
-        return Job(self, _native.Run.search, settings, options.get("progress")).finish().summary.results
+        return Job(self, _native.Run.search, settings, options.get("progress")).count()
 
     def all(self, **options: Unpack[Options]) -> Stream:
         """Every result by rising number. The search runs only while they are asked for."""

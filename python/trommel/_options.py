@@ -3,6 +3,7 @@
 import builtins
 import operator
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
@@ -20,6 +21,7 @@ class ClusterOptions(TypedDict, total=False):
     prune: bool
     baseline: bool
     progress: bool
+    time_limit: float
 
 
 class Options(ClusterOptions, total=False):
@@ -30,6 +32,7 @@ class Options(ClusterOptions, total=False):
     shard: tuple[int, int]
     checkpoint: str | os.PathLike[str]
     checkpoint_every: float
+    start_from: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Settings:
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_every: float | None = None
     bar: int | None = None
+    start_from: tuple[str | os.PathLike[str], ...] = ()
+    time_limit: float | None = None
     backend: Backend = "auto"
     device: _native.Gpu | None = None
     threads: int | None = None
@@ -73,6 +78,11 @@ def settle(options: ClusterOptions, allowed: frozenset[str], **goal: Any) -> Set
         if not isinstance(shard, tuple | list) or len(shard) != 2:
             raise TypeError(f"shard must be a pair such as (1, 8), and is {shard!r}")
         given["shard"] = tuple(whole("a number of shard", number, 1, 32) for number in shard)
-    if not given.get("checkpoint_every", 0) >= 0:
-        raise ValueError(f"checkpoint_every must be some seconds, and is {given['checkpoint_every']!r}")
+    for name in ("checkpoint_every", "time_limit"):
+        if not given.get(name, 0) >= 0:
+            raise ValueError(f"{name} must be some seconds, and is {given[name]!r}")
+    if (paths := given.get("start_from")) is not None:
+        if goal.get("top") is None:
+            raise TypeError("only `top` can start from the results of another search")
+        given["start_from"] = (paths,) if isinstance(paths, str | os.PathLike) else tuple(paths)
     return Settings(**given, **goal)

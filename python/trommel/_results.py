@@ -36,6 +36,8 @@ class Summary:
     seconds: float
     faulted: int | None = None
     """The evaluated candidates that a fault rejected, if that is known."""
+    bound: float | None = None
+    """A score that no candidate can beat, if the search is ranked and one is known."""
 
 
 class Results(Sequence[Row]):

@@ -33,18 +33,26 @@ fn quoted(number: impl itoa::Integer, text: &mut Vec<u8>) {
     text.push(b'"');
 }
 
-fn datum(datum: Datum<'_>, text: &mut Vec<u8>) {
-    let value = match datum {
-        Datum::U64(value) => return quoted(value, text),
+/// A value as a line of results has it.
+pub fn json_value(datum: Datum<'_>) -> serde_json::Value {
+    match datum {
         Datum::Null => json!(null),
         Datum::Bool(value) => json!(value),
         Datum::Int(value) => json!(value),
+        Datum::U64(value) => json!(value.to_string()),
         Datum::Real(value) if value.is_finite() => json!(value),
         Datum::Real(value) => json!(value.to_string()),
         Datum::Text(value) => json!(value),
         Datum::Row { number, .. } => json!(number),
-    };
-    serde_json::to_writer(text, &value).expect("memory takes any JSON");
+    }
+}
+
+fn datum(datum: Datum<'_>, text: &mut Vec<u8>) {
+    match datum {
+        // This spares the commonest large value an allocation.
+        Datum::U64(value) => quoted(value, text),
+        _ => serde_json::to_writer(text, &json_value(datum)).expect("memory takes any JSON"),
+    }
 }
 
 impl Printer for JsonLines<'_> {

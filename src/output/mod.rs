@@ -8,6 +8,7 @@ mod table;
 use trommel::checkpoint::{OutputFormat, PrinterState};
 use trommel::{Found, Model};
 
+pub use jsonl::json_value;
 pub use sink::{Sink, create};
 
 /// Appends results to a buffer.

@@ -203,6 +203,57 @@ fn a_full_disk_is_an_error_and_the_search_then_resumes() {
     }
 }
 
+#[test]
+fn a_time_limit_prints_the_best_so_far_and_a_bound_and_the_search_resumes() {
+    let folder = folder();
+    std::fs::write(folder.path().join("long.trm"), "pick x: u64 from 0..2 ** 60\nmaximize x * 0x9E3779B97F4A7C15 >> 8")
+        .unwrap();
+    let covered = [1, 2].map(|_| {
+        let words = "search long.trm --top 2 --backend cpu --checkpoint state --summary summary.json --time-limit 1";
+        let (status, output, _) = run(folder.path(), words);
+        let last = output.lines().last().unwrap();
+        assert!(
+            status == 3 && last.starts_with("partial: out of time") && last.ends_with("bound 72057594037927935"),
+            "{output}"
+        );
+        let summary: serde_json::Value = serde_json::from_str(&read(folder.path(), "summary.json")).unwrap();
+        assert!(summary["complete"] == false && summary["bound"] == "72057594037927935", "{summary}");
+        summary["covered"].as_str().unwrap().parse::<u128>().unwrap()
+    });
+    assert!(covered[0] < covered[1]);
+    assert_eq!(run(folder.path(), "search long.trm --time-limit soon").0, 2);
+    assert_eq!(run(folder.path(), "search plain.trm --all --time-limit 0").0, 3);
+    succeed(folder.path(), "search plain.trm --time-limit 1000 --summary summary.json");
+    assert!(read(folder.path(), "summary.json").contains("\"bound\":9972"));
+}
+
+#[test]
+fn shards_start_from_the_checkpoint_of_another_search() {
+    let folder = folder();
+    succeed(folder.path(), "search m.trm --top 9 --range 0..99999 --checkpoint pilot");
+    for shard in 1..=2 {
+        succeed(
+            folder.path(),
+            &format!("search m.trm --top 20 --shard {shard}/2 --start-from pilot --checkpoint {shard}"),
+        );
+    }
+    assert_eq!(succeed(folder.path(), "merge 1 2"), succeed(folder.path(), "search m.trm --top 20"));
+    let (status, _, messages) = run(folder.path(), "search plain.trm --start-from pilot");
+    assert!(status == 2 && messages.contains("another model"), "{messages}");
+    assert_eq!(run(folder.path(), "search m.trm --start-from pilot -o pilot").0, 2);
+}
+
+#[test]
+fn many_results_are_printed_in_order() {
+    let folder = folder();
+    for format in ["jsonl", "csv"] {
+        let output = succeed(folder.path(), &format!("search plain.trm --all --format {format} --threads 3"));
+        let number = |line: &str| line.split(|it: char| !it.is_ascii_digit()).find_map(|word| word.parse::<u32>().ok());
+        let expected = (0..350_000).filter(|number| (number / 500 * 7919 + (number % 500_u32).pow(2)) % 11 < 2);
+        assert!(output.lines().filter_map(number).eq(expected), "{format}");
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn ctrl_c_prints_the_best_so_far_as_partial() {

@@ -1,95 +1,67 @@
 //! The outlook of a region, and the dropping of items that cannot be part of a result.
 //!
-//! Intervals come first. If they leave the region open, each *attempt* makes one linear bound on the score plus the
-//! priced gaps of the conditions, finds the corner of the region at which that is greatest, drops the items that fall
-//! too far short of it, and tunes the reference point and the multipliers for the next attempt.
+//! Intervals come first, and are narrowed by the conditions and the bar. What those ask is then relaxed to the rows of a
+//! linear program. Each *attempt* solves that, moves the reference point toward the solution, and relaxes the score
+//! there once more, as outer approximation does.
 
-use trommel_ir::{Op, Value};
-use trommel_space::{Region, ScoreOrder};
+use trommel_ir::Value;
+use trommel_space::{Domain, Region, ScoreOrder};
 
-use crate::assignment::Assignment;
-use crate::gap::Gap;
-use crate::intervals::Intervals;
-use crate::multiplier::Multiplier;
+use crate::intervals::{Contradiction, Intervals, widened};
+use crate::items::Items;
+use crate::limits::{self, Limit};
+use crate::listing::Lister;
+use crate::program::Program;
 use crate::reference_point::evaluate;
-use crate::relaxation::{Relaxation, is_product};
-use crate::tape::{LEAST_MODERATE, Source, Tape};
-use crate::{Bound, Cutoff, Outlook, Subproblem, dominance};
+use crate::relaxation::Relaxation;
+use crate::tape::{Source, Tape};
+use crate::{Bound, Cutoff, Listing, Outlook, Subproblem, dominance};
 
-/// The steps of all the linear bounds for one set of intervals. They take some tens of milliseconds, so that a huge
+/// The steps and items of all the rows for one set of intervals. They take some tens of milliseconds, so that a huge
 /// rule cannot hold a search up for long.
-const MOST_STEPS_BOUNDED: usize = 1 << 20;
-/// The reference point is the running mean of the best corners, in which the point that it started from counts as this
-/// many. With fewer, the first corner would undo what the enclosing region has learnt.
-const START_WEIGHT: f64 = 2.0;
-
-/// What a result must reach, in the units of the relaxation.
-#[derive(Clone, Copy, Default)]
-struct Aim {
-    /// The weight of the score, or of its logarithm. It is zero if only the conditions can rule anything out.
-    weight: f64,
-    is_logarithm: bool,
-    least: f64,
-}
-
-/// How an attempt ended.
-enum Attempt {
-    /// Nothing is left of the region.
-    Emptied,
-    /// Another may give a closer bound.
-    Improvable,
-    /// Another would be no better.
-    Final,
-}
+const MOST_STEPS_BOUNDED: usize = 1 << 21;
+/// The most limits that become rows. Solving takes time by the cube of their number.
+const MOST_LIMITS: usize = 24;
+/// How far the reference point moves toward a solution. Going all the way would swing it from corner to corner.
+const STRIDE: f64 = 0.5;
+/// Another attempt follows one that has lowered the bound's height above the bar to this share.
+const WORTHWHILE_FALL: f64 = 0.9;
 
 pub(crate) struct Bounder<'a> {
     pub tape: &'a Tape<'a>,
+    pub items: Items,
     pub intervals: Intervals,
     pub relaxation: Relaxation,
-    pub assignment: Assignment,
-    /// How far the last linear bound was above what a result must reach.
-    pub room: f64,
-    /// The value of each step at the reference point, or at the best corner.
-    values: Vec<f64>,
-    /// The value of each feature at the best corner.
-    corner: Vec<f64>,
+    pub program: Program,
+    /// The limit that each row of the program relaxes.
+    pub relaxed: Vec<Limit>,
+    /// The value of each step at the reference point.
+    pub values: Vec<f64>,
+    limits: Vec<Limit>,
+    lister: Lister,
+}
+
+/// The bits that it takes to number the positions of each run, added up.
+fn run_bits(region: &Region) -> u32 {
+    region.domains.iter().filter(|domain| matches!(domain, Domain::Run(..))).map(|run| run.length().ilog2()).sum()
 }
 
 impl Bound for Bounder<'_> {
     fn tighten(&mut self, subproblem: &mut Subproblem, cutoff: Option<&Cutoff>, attempts: usize) -> Outlook {
-        let attempts = attempts.min(MOST_STEPS_BOUNDED / self.tape.steps.len().max(1)).max(1);
-        loop {
-            let before = subproblem.region.listed();
-            if subproblem.region.domains.iter().any(|domain| domain.length() == 0) {
-                return Outlook::Empty;
-            }
-            self.intervals.compute(self.tape, &subproblem.region);
-            let (bar, ties_lose) = cutoff.map(|cutoff| cutoff.within(&subproblem.region)).unzip();
-            let ties_lose = ties_lose == Some(true);
-            let outlook = self.interval_outlook(bar, ties_lose);
-            if outlook != Outlook::Open {
-                return outlook;
-            }
-            let aim = self.aim(bar, ties_lose);
-            if subproblem.is_cold() {
-                self.start(subproblem);
-            }
-            for number in 0..attempts {
-                match self.attempt(subproblem, aim, number) {
-                    Attempt::Emptied => return Outlook::Empty,
-                    Attempt::Improvable => {}
-                    Attempt::Final => break,
-                }
-            }
-            // The intervals are worth computing again only if the lists have lost a quarter of their items.
-            if 4 * subproblem.region.listed() >= 3 * before {
-                return Outlook::Open;
-            }
-        }
+        self.outlook(subproblem, cutoff, attempts).unwrap_or(Outlook::Empty)
     }
 
     fn split(&mut self, subproblem: Subproblem) -> [Subproblem; 2] {
         self.branch(subproblem)
+    }
+
+    fn listing(&mut self, region: &Region) -> Option<Listing> {
+        let size = self.lister.prepare(self.tape, &self.items, &self.program, region)?;
+        Some(Listing { size, looseness: self.looseness() })
+    }
+
+    fn list(&mut self, most_size: f64, visit: &mut dyn FnMut(&[u32]) -> bool) -> bool {
+        self.lister.list(&self.program, most_size, visit)
     }
 
     fn drop_dominated(&mut self, region: &mut Region, wanted: usize) {
@@ -101,134 +73,183 @@ impl<'a> Bounder<'a> {
     pub fn new(tape: &'a Tape<'a>) -> Self {
         Bounder {
             tape,
+            items: Items::default(),
             intervals: Intervals::default(),
             relaxation: Relaxation::default(),
-            assignment: Assignment::default(),
-            room: f64::INFINITY,
+            program: Program::new(tape),
+            relaxed: Vec::new(),
             values: Vec::new(),
-            corner: Vec::new(),
+            limits: Vec::new(),
+            lister: Lister::default(),
         }
     }
 
-    fn interval_outlook(&self, bar: Option<Value>, ties_lose: bool) -> Outlook {
-        let mut truths = self.tape.conditions.iter().map(|&condition| self.intervals.truth(condition));
-        if truths.clone().any(|truth| truth == Some(false)) {
-            return Outlook::Empty;
-        }
-        let Some((score, order)) = self.tape.score else {
-            let all_pass = !self.tape.may_stick && truths.all(|truth| truth.is_some());
-            return if all_pass { Outlook::Whole } else { Outlook::Open };
-        };
-        let best = order.best(self.intervals.exact[score]);
-        let is_beaten = bar.is_some_and(|bar| order.surely_loses(best, bar, ties_lose));
-        if is_beaten { Outlook::Empty } else { Outlook::Open }
-    }
-
-    fn aim(&self, bar: Option<Value>, ties_lose: bool) -> Aim {
-        let Some((score, order)) = self.tape.score.filter(|(score, _)| self.intervals.is_regular[*score]) else {
-            return Aim::default();
-        };
-        let ty = self.tape.steps[score].ty;
-        let sign = order.sign();
-        // An integer that must beat the bar beats it by one at least.
-        let lead = if ties_lose && ty.is_int() { 1.0 } else { 0.0 };
-        let bar = bar.map_or(f64::NEG_INFINITY, |bar| sign * bar.to_f64(ty) + lead);
-        // Even without a bar, a bound below the worst score shows that no candidate meets the conditions.
-        let (worst, _) = order.worse_and_better(self.intervals.ends[score]);
-        let least = ScoreOrder::below_ties(bar.max(sign * worst));
-        if sign > 0.0 && least > LEAST_MODERATE && is_product(self.tape, &self.intervals, score) {
-            return Aim { weight: sign, is_logarithm: true, least: least.ln() };
-        }
-        // Either way the score's part is about 1, so multipliers carry over.
-        let overall = self.tape.steps[score].bounds.magnitude();
-        let size = if overall.is_finite() { overall } else { self.intervals.magnitude(score) };
-        let scale = size.max(LEAST_MODERATE).recip();
-        Aim { weight: sign * scale, is_logarithm: false, least: least * scale }
-    }
-
-    /// Puts the reference point in the middle of the region, and the prices at zero.
-    fn start(&self, subproblem: &mut Subproblem) {
-        let middle = |step: usize| self.intervals.ends[step].0.midpoint(self.intervals.ends[step].1);
-        subproblem.reference_point = self.tape.features.iter().map(|feature| middle(feature.step)).collect();
-        subproblem.multipliers = vec![Multiplier::default(); self.tape.conditions.len()];
-    }
-
-    /// The gap of a condition that the intervals leave open, if it has one.
-    fn gap(&self, condition: usize) -> Option<Gap> {
-        if self.intervals.truth(condition).is_some() {
-            return None;
-        }
-        let (step, truth) = if let Source::Apply(Op::Not, _, [opposite, ..]) = self.tape.steps[condition].source {
-            (opposite, false)
-        } else {
-            (condition, true)
-        };
-        let Source::Apply(op, ty, [a, b, _]) = self.tape.steps[step].source else { return None };
-        Gap::of(&self.intervals, &self.values, (op, ty), [a, b], truth)
-    }
-
-    /// Makes one linear bound and narrows the region by it.
-    fn attempt(&mut self, subproblem: &mut Subproblem, aim: Aim, number: usize) -> Attempt {
+    fn outlook(
+        &mut self,
+        subproblem: &mut Subproblem,
+        cutoff: Option<&Cutoff>,
+        attempts: usize,
+    ) -> Result<Outlook, Contradiction> {
         let tape = self.tape;
-        evaluate(tape, &self.intervals, &subproblem.reference_point, &mut self.values);
-        let gaps: Vec<_> = tape.conditions.iter().map(|&condition| self.gap(condition)).collect();
-        self.relax(aim, &gaps, &mut subproblem.multipliers);
-        let total = self.assignment.solve(tape, &subproblem.region, &self.relaxation.weights);
-        if !self.relaxation.constant.is_finite() || total.is_nan() || total == f64::INFINITY {
-            self.room = f64::INFINITY;
-            return Attempt::Final;
-        }
-        let bound = self.relaxation.constant + total;
-        self.room = bound - aim.least;
-        if aim.weight != 0.0 {
-            let merit = if aim.is_logarithm { bound.exp() } else { bound / aim.weight.abs() };
-            subproblem.promise = subproblem.promise.min(merit);
-        }
-        if self.room < 0.0 || !self.assignment.narrow(&mut subproblem.region, self.room) {
-            return Attempt::Emptied;
-        }
-        self.learn(subproblem, &gaps, number);
-        // The price of a lone gap only scales the bound.
-        let has_trade_off = aim.weight != 0.0 || gaps.iter().flatten().count() > 1;
-        if has_trade_off { Attempt::Improvable } else { Attempt::Final }
-    }
-
-    /// Bounds the Lagrangian: the score, plus each gap times its price.
-    fn relax(&mut self, aim: Aim, gaps: &[Option<Gap>], multipliers: &mut [Multiplier]) {
-        self.relaxation.clear(self.tape.steps.len());
-        match self.tape.score {
-            Some((score, _)) if aim.is_logarithm => self.relaxation.add_log(score, aim.weight),
-            Some((score, _)) => self.relaxation.weights[score] = aim.weight,
-            None => {}
-        }
-        for (gap, multiplier) in gaps.iter().zip(multipliers) {
-            let Some(gap) = *gap else { continue };
-            // Without a score, prices of zero would bound nothing. So each gap starts with a range of 1.
-            if aim.weight == 0.0 && multiplier.is_untuned() {
-                let (lo, hi) = gap.ends(&self.intervals);
-                multiplier.price = (hi - lo).recip();
+        loop {
+            let region = &mut subproblem.region;
+            if region.is_empty() {
+                return Err(Contradiction);
             }
-            self.relaxation.add_gap(gap, multiplier.price);
+            let before = (region.listed(), run_bits(region));
+            // Bounds are worth computing again only if the lists have lost a quarter of their items, or a run its half.
+            let has_shrunk = |region: &Region| 4 * region.listed() < 3 * before.0 || run_bits(region) + 1 < before.1;
+            self.items.gather(tape, region);
+            self.intervals.compute(tape, region, &self.items);
+            if self.is_whole() {
+                return Ok(Outlook::Whole);
+            }
+            let bar = cutoff.map(|cutoff| cutoff.within(region));
+            let aim = self.narrow_intervals(bar, subproblem.keys)?;
+            if self.intervals.sift(tape, &self.items, region) {
+                if region.is_empty() || has_shrunk(region) {
+                    continue;
+                }
+                self.items.gather(tape, region);
+            }
+            self.program.start(&self.items, region);
+            self.solve(subproblem, aim, attempts)?;
+            self.program.narrow(&self.items, &mut subproblem.region)?;
+            self.note_reach(subproblem, aim, bar)?;
+            if !has_shrunk(&subproblem.region) {
+                return Ok(Outlook::Open);
+            }
         }
-        self.relaxation.reduce(self.tape, &self.intervals, &self.values);
     }
 
-    /// Moves the reference point toward the best corner, as the Frank-Wolfe method does, and each multiplier by whether
-    /// that corner meets its condition.
-    fn learn(&mut self, subproblem: &mut Subproblem, gaps: &[Option<Gap>], attempt: usize) {
-        self.corner.clear();
-        self.corner.extend(self.tape.features.iter().map(|feature| feature.at(self.assignment.best[feature.slot])));
-        let share = 1.0 / (attempt as f64 + (START_WEIGHT + 1.0));
-        for (mean, corner) in subproblem.reference_point.iter_mut().zip(&self.corner) {
-            *mean += share * (corner - *mean);
+    fn is_whole(&self) -> bool {
+        let holds = |&condition: &usize| self.intervals.truth(condition) == Some(true);
+        self.tape.score.is_none() && !self.tape.may_stick && self.tape.conditions.iter().all(holds)
+    }
+
+    /// Fails if no score within the intervals can matter. The bar is a score, and whether ties with it lose.
+    fn check_score(&self, bar: Option<(Value, bool)>) -> Result<(), Contradiction> {
+        let Some(((score, order), (bar, ties_lose))) = self.tape.score.zip(bar) else { return Ok(()) };
+        let is_beaten = order.surely_loses(order.best(self.intervals.exact[score]), bar, ties_lose);
+        if is_beaten { Err(Contradiction) } else { Ok(()) }
+    }
+
+    /// Narrows the intervals by all that a result must meet, collects the limits that this leaves, and returns the aim.
+    fn narrow_intervals(
+        &mut self,
+        bar: Option<(Value, bool)>,
+        keys: Option<(i128, i128)>,
+    ) -> Result<Option<Limit>, Contradiction> {
+        let tape = self.tape;
+        self.check_score(bar)?;
+        let intervals = &mut self.intervals;
+        for &condition in &tape.conditions {
+            intervals.demand(tape, condition, true)?;
         }
-        if gaps.iter().any(Option::is_some) {
-            evaluate(self.tape, &self.intervals, &self.corner, &mut self.values);
+        if let Some((key, keys)) = tape.key.zip(keys) {
+            intervals.demand_within(tape, key, (keys.0 as f64, keys.1 as f64))?;
         }
-        for (gap, multiplier) in gaps.iter().zip(&mut subproblem.multipliers) {
-            let Some(gap) = gap else { continue };
-            let (lo, hi) = gap.ends(&self.intervals);
-            multiplier.tune(gap.at(&self.values), hi - lo, attempt == 0);
+        if let Some(((score, order), (bar, ties_lose))) = tape.score.zip(bar) {
+            let ty = tape.steps[score].ty;
+            let merit = order.sign() * bar.to_f64(ty);
+            // An integer that must beat the bar beats it by one at least.
+            let least = if ty.is_float() { ScoreOrder::below_ties(merit) } else { merit + f64::from(ties_lose) };
+            let ends = order.worse_and_better((order.sign() * least, order.sign() * f64::INFINITY));
+            intervals.demand_within(tape, score, ends)?;
         }
+        intervals.hand_back(tape)?;
+        self.limits.clear();
+        limits::collect(tape, intervals, &mut self.limits);
+        let aim = Limit::aim(tape, intervals);
+        self.limits.retain(|&limit| Some(limit) != aim);
+        intervals.carry_forward(tape)?;
+        self.check_score(bar).map(|()| aim)
+    }
+
+    /// Adds a limit to the program, relaxed at the reference point.
+    fn add_row(&mut self, limit: Limit, is_aim: bool) {
+        self.relaxation.clear(self.tape.steps.len());
+        self.relaxation.add_limit(limit, 1.0);
+        self.relaxation.reduce(self.tape, &self.intervals, &self.values);
+        if self.program.add(&self.items, &self.relaxation, is_aim) {
+            self.relaxed.push(limit);
+        }
+    }
+
+    fn solve(&mut self, subproblem: &mut Subproblem, aim: Option<Limit>, attempts: usize) -> Result<(), Contradiction> {
+        let tape = self.tape;
+        self.relaxed.clear();
+        if aim.is_none() && self.limits.is_empty() {
+            return Ok(());
+        }
+        if subproblem.is_cold() {
+            let sums =
+                tape.steps.iter().zip(&self.intervals.ends).filter(|(step, _)| matches!(step.source, Source::Sum(_)));
+            subproblem.reference_point = sums.map(|(_, (lo, hi))| lo.midpoint(*hi)).collect();
+        }
+        evaluate(tape, &self.intervals, &subproblem.reference_point, &mut self.values);
+        let affordable = (MOST_STEPS_BOUNDED / (tape.length() + self.items.positions.len())).max(1);
+        let most_limits = MOST_LIMITS.min(affordable);
+        if self.limits.len() > most_limits {
+            self.limits.sort_by(|a, b| a.at(&self.values).total_cmp(&b.at(&self.values)));
+            self.limits.truncate(most_limits);
+        }
+        for place in 0..self.limits.len() {
+            self.add_row(self.limits[place], false);
+        }
+        for attempt in 0..attempts.clamp(1, affordable) {
+            let before = self.program.room;
+            if let Some(aim) = aim {
+                self.add_row(aim, true);
+            }
+            if self.program.rows.is_empty() {
+                break;
+            }
+            if attempt == 0 {
+                self.program.propagate(&self.items)?;
+            }
+            self.program.solve(&self.items)?;
+            self.approach_solution(&mut subproblem.reference_point);
+            if aim.is_none() || !(self.relaxation.has_chosen && self.program.room < WORTHWHILE_FALL * before) {
+                break;
+            }
+            evaluate(tape, &self.intervals, &subproblem.reference_point, &mut self.values);
+        }
+        Ok(())
+    }
+
+    fn approach_solution(&self, reference_point: &mut [f64]) {
+        let sums =
+            self.tape.steps.iter().filter_map(|step| if let Source::Sum(it) = &step.source { Some(it) } else { None });
+        let mixture = self.program.mixture();
+        for (value, numbers) in reference_point.iter_mut().zip(sums).filter(|_| !mixture.is_empty()) {
+            let solution: f64 =
+                self.tape.features[numbers.clone()].iter().map(|it| self.items.mixed(it, &mixture)).sum();
+            *value += STRIDE * (solution - *value);
+        }
+    }
+
+    /// Carries the program's bound up to the score, and notes what the subproblem's results can have.
+    fn note_reach(
+        &mut self,
+        subproblem: &mut Subproblem,
+        aim: Option<Limit>,
+        bar: Option<(Value, bool)>,
+    ) -> Result<(), Contradiction> {
+        let tape = self.tape;
+        if let Some(aim) = aim.filter(|_| self.program.rows.iter().any(|row| row.is_aim)) {
+            self.intervals.narrow(tape, aim.terms[0].0, widened(aim.ends_within(self.program.room), 0.0))?;
+            self.intervals.carry_forward(tape)?;
+            self.check_score(bar)?;
+        }
+        if let Some((score, order)) = tape.score {
+            let (_, best) = order.worse_and_better(self.intervals.ends[score]);
+            subproblem.promise = subproblem.promise.min(order.sign() * best);
+        }
+        subproblem.possible_keys = tape.key.map(|key| self.intervals.exact[key].ends());
+        if let Some((keys, possible)) = subproblem.keys.as_mut().zip(subproblem.possible_keys) {
+            *keys = (keys.0.max(possible.0), keys.1.min(possible.1));
+        }
+        Ok(())
     }
 }

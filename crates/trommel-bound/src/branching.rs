@@ -5,41 +5,52 @@ use trommel_space::{Domain, Region};
 
 use crate::Subproblem;
 use crate::bounder::Bounder;
+use crate::program::Program;
 use crate::tape::{Feature, Source};
 
 /// A split goes by a feature if that is to blame for this share of the room between the bound and the bar. With less
 /// blame, even an exact bound in that feature would rule out little.
-const BLAMED_SHARE: f64 = 0.02;
+const BLAMED_SHARE: f64 = 0.002;
 /// Otherwise it takes the items that lose less than this share of the room apart from the rest, whose bound then
 /// falls by as much. A greater share lowers that further, but leaves more in the part whose bound stays.
 const BEST_SHARE: f64 = 0.3;
 
 impl Bounder<'_> {
+    /// Notes the error of each step in the lowest bound, or else starts the blame at the top.
+    fn note_errors(&mut self) {
+        self.relaxation.clear(self.tape.steps.len());
+        if self.program.room.is_finite() {
+            for (&limit, &multiplier) in self.relaxed.iter().zip(&self.program.multipliers) {
+                self.relaxation.add_limit(limit, multiplier);
+            }
+            return self.relaxation.reduce(self.tape, &self.intervals, &self.values);
+        }
+        for root in self.tape.conditions.iter().copied().chain(self.tape.score.map(|(step, _)| step)) {
+            self.relaxation.errors[root] = 1.0;
+        }
+    }
+
+    /// As [`Listing::looseness`](crate::Listing::looseness).
+    pub fn looseness(&mut self) -> f64 {
+        self.note_errors();
+        self.relaxation.errors.iter().sum::<f64>() / self.program.room
+    }
+
     /// The feature whose spread is most to blame for the error of the last bound, and that share of the error.
     fn most_blamed(&mut self) -> Option<(&Feature, f64)> {
+        self.note_errors();
         let intervals = &self.intervals;
         let blame = &mut self.relaxation.errors;
-        if !self.room.is_finite() {
-            // There is no bound, so the blame starts at the top and follows whatever is unbounded.
-            blame.fill(0.0);
-            let score = self.tape.score.map(|(step, _)| step);
-            for root in self.tape.conditions.iter().copied().chain(score) {
-                blame[root] = 1.0;
-            }
-        }
-        let varies = |step: usize| intervals.width(step) > 0.0;
-        let is_unbounded = |step: usize| !intervals.width(step).is_finite();
+        let varies = |step: usize| intervals.loose_width(step) > 0.0;
+        let is_unbounded = |step: usize| !intervals.loose_width(step).is_finite();
         for (place, step) in self.tape.steps.iter().enumerate().rev().filter(|(place, _)| varies(*place)) {
             // Only the operands of a sum have widths in the same units. Those of other ops share the blame equally.
-            let (operands, by_width) = match &step.source {
-                Source::Apply(op, _, places) => (&places[..op.arity()], matches!(op, Op::Add | Op::Sub)),
-                Source::Lookup(_, index) => (std::slice::from_ref(index), false),
-                Source::Opaque | Source::Feature(_) => continue,
-            };
+            let operands = step.source.operands();
+            let by_width = matches!(step.source, Source::Apply(Op::Add | Op::Sub, ..));
             let any_unbounded = operands.iter().copied().any(is_unbounded);
             let share = |operand: usize| match any_unbounded {
                 true => f64::from(is_unbounded(operand)),
-                false if by_width => intervals.width(operand),
+                false if by_width => intervals.loose_width(operand),
                 false => f64::from(varies(operand)),
             };
             let each = blame[place] / operands.iter().map(|&operand| share(operand)).sum::<f64>();
@@ -49,13 +60,18 @@ impl Bounder<'_> {
                 }
             }
         }
-        let varying = self.tape.features.iter().filter(|feature| varies(feature.step));
-        varying.map(|feature| (feature, blame[feature.step])).max_by(|a, b| a.1.total_cmp(&b.1))
+        // Blaming only the features that the solution uses takes more splits, since it leaves each sum half settled.
+        let widths = self.items.ends.iter().map(|(lo, hi)| hi - lo);
+        let varying = self.tape.features.iter().zip(widths).filter(|(_, width)| *width > 0.0);
+        let blames = varying.map(|(feature, width)| {
+            (feature, blame[feature.step] * width / intervals.loose_width(feature.step).max(width))
+        });
+        blames.max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     /// Spatial branching: a slot, cut at the middle of the range of the feature that is most to blame.
     fn split_by_feature(&mut self, region: &Region) -> Option<(usize, [Domain; 2])> {
-        let least_blame = if self.room.is_finite() { BLAMED_SHARE * self.room } else { 0.0 };
+        let least_blame = if self.program.room.is_finite() { BLAMED_SHARE * self.program.room } else { 0.0 };
         let (feature, _) = self.most_blamed().filter(|(_, blame)| *blame > least_blame)?;
         let domain = &region.domains[feature.slot];
         let keys: Vec<_> = domain.listed().iter().map(|&position| feature.at(position.into())).collect();
@@ -67,20 +83,27 @@ impl Bounder<'_> {
     /// The longest slot, cut into its best items and the rest.
     fn split_by_loss(&self, region: &Region) -> (usize, [Domain; 2]) {
         let longest = (0..region.domains.len()).rev().max_by_key(|&slot| region.domains[slot].length()).unwrap_or(0);
-        let losses = if self.room.is_finite() { &self.assignment.losses[longest][..] } else { &[] };
-        let limit = median(losses).min(BEST_SHARE * self.room);
-        (longest, divided(&region.domains[longest], losses, limit))
+        let Program { room, gains, best, .. } = &self.program;
+        let kept = self.program.kept(&self.items, longest).filter(|_| room.is_finite());
+        let losses: Vec<_> = kept.map(|item| gains[best[longest]] - gains[item]).collect();
+        let limit = median(&losses).min(BEST_SHARE * room);
+        (longest, divided(&region.domains[longest], &losses, limit))
     }
 
     /// Splits a region that has just been found open and has several candidates. The part to visit first comes first.
     pub fn branch(&mut self, mut subproblem: Subproblem) -> [Subproblem; 2] {
         let region = &mut subproblem.region;
+        let is_bounded = self.program.room.is_finite();
+        if is_bounded {
+            self.program.price_lowest(&self.items);
+        }
         let (slot, mut parts) = self.split_by_feature(region).unwrap_or_else(|| self.split_by_loss(region));
+        let best = || self.items.positions[self.program.best[slot]];
         let holds_best = |domain: &Domain| match domain {
-            Domain::Run(first, last) => (first..=last).contains(&&self.assignment.best[slot]),
-            Domain::List(positions) => positions.contains(&(self.assignment.best[slot] as u32)),
+            Domain::Run(first, last) => (*first..=*last).contains(&best()),
+            Domain::List(positions) => positions.contains(&(best() as u32)),
         };
-        if self.room.is_finite() && holds_best(&parts[1]) {
+        if is_bounded && holds_best(&parts[1]) {
             parts.reverse();
         }
         // This spares the clone a list that is about to be replaced.

@@ -6,13 +6,15 @@ use crate::gap::Gap;
 use crate::intervals::Intervals;
 use crate::tape::{Source, Tape};
 
-/// The value of each step where the features have these, with bools anywhere from 0 to 1.
-pub(crate) fn evaluate(tape: &Tape<'_>, intervals: &Intervals, features: &[f64], values: &mut Vec<f64>) {
+/// The value of each step where the sums have these, in their order, with bools anywhere from 0 to 1.
+pub(crate) fn evaluate(tape: &Tape<'_>, intervals: &Intervals, sums: &[f64], values: &mut Vec<f64>) {
     values.clear();
+    let mut sums = sums.iter().copied();
     for (step, &(lo, hi)) in tape.steps.iter().zip(&intervals.ends) {
         let value = match step.source {
+            Source::Sum(_) => sums.next(),
             _ if lo == hi => Some(lo),
-            Source::Feature(number) => Some(features[number]),
+            Source::Curve(ref curve) => Some(curve.at(values[curve.base])),
             Source::Apply(op, ty, operands) => continuous(op, ty, operands, intervals, values),
             Source::Opaque | Source::Lookup(..) => None,
         };

@@ -3,8 +3,6 @@
 use trommel_ir::Value;
 use trommel_space::{Bar, Region, Space};
 
-use crate::multiplier::Multiplier;
-
 /// About the words of a domain apart from its positions, with its allocation.
 const DOMAIN_WORDS: usize = 16;
 
@@ -13,18 +11,20 @@ const DOMAIN_WORDS: usize = 16;
 pub struct Subproblem {
     /// Its candidates.
     pub region: Region,
-    /// No merit in it is higher than this. It only orders the search.
+    /// No result in it that matters has a higher merit than this.
     pub promise: f64,
-    /// A warm start for its parts: where each feature's best value seems to be, and each condition's multiplier. Both
-    /// are empty at first.
+    /// If it stands only for the results with some keys of `distinct`, the least and the greatest of those.
+    pub keys: Option<(i128, i128)>,
+    /// The least and the greatest key that its results can have, once it has been found open.
+    pub possible_keys: Option<(i128, i128)>,
+    /// A warm start for its parts: where each sum's best value seems to be. It is empty at first.
     pub(crate) reference_point: Vec<f64>,
-    pub(crate) multipliers: Vec<Multiplier>,
 }
 
 impl Subproblem {
     /// One of which nothing is known yet.
     pub fn new(region: Region) -> Subproblem {
-        Subproblem { region, promise: f64::INFINITY, reference_point: Vec::new(), multipliers: Vec::new() }
+        Subproblem { region, promise: f64::INFINITY, keys: None, possible_keys: None, reference_point: Vec::new() }
     }
 
     /// Whether the relaxation has nothing to start from.
@@ -34,7 +34,7 @@ impl Subproblem {
 
     /// About how many 32-bit words it takes.
     pub fn words(&self) -> usize {
-        let warm_start_bytes = size_of_val(&self.reference_point[..]) + size_of_val(&self.multipliers[..]);
+        let warm_start_bytes = size_of_val(&self.reference_point[..]);
         self.region.listed() + DOMAIN_WORDS * self.region.domains.len() + warm_start_bytes / size_of::<u32>()
     }
 }

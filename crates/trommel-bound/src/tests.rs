@@ -8,17 +8,20 @@ use trommel_lang::{Model, Overrides};
 use trommel_space::{Bar, Domain, LOOP_BUDGET, PrefixRun, Problem, Region, load_inputs};
 
 use crate::intervals::Intervals;
+use crate::items::Items;
 use crate::reference_point::evaluate;
 use crate::relaxation::Relaxation;
 use crate::tape::{Source, Tape};
 use crate::{Bound, Cutoff, Outlook, Subproblem};
 
 /// Each value reads two slots, or it would be folded into a table. `x`, `y` and `n` cross zero, and `p` and `q` do not.
+/// Only `m` has so few values that its functions are curves.
 const PRODUCT: &str = "
-    pick a from [3, -7, 12, 0, 5, 5, -2, 9]
+    pick a from [3, -7, 19, 0, 5, 5, -2, 9]
     pick b from [0.5, 2.25, 7.1, 1.3, 0.01, 4.0, 2.25]
     pick i from 0..12
     let n = a + i - 4
+    let m = int(a > 2) + i // 3
     let x = real(a) + real(b)
     let y = real(i) - 2 * real(b)
     let p = real(b) + real(i)
@@ -50,6 +53,8 @@ const SCORES: &[&str] = &[
     "n * 2000000000000000000 + a",
     "u32(n) + u32(a)",
     "a + i",
+    "2 * (m // 2) - m % 3 + [5, 0, 9, 2, 4][m] * p",
+    "(n // 4) * 10 + m",
 ];
 
 const REQUIREMENTS: &[&str] =
@@ -94,11 +99,8 @@ impl Candidate {
 }
 
 fn candidates(problem: &Problem, tape: &Tape<'_>) -> Vec<Candidate> {
-    let mut roots = problem.conditions();
-    roots.extend(problem.objective.map(|objective| objective.score));
-    let nodes = problem.graph.needed(&roots);
-    assert_eq!(nodes.len(), tape.length());
-    let mut interpreter = Interpreter::new(&problem.graph, &nodes);
+    let nodes = &tape.nodes;
+    let mut interpreter = Interpreter::new(&problem.graph, nodes);
     let mut inputs = Vec::new();
     let candidate = |number| {
         let positions = problem.space.positions(number);
@@ -141,6 +143,12 @@ fn random_region(tape: &Tape<'_>, random: &mut Rng) -> Region {
     region
 }
 
+fn compute(intervals: &mut Intervals, tape: &Tape<'_>, region: &Region) {
+    let mut items = Items::default();
+    items.gather(tape, region);
+    intervals.compute(tape, region, &items);
+}
+
 #[test]
 fn intervals_hold_their_samples() {
     let mut random = Rng::with_seed(1);
@@ -153,13 +161,13 @@ fn intervals_hold_their_samples() {
         let candidates = candidates(&problem, &tape);
         for _ in 0..20 {
             let region = random_region(&tape, &mut random);
-            intervals.compute(&tape, &region);
+            compute(&mut intervals, &tape, &region);
             for candidate in candidates.iter().filter(|candidate| candidate.lies_in(&region)) {
                 for (bounds, &value) in intervals.exact.iter().zip(&candidate.values) {
                     assert!(bounds.contains(value), "{model}\nat {:?}: {bounds:?}", candidate.positions);
                 }
             }
-            steps += tape.length();
+            steps += tape.steps.len();
             narrowed +=
                 tape.steps.iter().zip(&intervals.exact).filter(|(step, bounds)| step.bounds != **bounds).count();
         }
@@ -173,7 +181,7 @@ fn relaxations_lie_above_their_samples() {
     let mut intervals = Intervals::default();
     let mut relaxation = Relaxation::default();
     let mut reference = Vec::new();
-    // Each op whose bound was finite and no mere constant: whether of its logarithm, and whether from above.
+    // Each op, or none for a curve, whose bound was finite and no mere constant: whether of its logarithm, and whether from above.
     let mut relaxed = HashSet::new();
     for score in SCORES {
         let problem = compile(&format!("{PRODUCT}\nmaximize {score}"));
@@ -182,14 +190,19 @@ fn relaxations_lie_above_their_samples() {
         for _ in 0..40 {
             let region = random_region(&tape, &mut random);
             let samples: Vec<_> = candidates.iter().filter(|candidate| candidate.lies_in(&region)).collect();
-            intervals.compute(&tape, &region);
+            compute(&mut intervals, &tape, &region);
             let anywhere = |step: usize| intervals.ends[step].0 + random.f64() * intervals.width(step);
-            let point: Vec<_> = tape.features.iter().map(|feature| feature.step).map(anywhere).collect();
+            let sums = (0..tape.steps.len()).filter(|&step| matches!(tape.steps[step].source, Source::Sum(_)));
+            let point: Vec<_> = sums.map(anywhere).collect();
             evaluate(&tape, &intervals, &point, &mut reference);
             for (place, step) in tape.steps.iter().enumerate() {
-                let Source::Apply(op, ..) = step.source else { continue };
+                let op = match step.source {
+                    Source::Apply(op, ..) => Some(op),
+                    Source::Curve(_) => None,
+                    Source::Opaque | Source::Sum(_) | Source::Lookup(..) => continue,
+                };
                 for (is_logarithm, weight) in [(false, 0.7), (false, -1.3), (true, 0.7), (true, -1.3)] {
-                    relaxation.clear(tape.length());
+                    relaxation.clear(tape.steps.len());
                     if !is_logarithm {
                         relaxation.weights[place] = weight;
                     } else if intervals.is_regular[place] && intervals.ends[place].0 > 0.0 {
@@ -222,9 +235,27 @@ fn relaxations_lie_above_their_samples() {
     let stepwise = [Floor, Ceil, Round, Trunc, Select, Not, And, Or, Eq, Lt, Le, LtNear, LeNear];
     let plain = arithmetic.into_iter().chain(stepwise).map(|op| (op, false));
     let logarithms = [Add, Mul, Div, Sqrt, Pow, Unscale, Cast, Floor, Select].map(|op| (op, true));
-    let cases = plain.chain(logarithms).flat_map(|(op, is_logarithm)| [true, false].map(|up| (op, is_logarithm, up)));
+    let kinds = plain.chain(logarithms).map(|(op, is_logarithm)| (Some(op), is_logarithm)).chain([(None, false)]);
+    let cases = kinds.flat_map(|(op, is_logarithm)| [true, false].map(|up| (op, is_logarithm, up)));
     let missed: Vec<_> = cases.filter(|case| !relaxed.contains(case)).collect();
     assert!(missed.is_empty(), "no sample tried {missed:?}");
+}
+
+/// A listing must give each candidate of its region at most once, and if it ends all those that are wanted.
+fn check_listing(bound: &mut impl Bound, region: &Region, kept: &[&Candidate], wanted: &[&Candidate], model: &str) {
+    let Some(listing) = bound.listing(region) else { return };
+    let mut listed = HashSet::new();
+    let is_complete = bound.list(listing.size, &mut |positions| {
+        let positions: Vec<_> = positions.iter().map(|&position| u64::from(position)).collect();
+        assert!(listed.insert(positions), "{model}\na candidate is listed twice");
+        true
+    });
+    for candidate in wanted.iter().filter(|it| is_complete && it.lies_in(region)) {
+        assert!(listed.contains(&candidate.positions), "{model}\n{:?} is not listed", candidate.positions);
+    }
+    // A permutation's slots are listed as if they were independent.
+    let strangers = listed.len() - kept.iter().filter(|it| listed.contains(&it.positions)).count();
+    assert!(strangers == 0 || model.contains("ordered"), "{model}\n{strangers} lie outside the region");
 }
 
 /// Branches and bounds to the end, checks each step, and returns how many candidates were ruled out in groups.
@@ -244,6 +275,7 @@ fn search(tape: &Tape<'_>, candidates: &[Candidate], wanted: &[&Candidate], bar:
         if outlook == Outlook::Whole {
             assert!(kept.iter().all(|candidate| candidate.is_result), "{model}\n{:?}", subproblem.region);
         } else if kept.len() > 1 {
+            check_listing(&mut bound, &subproblem.region, &kept, wanted, model);
             let parts = bound.split(subproblem);
             for candidate in &before {
                 let holders = parts.iter().filter(|part| candidate.lies_in(&part.region)).count();

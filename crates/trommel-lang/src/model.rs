@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use trommel_ir::{Compiler, Interpreter, Value};
+use trommel_ir::{Compiler, Interpreter, Op, Type, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 use trommel_table::{Data, Table};
 
+use crate::compile::Kind;
 use crate::report::Layout;
-use crate::{Diagnostic, Field, ItemType, Overrides, Recipe, Reporter, Script};
+use crate::{Datum, Diagnostic, Field, ItemType, Overrides, Recipe, Reporter, Script};
 
 /// A model with its tables read and its params fixed.
 #[derive(Clone, Debug)]
@@ -116,6 +117,19 @@ impl Model {
     /// The score, if there is an objective.
     pub fn score(&self) -> Option<&Field> {
         self.layout.score.as_ref()
+    }
+
+    /// A value of the problem's objective, as a report would have it.
+    #[doc(hidden)]
+    pub fn score_datum(&self, score: Value) -> Option<Datum<'static>> {
+        Some(match (self.layout.score_kind?, ItemType::of(self.layout.items[self.score()?.places.start].kind)) {
+            (Kind::Decimal(scale), _) => Datum::Real(
+                Op::Unscale.eval(Type::I128, Type::F64, [score, Value::int(scale.into()), score]).as_float(),
+            ),
+            (_, ItemType::Real) => Datum::Real(score.as_float()),
+            (_, ItemType::U64) => Datum::U64(score.as_int().try_into().ok()?),
+            _ => Datum::Int(score.as_int().try_into().ok()?),
+        })
     }
 
     /// The picks, in order.

@@ -103,6 +103,8 @@ impl Field {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
     pub score: Option<Field>,
+    /// The type of [`Objective::score`](trommel_space::Objective::score), before it is settled for a report.
+    pub score_kind: Option<Kind>,
     pub picks: Vec<Field>,
     pub shows: Vec<Field>,
     pub items: Vec<Scalar>,

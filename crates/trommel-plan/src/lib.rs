@@ -10,7 +10,7 @@ mod plan;
 mod rule;
 
 pub use filter::{Emitter, Filter, Subject, Threshold, Truth};
-pub use layout::{CHUNK, Cell, Decoder, Layout, Shape};
+pub use layout::{CHUNK, Cell, Decoder, Layout, MOST_LISTED, Shape};
 pub use machine::{Kind, Machine};
 pub use plan::{Batch, Job, LeafCosts, MOST_BOXES, Plan, Uneven, settle};
 pub use rule::{Rule, instructions_of};

@@ -6,11 +6,12 @@ use std::sync::mpsc::{Sender, TryRecvError, channel};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::time::Duration;
 
+use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use trommel::checkpoint::{Checkpoint, Merge};
-use trommel::{Columns, Error, Goal, Iteration, Search};
+use trommel::checkpoint::{Checkpoint, Merge, leaders};
+use trommel::{Columns, Datum, Error, Goal, Iteration, Search};
 
 use crate::batch::Batch;
 use crate::errors::of_search;
@@ -105,7 +106,10 @@ impl Run {
         let path = settings.checkpoint.clone();
         let interval =
             settings.checkpoint_every.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        let earlier = settings.start_from.clone();
         Run::start(py, model, &settings, None, |model, settings| {
+            let known = earlier.iter().map(|path| leaders(path, model)).collect::<Result<Vec<_>, _>>()?;
+            let settings = &settings.clone().start_from(known.concat());
             let Some(path) = path else { return Ok(Engine::Search(Search::new(model, settings)?.into())) };
             let mut checkpoint = Checkpoint::open(path, model, settings)?;
             if let Some(interval) = interval {
@@ -211,6 +215,24 @@ impl Run {
 
     fn bar(&self) -> PyResult<Option<u128>> {
         self.with_search(|search| search.bar())
+    }
+
+    fn is_out_of_time(&self) -> PyResult<bool> {
+        self.with_search(|search| search.is_out_of_time())
+    }
+
+    fn bound<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        match self.pool.run(py, || self.with_search(|search| search.bound()))? {
+            Some(Datum::Int(score)) => score.into_bound_py_any(py).map(Some),
+            Some(Datum::U64(score)) => score.into_bound_py_any(py).map(Some),
+            Some(Datum::Real(score)) => score.into_bound_py_any(py).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    /// The best score and the bound, in words.
+    fn scores(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        self.pool.run(py, || self.with_search(|search| trommel::text::scores(search)))
     }
 
     /// How many candidates are dealt with from the first on, the results among them, and the keys of those.

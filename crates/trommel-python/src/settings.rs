@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -30,6 +31,8 @@ pub struct Settings {
     pub checkpoint: Option<PathBuf>,
     pub checkpoint_every: Option<f64>,
     bar: Option<u128>,
+    pub start_from: Vec<PathBuf>,
+    time_limit: Option<f64>,
     backend: String,
     device: Option<Py<Gpu>>,
     pub threads: Option<usize>,
@@ -70,6 +73,9 @@ impl Settings {
         }
         if let Some(bar) = self.bar {
             settings = settings.bar(bar);
+        }
+        if let Some(seconds) = self.time_limit {
+            settings = settings.time_limit(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
         }
         if let Some(gpus) = self.gpus {
             settings = settings.gpus(gpus);

@@ -19,8 +19,14 @@ impl Interrupt {
 
     /// The same, which is also due after this long.
     pub fn or_after(&self, time: Duration) -> Interrupt {
-        let deadline = Instant::now() + time;
-        Interrupt { flag: self.flag.clone(), deadline: Some(self.deadline.map_or(deadline, |own| own.min(deadline))) }
+        let deadline = [self.deadline, Instant::now().checked_add(time)].into_iter().flatten().min();
+        Interrupt { flag: self.flag.clone(), deadline }
+    }
+
+    /// Whether its deadline has passed.
+    #[inline]
+    pub fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     /// Whether it can ever be due.
@@ -31,7 +37,6 @@ impl Interrupt {
     /// Whether work should stop.
     #[inline]
     pub fn is_due(&self) -> bool {
-        self.flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed))
-            || self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+        self.flag.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) || self.is_late()
     }
 }

@@ -46,6 +46,13 @@ impl Processor {
         })
     }
 
+    /// The fastest that needs no GPU.
+    pub(crate) fn host(options: &Options, threads: usize) -> Result<Processor, Error> {
+        let mut options = options.clone();
+        options.backend = Backend::HOST;
+        Processor::first(&options, threads)
+    }
+
     /// The GPU that `auto` may move to.
     #[doc(hidden)]
     pub fn hardware_gpu(options: &Options) -> Option<Processor> {

@@ -4,6 +4,7 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use trommel_cpu::Width;
 use trommel_gpu::{Capabilities, Gpu, Mishap};
@@ -74,7 +75,8 @@ pub struct Tuning {
     pub most_records: usize,
     /// Which plan to take, from 0 for the one that the planner expects to be fastest. It wraps around.
     pub plan: usize,
-    /// Whether branch and bound runs to the end wherever it can run, even if a sweep would be faster.
+    /// Whether branch and bound runs to the end wherever it can run, even if a sweep would be faster. A GPU that
+    /// was asked for then gets leaves from the start.
     pub always_branches: bool,
     /// Whether filters compute every real in doubles from the start.
     pub is_exact: bool,
@@ -117,6 +119,8 @@ pub struct Options {
     range: Option<Range<u128>>,
     shard: Option<(u32, u32)>,
     pub(crate) bar: Option<u128>,
+    pub(crate) known: Vec<u128>,
+    pub(crate) time_limit: Option<Duration>,
     pub backend: Backend,
     pub(crate) baseline: bool,
     pub(crate) is_unpruned: bool,
@@ -139,6 +143,11 @@ impl Options {
     /// What makes native code for single candidates. The reference back end only interprets.
     pub fn compiler(&self) -> Option<Compiler> {
         trommel_cpu::SCALAR_COMPILER.filter(|_| !matches!(self.backend, Backend::Reference))
+    }
+
+    /// What interrupts work that starts now: the caller's flag, and the time limit.
+    pub(crate) fn interrupt_from_now(&self) -> Interrupt {
+        self.time_limit.map_or_else(|| self.interrupt.clone(), |limit| self.interrupt.or_after(limit))
     }
 
     /// The goal, or else the usual one for a problem.
@@ -200,6 +209,20 @@ impl Settings {
     /// range. A search of one part of a space thus prunes with the [bar](crate::Search::bar) of the other parts.
     pub fn bar(self, number: u128) -> Self {
         Settings(Options { bar: Some(number), ..self.0 })
+    }
+
+    /// Gives a ranked search some results that are known already, so that it prunes with their bar from its start. They
+    /// count among its own, even if they lie in another shard, so merging the shards stays exact. Numbers that are no
+    /// results of the whole search are ignored.
+    pub fn start_from(mut self, numbers: impl IntoIterator<Item = u128>) -> Self {
+        self.0.known.extend(numbers);
+        self
+    }
+
+    /// Makes a search save any checkpoint and stop this long after its start. It then gives what it has, and
+    /// `Search::is_out_of_time` says so.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Settings(Options { time_limit: Some(limit), ..self.0 })
     }
 
     /// What runs the search.

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use trommel_bound::Tape;
 use trommel_ir::{Compiler, Value};
 use trommel_plan::{Machine, Rule, Subject};
-use trommel_space::Problem;
+use trommel_space::{Problem, Region};
 
 use crate::judge::Judge;
 use crate::{Error, Interrupt, Options, Tuning};
@@ -40,6 +40,8 @@ pub(crate) struct Task {
     pub scattered_items: Option<u32>,
     /// The score of the bar when the sweep began, for which it is planned.
     pub first_bar: Option<Value>,
+    /// The regions that an abandoned tree has left open. No result outside them can matter any more.
+    pub open: Option<Vec<Arc<Region>>>,
     /// The rule for filters and that for bounds, each made when it is first needed.
     pub rules: Arc<[OnceLock<Rule>; 2]>,
 }
@@ -56,6 +58,7 @@ impl Task {
             is_exact: options.tuning.is_exact,
             scattered_items: None,
             first_bar: None,
+            open: None,
             rules: Arc::default(),
         })
     }

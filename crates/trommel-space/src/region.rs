@@ -32,6 +32,25 @@ impl Domain {
         }
     }
 
+    /// The positions of a slot that has 32 bits.
+    pub fn positions(&self) -> Vec<u32> {
+        match *self {
+            Domain::Run(first, last) => (first as u32..=last as u32).collect(),
+            Domain::List(ref positions) => positions.clone(),
+        }
+    }
+
+    /// Whether it has any position from the first to the last of these.
+    pub fn meets(&self, (first, last): (u64, u64)) -> bool {
+        match self {
+            Domain::Run(own_first, own_last) => *own_first <= last && first <= *own_last,
+            Domain::List(positions) => {
+                let place = positions.partition_point(|&position| u64::from(position) < first);
+                positions.get(place).is_some_and(|&position| u64::from(position) <= last)
+            }
+        }
+    }
+
     /// The positions, if they are a list.
     #[inline]
     pub fn listed(&self) -> &[u32] {
@@ -75,6 +94,18 @@ impl Region {
     #[inline]
     pub fn listed(&self) -> usize {
         self.domains.iter().map(|domain| domain.listed().len()).sum()
+    }
+
+    /// Whether a slot has no position left.
+    pub fn is_empty(&self) -> bool {
+        self.domains.iter().any(|domain| domain.length() == 0)
+    }
+
+    /// Whether it has the positions that a run of prefixes fixes, and one of those that vary.
+    pub fn meets(&self, run: &PrefixRun) -> bool {
+        let has_prefix =
+            self.domains.iter().zip(&run.positions[..run.slot]).all(|(domain, &it)| domain.meets((it, it)));
+        has_prefix && self.domains[run.slot].meets((run.positions[run.slot], (run.end - 1) as u64))
     }
 
     /// The least position of each slot.

@@ -1,6 +1,6 @@
 //! Results as text: cells for people, and rows for spreadsheets.
 
-use crate::{Datum, Explanation, Field, Found, Model, Obstacle};
+use crate::{Datum, Explanation, Field, Found, Model, Obstacle, Search};
 
 /// The headings of the columns before the fields.
 pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
@@ -50,6 +50,13 @@ pub fn cell(items: &[Datum<'_>]) -> String {
         Datum::Bool(_) | Datum::Int(_) | Datum::U64(_) | Datum::Text(_) | Datum::Row { .. } => printable(&plain(datum)),
     };
     items.iter().map(item).collect::<Vec<_>>().join(", ")
+}
+
+/// The best score of a search and its bound, as far as they are known, such as `best 31.5, bound 33.0`.
+pub fn scores(search: &Search<'_>) -> Option<String> {
+    let scores = [("best", search.best_score()), ("bound", search.bound())].into_iter();
+    let known: Vec<_> = scores.filter_map(|(name, score)| Some(format!("{name} {}", cell(&[score?])))).collect();
+    (!known.is_empty()).then(|| known.join(", "))
 }
 
 /// A label and a value for each pick, `let`, `require` and shown value of a candidate, and for what it comes to.

@@ -33,7 +33,7 @@ def top(model: Model, k: int = 10, **options: Unpack[ClusterOptions]) -> Results
 
 def count(model: Model, **options: Unpack[ClusterOptions]) -> int:
     """Like `Model.count`."""
-    return _job(model, options, counts=True).finish().summary.results
+    return _job(model, options, counts=True).count()
 
 
 def all(model: Model, **options: Unpack[ClusterOptions]) -> Stream:

@@ -1,6 +1,7 @@
 """Joins the outcomes of shards into the answer of one search."""
 
 import weakref
+from dataclasses import replace
 
 from .. import _native
 from .._errors import Error
@@ -23,7 +24,7 @@ class Spread:
         self._candidates = Progress(*self._merge.progress()).candidates
         self._next = settings.span[0] if settings.span else 0
         self._end = self._next + self._candidates
-        self._shards = Shards(model, settings, self._next, self._end)
+        self._shards = Shards(model, replace(settings, time_limit=None), self._next, self._end)
         self._cancel = weakref.finalize(self, self._shards.cancel)
         self._top, self._counts = settings.top, settings.counts
         self._tally = _native.Tally(compiled)
@@ -85,6 +86,15 @@ class Spread:
 
     def faulted(self) -> int | None:
         return self._merge.faulted()
+
+    def is_out_of_time(self) -> bool:
+        return self._merge.is_out_of_time()
+
+    def bound(self) -> float | None:
+        return self._merge.bound()
+
+    def scores(self) -> str | None:
+        return self._merge.scores()
 
     def progress(self) -> Progress:
         results = self._tally.total() if self._counts else Progress(*self._merge.progress()).results

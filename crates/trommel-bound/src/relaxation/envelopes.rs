@@ -46,7 +46,7 @@ impl Pass<'_> {
             (lo, slope)
         } else {
             // No error is noted, since moving the reference point mends a tangent without a split.
-            let at = self.values[a].max(lo + (hi - lo) * TANGENT_INSET);
+            let at = self.value(a).max(lo + (hi - lo) * TANGENT_INSET);
             (at, slope(at))
         };
         self.add(a, weight * slope);
@@ -90,7 +90,7 @@ impl Pass<'_> {
             self.note_error(weight, height);
             hi / (hi - lo)
         } else {
-            blend(self.values[a] - sign * self.values[b], hi - lo)
+            blend(self.value(a) - sign * self.value(b), hi - lo)
         };
         let share = if is_max { slope } else { 1.0 - slope };
         self.add(a, weight * share);
@@ -102,6 +102,7 @@ impl Pass<'_> {
     pub(super) fn comparison(&mut self, op: (Op, Type), sides: [usize; 2], weight: f64) -> Option<()> {
         let gap = Gap::of(self.intervals, self.values, op, sides, weight > 0.0)?;
         let (lo, hi) = gap.ends(self.intervals);
+        self.sum.has_chosen = true;
         let slope = if lo < -SLIVER * (hi - lo) { weight.abs() / -lo } else { return None };
         let share = if hi < SLIVER * -lo { 1.0 } else { blend(-gap.at(self.values), hi - lo) };
         self.shift(weight.max(0.0) + share * slope * gap.offset);
@@ -122,9 +123,9 @@ impl Pass<'_> {
             (None, None) => {}
         }
         if is_and == (weight > 0.0) {
-            let deciding = if (self.values[a] < self.values[b]) == is_and { a } else { b };
+            let deciding = if (self.value(a) < self.value(b)) == is_and { a } else { b };
             self.add(deciding, weight);
-        } else if (self.values[a] + self.values[b] > 1.0) == is_and {
+        } else if (self.value(a) + self.value(b) > 1.0) == is_and {
             self.add(a, weight);
             self.add(b, weight);
             self.shift(if is_and { -weight } else { 0.0 });
@@ -136,7 +137,7 @@ impl Pass<'_> {
 
     /// Replaces a weighted select that can go either way by its likelier side, plus the most that the other can add.
     pub(super) fn choice(&mut self, [condition, yes, no]: [usize; 3], weight: f64) {
-        let is_taken = self.values[condition] > 0.5;
+        let is_taken = self.value(condition) > 0.5;
         let (main, other) = if is_taken { (yes, no) } else { (no, yes) };
         let (main_lo, main_hi) = self.intervals.ends[main];
         let (other_lo, other_hi) = self.intervals.ends[other];

@@ -5,16 +5,19 @@
 //! region: it lies above the step if the weight is positive, and below it if not. [`envelopes`] has these lines. A step
 //! for which there is none is replaced by an end of its interval.
 //!
-//! A step can also be weighted by its logarithm; see [`logarithms`].
+//! A step can also be weighted by its logarithm; see [`logarithms`]. Functions of a small integer are added up before
+//! they are replaced; see [`hulls`].
 
 mod envelopes;
+mod hulls;
 mod logarithms;
 
 use trommel_ir::{Op, Type};
 
-use crate::gap::Gap;
 use crate::intervals::Intervals;
+use crate::limits::Limit;
 use crate::tape::{Source, Step, Tape};
+use hulls::Curves;
 pub(crate) use logarithms::is_product;
 
 /// The share of the sizes of all terms that is added for rounding, here and in the model's own arithmetic. It is some
@@ -31,6 +34,11 @@ pub(crate) struct Relaxation {
     /// About how much each step's bound can exceed it, times its weight. This only guides branching.
     pub errors: Vec<f64>,
     pub constant: f64,
+    /// Whether the reference point had a say, so that another might give another bound.
+    pub has_chosen: bool,
+    /// The steps of the limits. They are held to one value only by those limits, if they are.
+    limited: Vec<usize>,
+    curves: Curves,
 }
 
 impl Relaxation {
@@ -40,16 +48,21 @@ impl Relaxation {
             numbers.resize(steps, 0.0);
         }
         self.constant = 0.0;
+        self.has_chosen = false;
+        self.limited.clear();
     }
 
     pub fn add_log(&mut self, step: usize, weight: f64) {
         self.log_weights[step] += weight;
     }
 
-    pub fn add_gap(&mut self, gap: Gap, weight: f64) {
-        self.weights[gap.upper] += weight;
-        self.weights[gap.lower] -= weight;
-        self.constant += weight * gap.offset;
+    pub fn add_limit(&mut self, limit: Limit, weight: f64) {
+        for (step, own) in limit.terms {
+            let weights = if limit.is_logarithm { &mut self.log_weights } else { &mut self.weights };
+            weights[step] += weight * own;
+            self.limited.push(step);
+        }
+        self.constant += weight * limit.offset;
     }
 
     /// Hands all weights on to the features. The bound is closest where the steps have `values`, and its constant is
@@ -58,6 +71,7 @@ impl Relaxation {
         let mut pass = Pass { size: self.constant.abs(), sum: self, intervals, values, step: 0 };
         for (place, step) in tape.steps.iter().enumerate().rev() {
             pass.step = place;
+            pass.replace_curves();
             // The logarithm goes first, since it may turn into a weight on the step itself.
             let log_weight = pass.sum.log_weights[place];
             if log_weight != 0.0 {
@@ -79,7 +93,7 @@ impl Relaxation {
 }
 
 /// The operand that a select takes all over the region, if the step is one that does.
-fn taken_branch(step: &Step, intervals: &Intervals) -> Option<usize> {
+pub(crate) fn taken_branch(step: &Step, intervals: &Intervals) -> Option<usize> {
     let Source::Apply(Op::Select, _, [condition, yes, no]) = step.source else { return None };
     intervals.truth(condition).map(|truth| if truth { yes } else { no })
 }
@@ -101,6 +115,12 @@ impl Pass<'_> {
         self.size += weight.abs() * self.intervals.magnitude(step);
     }
 
+    /// The value of a step at the reference point.
+    fn value(&mut self, step: usize) -> f64 {
+        self.sum.has_chosen = true;
+        self.values[step]
+    }
+
     fn shift(&mut self, constant: f64) {
         self.sum.constant += constant;
         self.size += constant.abs();
@@ -113,7 +133,8 @@ impl Pass<'_> {
     /// Replaces the weighted step by a line in earlier ones, if there is a rule for it.
     fn replace(&mut self, step: &Step, weight: f64) -> Option<()> {
         let (op, ty, operands) = match step.source {
-            Source::Feature(_) => return Some(()),
+            Source::Sum(_) => return Some(()),
+            Source::Curve(ref curve) => return self.add_curve(curve, weight),
             Source::Opaque | Source::Lookup(..) => return None,
             Source::Apply(op, ty, operands) => (op, ty, operands),
         };
@@ -132,7 +153,11 @@ impl Pass<'_> {
         }
         let (lo, hi) = intervals.ends[self.step];
         let are_finite = operands.iter().all(|&operand| intervals.width(operand).is_finite());
-        let has_lines = lo < hi && intervals.is_regular[self.step] && are_finite;
+        // A sum that a limit holds to one value still tells what its terms can be.
+        let is_line = matches!(op, Op::Add | Op::Sub | Op::Neg | Op::Mul | Op::Cast | Op::Unscale);
+        let varies =
+            lo < hi || intervals.loose_width(self.step) > 0.0 && (is_line || self.sum.limited.contains(&self.step));
+        let has_lines = varies && intervals.is_regular[self.step] && are_finite;
         if has_lines { self.replace_op(op, (ty, step.ty), operands, weight) } else { None }
     }
 
@@ -157,7 +182,8 @@ impl Pass<'_> {
             Op::Div if y.0 > 0.0 => {
                 // A quotient is a product with a reciprocal, which is convex where the divisor is positive.
                 let reciprocals = (y.1.recip(), y.0.recip());
-                let weights = self.product(weight, (x, reciprocals), (self.values[a], self.values[b].recip()));
+                let at = (self.value(a), self.value(b).recip());
+                let weights = self.product(weight, (x, reciprocals), at);
                 self.add(a, weights.0);
                 self.curve(b, weights.1, true, f64::recip, |at| -1.0 / (at * at));
             }
@@ -165,7 +191,8 @@ impl Pass<'_> {
             Op::Mul if a == b => self.curve(a, weight, true, |at| at * at, |at| 2.0 * at),
             Op::Mul if constant.is_some() => self.add(a, weight * y.0),
             Op::Mul => {
-                let weights = self.product(weight, (x, y), (self.values[a], self.values[b]));
+                let at = (self.value(a), self.value(b));
+                let weights = self.product(weight, (x, y), at);
                 self.add(a, weights.0);
                 self.add(b, weights.1);
             }

@@ -102,6 +102,7 @@ impl<'a> Compiler<'a> {
         let requirement = self.requirement(score.with(Kind::Bool, is_number), &what);
         self.requirements.push(Requirement { is_objective: true, ..requirement });
         self.layout.score = Some(self.field("score", &Val::Scalar(score))?);
+        self.layout.score_kind = Some(score.kind);
         self.objective = Some((Objective { score: score.node, maximize }, expr.span));
         Ok(())
     }

@@ -136,6 +136,11 @@ impl<'a> Subject<'a> {
         nodes.into_iter().map(|id| scattered_items(graph, id)).max().unwrap_or(0)
     }
 
+    /// Only a direct sweep can keep a batch of open loops short, and has a single copy of emulated doubles.
+    pub(crate) fn needs_direct_sweep(&self) -> bool {
+        self.has_open_loops() || self.has_doubles() && self.machine.emulates_doubles
+    }
+
     /// Whether the filter computes any real in doubles.
     pub fn has_doubles(&self) -> bool {
         self.exactness.has_doubles()

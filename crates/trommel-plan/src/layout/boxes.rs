@@ -74,6 +74,11 @@ pub(crate) fn boxes(space: &Space, layout: &Layout, prefixes: &PrefixRun) -> Vec
     pairs.into_iter().map(each).collect()
 }
 
+/// The box of a listed layout whose slots have these places among the lists.
+pub(crate) fn listed_box(layout: &Layout, places: impl Iterator<Item = Range<u128>>) -> SearchBox {
+    assemble(layout, &places.map(Run::of).collect::<Vec<_>>())
+}
+
 fn cells(runs: &[Run]) -> u128 {
     runs.iter().fold(1, |cells, run| cells.saturating_mul(run.count))
 }

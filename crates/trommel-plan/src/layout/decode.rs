@@ -4,7 +4,7 @@ use trommel_ir::{Graph, NodeId, Op};
 use trommel_space::Space;
 
 use super::binomials::Binomials;
-use super::{Axis, Digit, ENTRY_WORDS, Layout};
+use super::{Axis, Digit, ENTRY_WORDS, Layout, MOST_LISTED};
 
 /// What is known of a cell: the position of each slot, then the low digit of a split slot.
 pub type Cell = Vec<Option<NodeId>>;
@@ -24,7 +24,8 @@ impl Decoder<'_> {
         vec![None; self.space.slots().len() + 1]
     }
 
-    /// The slots that these indices into the box's outer and inner choices decide.
+    /// The slots that these indices into the box's outer and inner choices decide. In a listed layout, each is a place
+    /// among the lists.
     pub fn cell(&self, graph: &mut Graph, outer: Option<NodeId>, inner: Option<NodeId>) -> Cell {
         let mut cell = self.blank();
         for (axes, index) in [(&self.layout.outer, outer), (&self.layout.inner, inner)] {
@@ -133,7 +134,8 @@ impl Decoder<'_> {
             }
         }
         for (position, slot) in cell.iter_mut().zip(self.space.slots()) {
-            *position = position.map(|position| graph.with_int(Op::Min, position, slot.greatest.into()));
+            let greatest = if self.layout.is_listed { MOST_LISTED as i128 - 1 } else { slot.greatest.into() };
+            *position = position.map(|position| graph.with_int(Op::Min, position, greatest));
         }
         cell
     }

@@ -11,7 +11,7 @@ use trommel_ir::{Graph, NodeId, Op, Type};
 use trommel_space::{Arrangement, Pick, PrefixRun, Space, binomial};
 
 use binomials::Binomials;
-pub(crate) use boxes::boxes;
+pub(crate) use boxes::{boxes, listed_box};
 pub use decode::{Cell, Decoder};
 
 /// The inner choices that one workgroup walks. It also keeps a thread's loop turns within what any driver allows.
@@ -27,6 +27,8 @@ const ENOUGH_INNER: u128 = 1 << 20;
 const INDEX_LIMIT: u128 = 1 << 31;
 /// About the cells that the staircase of a divided combination has for each candidate.
 const STAIRCASE_WASTE: f64 = 1.3;
+/// The most positions in the lists of a batch, which are sent with it: 4 MiB.
+pub const MOST_LISTED: usize = 1 << 20;
 /// An entry of an axis is one word, and then a number of two words.
 const ENTRY_WORDS: usize = 3;
 
@@ -83,13 +85,15 @@ pub struct Layout {
     pub cut: usize,
     /// If that slot is split between the groups, the length of its runs.
     pub low_digits: Option<u32>,
+    /// Whether each slot has a list of positions, so that its digit is a place among the lists of a batch.
+    pub is_listed: bool,
     pub(crate) outer: Vec<Axis>,
     pub(crate) inner: Vec<Axis>,
 }
 
 impl Layout {
     pub(crate) fn new(space: &Space, shape: Shape, cut: usize, low_digits: Option<u32>) -> Layout {
-        let mut layout = Layout { shape, cut, low_digits, outer: Vec::new(), inner: Vec::new() };
+        let mut layout = Layout { shape, cut, low_digits, is_listed: false, outer: Vec::new(), inner: Vec::new() };
         for (pick, slots) in space.picks() {
             let middle = cut.clamp(slots.start, slots.end);
             for (part, is_inner) in [(slots.start..middle, false), (middle..slots.end, true)] {
@@ -125,6 +129,16 @@ impl Layout {
         } else {
             self.push(Digit::Position, slot..slot + 1, is_inner);
         }
+    }
+
+    /// A tiled one for boxes that have a list for each slot, in a space without permutations.
+    pub(crate) fn listed(space: &Space, cut: usize) -> Layout {
+        let (outer, inner) = (Vec::new(), Vec::new());
+        let mut layout = Layout { shape: Shape::Tiled, cut, low_digits: None, is_listed: true, outer, inner };
+        for slot in 0..space.slots().len() {
+            layout.push_position(slot, slot >= cut);
+        }
+        layout
     }
 
     /// The layout that suits any model.
@@ -220,6 +234,12 @@ impl Layout {
 
     /// Whether the positions of a cell are a candidate.
     pub fn constraint(&self, space: &Space, graph: &mut Graph, positions: &[NodeId]) -> NodeId {
+        if self.is_listed {
+            let combinations = space.picks().iter().filter(|(pick, _)| pick.arrangement() == Arrangement::Combination);
+            let pairs = combinations.flat_map(|(_, slots)| positions[slots.clone()].windows(2));
+            let rises: Vec<_> = pairs.map(|pair| graph.binary(Op::Lt, pair[0], pair[1])).collect();
+            return graph.all(&rises);
+        }
         let Some((pick, slots)) = self.divided_pick(space) else { return graph.bool(true) };
         let (outer, inner) = (&positions[slots.start..self.cut], &positions[self.cut..slots.end]);
         if pick.arrangement() == Arrangement::Combination {

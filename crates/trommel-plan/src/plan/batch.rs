@@ -1,12 +1,13 @@
-//! The boxes for a stretch of numbers.
+//! The boxes for a stretch of numbers, or for some leaves of a tree.
 
 use std::ops::Range;
 
-use trommel_space::{Bar, Space};
+use trommel_ir::Value;
+use trommel_space::{Bar, Region, Space};
 
 use super::Plan;
 use crate::filter::Threshold;
-use crate::layout::boxes;
+use crate::layout::{MOST_LISTED, boxes, listed_box};
 
 /// The most boxes in a batch. Their words are sent with each batch, and each workgroup bisects them to find its own.
 pub const MOST_BOXES: usize = 2048;
@@ -29,21 +30,45 @@ pub struct Batch {
     pub jobs: Vec<Job>,
     /// The candidates in them.
     pub candidates: u128,
+    /// The positions that the boxes of a listed layout refer to.
+    pub lists: Vec<u32>,
     size: u128,
     spare_outer: u128,
 }
 
-/// The threshold for candidates from this number on.
-fn threshold_words(plan: &Plan, bar: Option<Bar>, first: u128) -> [u32; Threshold::WORDS] {
-    let Some(threshold) = plan.filter.threshold else { return [0; Threshold::WORDS] };
-    let ties_lose = bar.is_some_and(|bar| bar.number < first);
-    threshold.words(bar.map(|bar| bar.score), ties_lose)
+/// The threshold for a bar: a score, and whether ties with it lose.
+fn threshold_words(plan: &Plan, bar: Option<(Value, bool)>) -> [u32; Threshold::WORDS] {
+    let (score, ties_lose) = bar.unzip();
+    plan.filter.threshold.map(|it| it.words(score, ties_lose == Some(true))).unwrap_or_default()
 }
 
 impl Batch {
     /// An empty batch for at most `size` candidates and `most_outer` outer choices.
     pub fn new(size: u128, most_outer: u32) -> Batch {
-        Batch { jobs: Vec::new(), candidates: 0, size, spare_outer: most_outer.into() }
+        Batch { jobs: Vec::new(), candidates: 0, lists: Vec::new(), size, spare_outer: most_outer.into() }
+    }
+
+    /// Adds a region as a box of a listed layout, and says whether it fitted. Each of its cells counts as a candidate.
+    pub fn add_leaf(&mut self, plan: &Plan, region: &Region, bar: Option<(Value, bool)>) -> bool {
+        let mut end = self.lists.len() as u128;
+        let places = region.domains.iter().map(|domain| {
+            end += domain.length();
+            end - domain.length()..end
+        });
+        let leaf = listed_box(&plan.layout, places);
+        let cells = leaf.outer.saturating_mul(leaf.inner);
+        let has_room =
+            self.jobs.len() < MOST_BOXES && end <= MOST_LISTED as u128 && cells <= self.size - self.candidates;
+        // Either index must fit a word. The outer ones of all boxes together must too.
+        if !has_room || leaf.outer.max(leaf.inner) > self.spare_outer {
+            return false;
+        }
+        let words = [&threshold_words(plan, bar), &leaf.words[..]].concat();
+        self.jobs.push(Job { outer: leaf.outer as u32, inner: leaf.inner as u32, weight: leaf.inner as u32, words });
+        self.lists.extend(region.domains.iter().flat_map(|domain| domain.positions()));
+        self.candidates += cells;
+        self.spare_outer -= leaf.outer;
+        true
     }
 
     /// Takes numbers from the start of `numbers`, until there are none or it is full.
@@ -59,7 +84,7 @@ impl Batch {
             let boxes = boxes(space, &plan.layout, &run);
             let outer = boxes.iter().fold(0_u128, |outer, it| outer.saturating_add(it.outer));
             if outer <= self.spare_outer && self.jobs.len() + boxes.len() <= MOST_BOXES {
-                let threshold = threshold_words(plan, bar, numbers.start);
+                let threshold = threshold_words(plan, bar.map(|bar| (bar.score, bar.number < numbers.start)));
                 let cells = boxes.iter().map(|it| it.outer * it.inner).sum::<u128>();
                 for search_box in boxes {
                     self.jobs.push(Job {

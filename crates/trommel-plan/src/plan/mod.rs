@@ -22,9 +22,18 @@ use sift::First;
 use stages::Stages;
 pub use uneven::Uneven;
 
-/// The leaf for which a plan is chosen: about the size that the tree makes them, on the widest vectors.
-const LEAF_CANDIDATES: f64 = 1e5;
-const LEAF_LANES: f64 = 16.0;
+/// The leaves for which a plan is chosen: about the cells that the tree gives them, and the outer choices that the
+/// widest vectors or a workgroup hold.
+const CPU_LEAF: (f64, f64) = (1e5, 16.0);
+const GPU_LEAF: (f64, f64) = (1e8, 1024.0);
+
+/// The cuts that are tried for leaves, which leave from a sixth to half of the slots inside.
+fn leaf_cuts(space: &Space) -> impl ParallelIterator<Item = usize> {
+    let slots = space.slots().len();
+    let mut cuts = [1, 2, 3].map(|sixths| slots - (slots * sixths / 6).max(1)).to_vec();
+    cuts.dedup();
+    cuts.into_par_iter()
+}
 
 /// A layout with its filter.
 pub struct Plan {
@@ -56,9 +65,7 @@ impl Plan {
     /// A plan for each layout that can run, the cheapest for this many candidates first.
     pub fn ranked(subject: &Subject<'_>, counts: bool, candidates: u128) -> Vec<Plan> {
         let space = &subject.problem.space;
-        // Only a direct sweep can keep a batch of open loops short, and has a single copy of emulated doubles.
-        let is_direct = subject.has_open_loops() || subject.has_doubles() && subject.machine.emulates_doubles;
-        let alternatives = if is_direct { Vec::new() } else { Layout::alternatives(space) };
+        let alternatives = if subject.needs_direct_sweep() { Vec::new() } else { Layout::alternatives(space) };
         let plans = [Layout::direct(space)]
             .into_par_iter()
             .chain(alternatives)
@@ -69,22 +76,40 @@ impl Plan {
         costed.into_iter().map(|(_, plan)| plan).collect()
     }
 
-    /// The best plan for small boxes with a list for each slot, of which there are at least two.
+    /// The CPU's best plan for small boxes with a list for each slot, of which there are at least two.
     pub fn for_leaves(subject: &Subject<'_>, counts: bool) -> (Plan, LeafCosts) {
         let space = &subject.problem.space;
-        let slots = subject.problem.space.slots().len();
-        // The cuts that are tried leave from a sixth to half of the slots inside.
-        let mut cuts = [1, 2, 3].map(|sixths| slots - (slots * sixths / 6).max(1)).to_vec();
-        cuts.dedup();
-        let costed = |cut| {
-            let plan = Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false);
-            let costs = plan.leaf_costs(subject.machine);
-            let outer = LEAF_CANDIDATES.powf(cut as f64 / slots as f64);
-            (costs.of(outer, LEAF_CANDIDATES / outer, LEAF_LANES), plan, costs)
-        };
-        let (_, plan, costs) =
-            cuts.into_par_iter().map(costed).min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a cut");
+        let plans =
+            leaf_cuts(space).map(|cut| Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false));
+        let plan = Plan::cheapest_for(plans, subject, CPU_LEAF).expect("there is a cut");
+        let costs = plan.leaf_costs(subject.machine);
         (plan, costs)
+    }
+
+    /// A GPU's best plan for such boxes, if it can tile the rule.
+    pub fn for_listed_boxes(subject: &Subject<'_>, counts: bool) -> Option<Plan> {
+        let space = &subject.problem.space;
+        if subject.needs_direct_sweep() {
+            return None;
+        }
+        let plans = leaf_cuts(space).map(|cut| Plan::new(subject, Layout::listed(space, cut), counts, false));
+        Plan::cheapest_for(
+            plans.filter(|plan| plan.cost(space, subject.machine, space.size()).is_some()),
+            subject,
+            GPU_LEAF,
+        )
+    }
+
+    fn cheapest_for(
+        plans: impl ParallelIterator<Item = Plan>,
+        subject: &Subject<'_>,
+        (cells, lanes): (f64, f64),
+    ) -> Option<Plan> {
+        let costed = plans.map(|plan| {
+            let outer = cells.powf(plan.layout.cut as f64 / subject.problem.space.slots().len() as f64);
+            (plan.leaf_costs(subject.machine).of(outer, cells / outer, lanes), plan)
+        });
+        costed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, plan)| plan)
     }
 
     fn new(subject: &Subject<'_>, layout: Layout, counts: bool, may_sift: bool) -> Plan {

@@ -23,7 +23,7 @@ const LOOKUP: f64 = 4.0;
 /// A problem as filters and bounds read it.
 #[derive(Debug)]
 pub struct Rule {
-    /// Its requirements are those of the original, in order. It has no key and no dynamics.
+    /// Its requirements are those of the original, in order. It has no dynamics, and a key only for bounds.
     pub problem: Problem,
     /// For each open loop that lies in no other, a `U32` with the turns that it took, and the instructions of one.
     pub(crate) open_loops: Vec<(NodeId, f64)>,
@@ -54,14 +54,19 @@ impl Rule {
 
     /// The rule for bounds. They read a table of one slot exactly, but would lose the shape of a function of two.
     pub fn for_bounds(problem: &Problem, candidates: u128, compiler: Option<Compiler>) -> Rule {
-        let rule = Rule::new(problem);
+        let rule = Rule::with_key(problem, problem.distinct.filter(|&key| !problem.graph.runs_loop(&[key])));
         let rule = if problem.graph.has_loops() { rule.unrolled(WIDE_UNROLLING) } else { rule };
         rule.tabulated(1, candidates, compiler)
     }
 
-    /// The problem as it stands.
+    /// The problem as it stands, without its key.
     pub fn new(problem: &Problem) -> Rule {
-        let mut rule = Rule { problem: problem.clone(), open_loops: Vec::new(), has_tables: false };
+        Rule::with_key(problem, None)
+    }
+
+    fn with_key(problem: &Problem, distinct: Option<NodeId>) -> Rule {
+        let mut rule =
+            Rule { problem: Problem { distinct, ..problem.clone() }, open_loops: Vec::new(), has_tables: false };
         for id in problem.graph.needed(&rule.roots()) {
             if let Node::Loop(repeat) = &problem.graph[id]
                 && repeat.turns == Turns::Open
@@ -88,10 +93,11 @@ impl Rule {
     }
 
     fn roots(&self) -> Vec<NodeId> {
-        let Problem { requirements, objective, stuck, .. } = &self.problem;
+        let Problem { requirements, objective, distinct, stuck, .. } = &self.problem;
         let mut roots: Vec<_> = requirements.iter().map(|requirement| requirement.holds).collect();
         roots.extend(objective.map(|objective| objective.score));
         roots.extend(self.open_loops.iter().map(|&(turns, _)| turns));
+        roots.extend(*distinct);
         roots.push(*stuck);
         roots
     }
@@ -117,7 +123,7 @@ impl Rule {
             graph,
             requirements,
             objective,
-            distinct: None,
+            distinct: self.problem.distinct.map(|_| next()),
             stuck: next(),
             overruns: Vec::new(),
             indexings: Vec::new(),

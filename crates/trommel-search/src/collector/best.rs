@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use trommel_ir::Value;
 use trommel_space::{Bar, Objective, Problem, ScoreOrder, Space};
 
 use super::{Collector, Release, Results};
@@ -26,10 +27,13 @@ pub(super) struct Best<'a> {
 impl<'a> Best<'a> {
     pub fn new(problem: &'a Problem, objective: Objective, wanted: usize, floor: Option<Hit>) -> Self {
         let order = ScoreOrder::new(&problem.graph, objective);
+        // There is a bar once every key that there can be is held.
+        let keys = problem.distinct.map(|key| problem.graph.bounds(key).ends());
+        let most = keys.and_then(|(least, greatest)| usize::try_from(greatest - least + 1).ok());
         Best {
             space: &problem.space,
             order,
-            wanted,
+            wanted: wanted.min(most.unwrap_or(usize::MAX)),
             best: BTreeMap::new(),
             holders: problem.distinct.map(|_| FxHashMap::default()),
             last: floor.map(|floor| ((order.rank(floor.score), floor.number), floor.bar())),
@@ -75,6 +79,19 @@ impl Collector for Best<'_> {
 
     fn bar(&self) -> Option<Bar> {
         self.last.map(|(_, bar)| bar)
+    }
+
+    fn bar_among(&self, (least, greatest): (i128, i128)) -> Option<Bar> {
+        // If each of the keys is held, a result must beat at least the worst of their holders.
+        let worst = self.holders.as_ref().and_then(|holders| {
+            (least..=greatest)
+                .try_fold(None, |worst: Option<&Place>, key| Some(worst.max(Some(holders.get(&(key as u64))?))))?
+        });
+        worst.map(|place| self.best[place].bar()).or(self.bar())
+    }
+
+    fn best_score(&self) -> Option<Value> {
+        self.best.values().next().map(|hit| hit.score).or(self.bar().map(|bar| bar.score))
     }
 
     fn release(&mut self, is_last: bool) -> Release {

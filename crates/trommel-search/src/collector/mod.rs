@@ -6,6 +6,7 @@ mod count;
 mod distinct;
 mod first;
 
+use trommel_ir::Value;
 use trommel_space::{Bar, Problem, Space};
 
 use crate::judge::{Hit, Verdicts};
@@ -20,6 +21,16 @@ pub(crate) trait Collector: Send {
 
     /// What a region must reach to matter. None is always safe.
     fn bar(&self) -> Option<Bar> {
+        None
+    }
+
+    /// The same for results whose keys lie from the first of these to the second.
+    fn bar_among(&self, _keys: (i128, i128)) -> Option<Bar> {
+        self.bar()
+    }
+
+    /// The best score that it holds or that results must beat.
+    fn best_score(&self) -> Option<Value> {
         None
     }
 

@@ -4,7 +4,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use trommel_gpu::{DispatchShape, Dispatcher, Gpu, Program};
-use trommel_plan::{Batch, MOST_BOXES, Machine};
+use trommel_plan::{Batch, MOST_BOXES, MOST_LISTED, Machine};
 use trommel_space::Problem;
 
 use super::kernels::frame::{COUNTED, EVALUATED, FINISHED};
@@ -59,22 +59,43 @@ fn dispatch_shape(setup: &Setup) -> DispatchShape {
         capacity: *capacity,
         // A tiny capacity is for tests, which then also get batches that take several readbacks.
         staging_words: STAGING_WORDS.min(capacity.div_ceil(4) * record_words),
-        work_words: work::FIRST_BOX as usize + MOST_BOXES * work::box_words(plan),
+        work_words: work::FIRST_BOX as usize
+            + MOST_BOXES * work::box_words(plan)
+            + if plan.layout.is_listed { MOST_LISTED } else { 0 },
         scratch_words,
         cleared_words,
     }
 }
 
-pub(super) fn open(first: &Gpu, problem: &Problem, task: &Task, options: &Options) -> Result<Opened, Error> {
+pub(super) fn open(first: &Gpu, problem: &Problem, task: &Task, options: &Options) -> Result<Option<Opened>, Error> {
+    open_with(first, problem, options, |machine| Some(Setup::new(problem, task, machine)))
+}
+
+pub(crate) fn open_for_leaves(
+    first: &Gpu,
+    problem: &Problem,
+    task: &Task,
+    options: &Options,
+) -> Result<Option<Opened>, Error> {
+    open_with(first, problem, options, |machine| Setup::for_leaves(problem, task, machine))
+}
+
+fn open_with(
+    first: &Gpu,
+    problem: &Problem,
+    options: &Options,
+    set_up: impl Fn(Machine) -> Option<Setup>,
+) -> Result<Option<Opened>, Error> {
     let gpus = devices(first, options);
     let machine = if gpus.iter().any(|gpu| gpu.adapter().is_software) { SOFTWARE_GPU } else { HARDWARE_GPU };
-    let mut setup = Setup::new(problem, task, machine);
+    let Some(mut setup) = set_up(machine) else { return Ok(None) };
     // A device's doubles are tested only if the filter has any.
     let capabilities =
         |gpu: &Gpu| if setup.has_doubles { gpu.exact_capabilities() } else { gpu.adapter().capabilities };
     let capabilities: Vec<_> = gpus.iter().map(capabilities).collect();
     if setup.has_doubles && !capabilities.iter().all(|it| it.float64 && it.int64) {
-        setup = Setup::new(problem, task, Machine { emulates_doubles: true, ..machine });
+        let Some(emulating) = set_up(Machine { emulates_doubles: true, ..machine }) else { return Ok(None) };
+        setup = emulating;
     }
     if setup.plan.sift.is_some() {
         setup.most_outer = MOST_SIFTED;
@@ -85,7 +106,7 @@ pub(super) fn open(first: &Gpu, problem: &Problem, task: &Task, options: &Option
         dispatchers.push(Dispatcher::new(gpu, &shaders, dispatch_shape(&setup))?);
     }
     let allowance = Allowance::new(setup.plan.filter.most_loop_work);
-    Ok((setup, Box::new(GpuEngine { dispatchers, allowance, submitted: 0, received: 0 })))
+    Ok(Some((setup, Box::new(GpuEngine { dispatchers, allowance, submitted: 0, received: 0 }))))
 }
 
 /// What is remembered of a batch under way.
@@ -109,7 +130,7 @@ impl Engine for GpuEngine {
 
     fn submit(&mut self, setup: &Setup, batch: Batch) -> Result<(), Error> {
         let plan = &setup.plan;
-        let (words, groups) = work::encode(plan, &batch.jobs, self.allowance.units());
+        let (words, groups) = work::encode(plan, &batch, self.allowance.units());
         let groups = if plan.sift.is_some() { &groups[..] } else { &groups[1..] };
         let sent = Sent { at: Instant::now(), workgroups: groups.iter().copied().map(Program::dispatched).sum() };
         let turn = self.submitted % self.dispatchers.len();

@@ -58,9 +58,23 @@ pub(crate) fn open(
     match (processor, options) {
         (Processor::Cpu { width, .. }, _) => cpu::open(*width, problem, task).map(Some),
         #[cfg(feature = "gpu")]
-        (Processor::Gpu(first), options) => gpu::open(first, problem, task, options).map(Some),
+        (Processor::Gpu(first), options) => gpu::open(first, problem, task, options),
         #[cfg(not(feature = "gpu"))]
         (Processor::Gpu(_), _) => Ok(None),
         (Processor::Reference, _) => Ok(None),
     }
+}
+
+/// The same for a GPU that is to sweep the leaves of a tree, in batches made by [`Batch::add_leaf`].
+#[cfg(feature = "gpu")]
+pub(crate) use gpu::open_for_leaves;
+
+#[cfg(not(feature = "gpu"))]
+pub(crate) fn open_for_leaves(
+    _: &trommel_gpu::Gpu,
+    _: &Problem,
+    _: &Task,
+    _: &Options,
+) -> Result<Option<Opened>, Error> {
+    Ok(None)
 }

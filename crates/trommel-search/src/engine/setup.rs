@@ -1,6 +1,6 @@
 //! The plan that an engine runs, and the limits of its batches.
 
-use trommel_plan::{Kind, Machine, Plan};
+use trommel_plan::{Kind, Machine, Plan, Subject};
 use trommel_space::Problem;
 
 use crate::task::Task;
@@ -18,6 +18,8 @@ const RECORD_SPACE: usize = 1 << 21;
 const LEAST_RECORD_WORDS: usize = 4;
 /// The most outer choices in a batch, so that places among them fit a word with room to spare.
 const MOST_OUTER: u32 = 1 << 30;
+/// A machine reaches its slowest rate on a rule of up to this many instructions.
+const SHORT_RULE: f64 = 1000.0;
 
 pub(crate) struct Setup {
     pub machine: Machine,
@@ -39,8 +41,25 @@ impl Setup {
     pub fn new(problem: &Problem, task: &Task, machine: Machine) -> Setup {
         let subject = task.subject(problem, machine);
         let mut plans = Plan::ranked(&subject, task.demand.only_counts, task.candidates());
-        let record_words = problem.space.slots().iter().map(|slot| slot.ty.words()).sum::<usize>();
         let plan = plans.swap_remove(task.tuning.plan % plans.len());
+        Setup::around(plan, problem, &subject, task, machine)
+    }
+
+    /// The same for the leaves of a tree, if the machine can sweep them.
+    #[cfg(feature = "gpu")]
+    pub fn for_leaves(problem: &Problem, task: &Task, machine: Machine) -> Option<Setup> {
+        let subject = task.subject(problem, machine);
+        Plan::for_listed_boxes(&subject, task.demand.only_counts)
+            .map(|plan| Setup::around(plan, problem, &subject, task, machine))
+    }
+
+    /// A low guess at the candidates that it tests in a second, if they run no open loops.
+    pub fn slowest_rate(&self) -> f64 {
+        self.machine.slowest_rate * (SHORT_RULE / self.plan.most_instructions).min(1.0)
+    }
+
+    fn around(plan: Plan, problem: &Problem, subject: &Subject<'_>, task: &Task, machine: Machine) -> Setup {
+        let record_words = problem.space.slots().iter().map(|slot| slot.ty.words()).sum::<usize>();
         let largest = if subject.has_open_loops() {
             LARGEST_LOOPING_BATCH
         } else if plan.has_loops() {

@@ -57,6 +57,9 @@ impl<'a> Inquiry<'a> {
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
         let mut options = Options::of(settings).clone();
         options.bar = None;
+        options.known.clear();
+        options.interrupt = options.interrupt_from_now();
+        options.time_limit = None;
         options.is_unpruned = false;
         options.tuning = Tuning::default();
         Ok(Inquiry { problem, numbers: options.numbers(&problem.space)?, options })

@@ -1,5 +1,6 @@
 //! A search under way: the loop that joins a strategy to a collector, and keeps count.
 
+mod ceiling;
 mod duel;
 mod forecast;
 mod outline;
@@ -13,12 +14,14 @@ mod trial;
 
 use std::time::Instant;
 
+use trommel_ir::Value;
 use trommel_space::Problem;
 
 use crate::collector::{self, Collector, Results};
 use crate::strategy::Listed;
 use crate::task::Task;
-use crate::{Backend, Error, Options, Processor, Settings};
+use crate::{Backend, Error, Interrupt, Options, Processor, Settings};
+use ceiling::Ceiling;
 use forecast::Forecast;
 pub use outline::outline;
 pub use preview::{plans, shaders};
@@ -51,12 +54,16 @@ pub struct Search<'a> {
     owes_kept: bool,
     failure: Option<Error>,
     forecast: Forecast,
+    ceiling: Ceiling<'a>,
 }
 
 impl<'a> Search<'a> {
     /// Opens the back end and compiles for it.
     pub fn start(problem: &'a Problem, settings: &Settings, origin: Origin<'a>) -> Result<Self, Error> {
         let mut options = Options::of(settings).clone();
+        let interrupt = options.interrupt_from_now();
+        let known = std::mem::take(&mut options.known);
+        let whole = options.whole(&problem.space)?;
         let goal = options.goal(problem);
         let task = Task::new(problem, &options, collector::demand(problem, goal))?;
         if let Origin::Among(_) = origin {
@@ -71,24 +78,34 @@ impl<'a> Search<'a> {
             owes_kept: false,
             failure: None,
             forecast: Forecast::default(),
+            ceiling: Ceiling::new(problem),
         };
-        let frontier = match origin {
-            Origin::Beginning => None,
+        let (frontier, batches) = match origin {
+            Origin::Beginning => (None, None),
             Origin::Snapshot(mut snapshot) => {
                 search.restore(&snapshot)?;
-                snapshot.take_frontier()
+                (snapshot.take_frontier(), None)
             }
-            Origin::Among(batches) => {
-                if !search.is_complete() {
-                    search.scheduler.follow(Box::new(Listed::new(problem, &search.scheduler.task, batches)));
-                }
-                return Ok(search);
-            }
+            Origin::Among(batches) => (None, Some(batches)),
         };
-        if !search.is_complete() {
-            search.scheduler.start(&mut search.ledger, &mut *search.collector, frontier)?;
+        search.adopt(known.into_iter().filter(|number| whole.contains(number)).collect())?;
+        // What was found before is taken up whatever the time.
+        search.scheduler.task.interrupt = interrupt;
+        match batches {
+            _ if search.is_complete() => {}
+            Some(batches) => search.scheduler.follow(Box::new(Listed::new(problem, &search.scheduler.task, batches))),
+            None => search.scheduler.start(&mut search.ledger, &mut *search.collector, frontier)?,
         }
         Ok(search)
+    }
+
+    /// Offers the known results to a ranked search that has work to do.
+    fn adopt(&mut self, known: Vec<u128>) -> Result<(), Error> {
+        let task = &self.scheduler.task;
+        if task.demand.is_ranked && !known.is_empty() && !self.is_complete() {
+            self.collector.restore(&task.judge(self.problem).results_among(&known)?, &[]);
+        }
+        Ok(())
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
@@ -107,9 +124,14 @@ impl<'a> Search<'a> {
         self.ledger.settled.is_at_end() || self.collector.is_satisfied()
     }
 
-    /// What is running the search. Under [`Backend::Auto`] it can change.
+    /// What is running the search. Under [`Backend::Auto`] it can change. It is a GPU only if that gets some of the work.
     pub fn processor(&self) -> &Processor {
-        &self.scheduler.processor
+        self.scheduler.processor()
+    }
+
+    /// What interrupts it: the caller's flag, and its time limit.
+    pub fn interrupt(&self) -> &Interrupt {
+        &self.scheduler.task.interrupt
     }
 
     /// Runs some work on the search's own threads.
@@ -125,6 +147,19 @@ impl<'a> Search<'a> {
     /// The number of the result that others must beat, once a ranked search has enough.
     pub fn bar(&self) -> Option<u128> {
         self.collector.bar().map(|bar| bar.number)
+    }
+
+    /// The best score so far, if the search is ranked.
+    pub fn best_score(&self) -> Option<Value> {
+        self.collector.kept().next().and(self.collector.best_score())
+    }
+
+    /// A score that no candidate can beat, if the search is ranked and one is known.
+    pub fn bound(&self) -> Option<Value> {
+        let rest = self.scheduler.rest(&self.ledger);
+        let (promise, collector) = (self.scheduler.promise(), &*self.collector);
+        let is_needed = !self.scheduler.is_branching() || promise.is_none_or(|promise| promise == f64::INFINITY);
+        self.ceiling.score(&rest, promise, is_needed, (collector.bar(), collector.best_score()))
     }
 
     /// The best results so far, if the search is ranked.
@@ -179,7 +214,7 @@ impl<'a> Search<'a> {
 
     fn step(&mut self) -> Result<Results, Error> {
         let began = Instant::now();
-        let backend = self.scheduler.processor.backend();
+        let backend = self.processor().backend();
         let stride = self.scheduler.step(&mut self.ledger, &mut *self.collector)?;
         let progress = &mut self.ledger.now;
         progress.add(stride);
@@ -196,7 +231,8 @@ impl<'a> Search<'a> {
         } else {
             self.forecast.after_step(began.elapsed(), stride.covered, self.ledger.now);
             self.scheduler.reconsider(began, stride, &self.ledger);
-            if self.scheduler.processor.backend() != backend {
+            self.scheduler.retry_branching(began.elapsed(), stride, &mut self.ledger, &mut *self.collector)?;
+            if self.processor().backend() != backend {
                 self.forecast.restart();
             }
         }

@@ -1,5 +1,6 @@
 //! Which strategy runs, and on what. It chooses by measuring, and the collector carries the bar from one to the next.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use trommel_cpu::Width;
@@ -9,6 +10,7 @@ use trommel_space::Problem;
 use super::duel::Duel;
 use super::progress::{Ledger, Progress};
 use super::recovery::Recovery;
+use super::stopwatch::Stopwatch;
 use super::trial::{Move, Trial};
 use crate::collector::Collector;
 use crate::strategy::{self, Frontier, Strategy, Stride, Tree};
@@ -21,10 +23,19 @@ const WORTH_WAITING_FOR_BAR: u128 = 1 << 22;
 const BRANCHING_SHARE: f64 = 0.02;
 /// It also gets the share of candidates that it has ruled out, to this power: little until that is nearly all.
 const RULED_OUT_POWER: i32 = 32;
+/// A sweep that has been timed has shown what it rules out by itself, so against that the share counts for more.
+const TIMED_POWER: i32 = 2;
+/// Once it has settled this share, it is never abandoned. Its leaves are swept at most a few times slower than a space.
+const NEARLY_ALL: f64 = 0.875;
 /// With less time than this, bounds could not pay for their start.
 const SHORTEST_BRANCHING_SECONDS: f64 = 1e-4;
 /// How long branch and bound runs before `auto` opens a GPU, in case a sweep on that would be faster.
 const LONG_BRANCHING: Duration = Duration::from_secs(3);
+/// It gets a second chance if the sweep, timed for so long, is this many times slower than was assumed, and has so many
+/// seconds to go that starting both again costs little.
+const RETRIAL: Duration = Duration::from_millis(100);
+const FAR_SLOWER: f64 = 4.0;
+const LEAST_SECONDS_LEFT: f64 = 2.0;
 
 enum Phase<'a> {
     /// A strategy that leaves a frontier, with the time that it has taken.
@@ -41,11 +52,21 @@ pub(super) struct Scheduler<'a> {
     pub task: Task,
     options: Options,
     pub threads: Threads,
-    pub processor: Processor,
+    processor: Processor,
+    /// What runs the search while a GPU that was asked for has had no work.
+    stand_in: Option<Processor>,
+    /// Whether branch and bound has asked for a GPU, and got what there was.
+    has_offered_gpu: bool,
+    /// The last promise of a tree that has been abandoned or stopped.
+    promise: Option<f64>,
     phase: Phase<'a>,
     /// While `auto` is still choosing.
     trial: Option<Trial>,
     duel: Duel,
+    /// After branch and bound has run out of time: the rate of the sweep, until that has been judged.
+    retrial: Option<Stopwatch>,
+    /// The rate of a sweep that has proved far slower than was assumed.
+    sweep_rate: Option<f64>,
     /// A GPU that `auto` has opened to take over if branch and bound runs out of time.
     standby: Option<Processor>,
     pub recovery: Recovery,
@@ -55,15 +76,22 @@ impl<'a> Scheduler<'a> {
     /// Opens the back end, and starts nothing.
     pub fn new(problem: &'a Problem, task: Task, options: Options) -> Result<Self, Error> {
         let threads = Threads::new(&options)?;
+        let processor = Processor::first(&options, threads.count())?;
+        let stand_in = matches!(processor, Processor::Gpu(_)).then(|| Processor::host(&options, threads.count()));
         Ok(Scheduler {
             problem,
             task,
-            processor: Processor::first(&options, threads.count())?,
+            processor,
+            stand_in: stand_in.transpose()?,
+            has_offered_gpu: false,
+            promise: None,
             threads,
             phase: Phase::Ended,
             trial: matches!(options.backend, Backend::Auto).then(Trial::default),
             options,
             duel: Duel::default(),
+            retrial: None,
+            sweep_rate: None,
             standby: None,
             recovery: Recovery::default(),
         })
@@ -101,7 +129,19 @@ impl<'a> Scheduler<'a> {
         self.phase = Phase::Waiting;
     }
 
+    /// What does the work, or has done it.
+    pub fn processor(&self) -> &Processor {
+        let is_about_to_sweep = matches!(self.phase, Phase::Sweeping(_) | Phase::Waiting);
+        self.stand_in.as_ref().filter(|_| !is_about_to_sweep).unwrap_or(&self.processor)
+    }
+
+    /// As [`Strategy::promise`], for this strategy or the last that had one.
+    pub fn promise(&self) -> Option<f64> {
+        if let Phase::Branching(strategy, _) = &self.phase { strategy.promise() } else { self.promise }
+    }
+
     pub fn end(&mut self) {
+        self.promise = self.promise();
         self.phase = Phase::Ended;
     }
 
@@ -119,12 +159,17 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The task without the candidates that are settled.
-    fn rest(&self, ledger: &Ledger) -> Task {
+    pub fn rest(&self, ledger: &Ledger) -> Task {
         Task { numbers: self.task.numbers.start + ledger.settled.covered..self.task.numbers.end, ..self.task.clone() }
     }
 
-    /// Starts on all that is not settled. Of any work on that, only what the collector has kept is not lost.
+    /// Starts on all that is not settled in the order of numbers.
     fn start_sweep(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<(), Error> {
+        self.promise = self.promise();
+        // A sweep cannot leave out just the results that a tree has counted, so a count starts again.
+        if let Some(frontier) = self.frontier().filter(|_| self.task.demand.is_ranked) {
+            self.task.open = Some(frontier.into_iter().map(|(region, _)| Arc::new(region)).collect());
+        }
         let mut wants_bar = self.task.demand.is_ranked && !matches!(self.processor, Processor::Reference);
         // A plan that prunes a large space depends on the bar. Any other is compiled while the bar is raised.
         if self.task.prunes && self.task.candidates() > WORTH_WAITING_FOR_BAR && std::mem::take(&mut wants_bar) {
@@ -144,13 +189,16 @@ impl<'a> Scheduler<'a> {
 
     /// How long branch and bound may take before a sweep replaces it.
     fn patience(&self, ledger: &Ledger) -> Duration {
-        if self.task.tuning.always_branches {
+        let candidates = (ledger.settled.candidates - ledger.settled.covered) as f64;
+        let covered = (ledger.now.covered - ledger.settled.covered) as f64 / candidates;
+        if self.task.tuning.always_branches || covered >= NEARLY_ALL {
             return Duration::MAX;
         }
-        let candidates = (ledger.settled.candidates - ledger.settled.covered) as f64;
         let ruled_out = ledger.now.skipped().saturating_sub(ledger.settled.skipped()) as f64 / candidates;
-        let sweep_seconds = candidates / self.standby.as_ref().unwrap_or(&self.processor).best_rate();
-        let seconds = sweep_seconds * (BRANCHING_SHARE + ruled_out.powi(RULED_OUT_POWER));
+        let rate = self.standby.as_ref().map(Processor::best_rate).or(self.sweep_rate);
+        let sweep_seconds = candidates / rate.unwrap_or(self.processor.best_rate());
+        let power = if self.sweep_rate.is_some() { TIMED_POWER } else { RULED_OUT_POWER };
+        let seconds = sweep_seconds * (BRANCHING_SHARE + ruled_out.powi(power));
         if seconds < SHORTEST_BRANCHING_SECONDS {
             Duration::ZERO
         } else {
@@ -161,38 +209,69 @@ impl<'a> Scheduler<'a> {
     /// Takes a step of whatever the search is doing, and gets over a failure of its GPU.
     pub fn step(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<Stride, Error> {
         let outcome = self.work(ledger, collector);
+        let is_sweeping = matches!(self.phase, Phase::Sweeping(_));
+        if is_sweeping && outcome.as_ref().is_ok_and(|stride| stride.evaluated > 0) {
+            self.stand_in = None;
+        }
         let (Err(Error::Gpu(cause)), Processor::Gpu(gpu)) = (&outcome, &self.processor) else { return outcome };
-        let failed = std::mem::replace(&mut self.phase, Phase::Waiting);
-        if let GpuError::Hung(_) = cause {
-            // Closing a device waits for its work.
-            std::mem::forget(failed);
+        // A tree has taken its leaves back, and goes on.
+        if !self.is_branching() {
+            let failed = std::mem::replace(&mut self.phase, Phase::Waiting);
+            if let GpuError::Hung(_) = cause {
+                // Closing a device waits for its work.
+                std::mem::forget(failed);
+            }
+            ledger.now = ledger.settled;
         }
         self.processor = match self.recovery.replace(gpu, cause, &self.options) {
             Some(gpu) => Processor::Gpu(gpu),
             None => self.host()?,
         };
         self.trial = None;
-        ledger.now = ledger.settled;
+        self.has_offered_gpu = false;
         Ok(Stride::default())
     }
 
     fn host(&self) -> Result<Processor, Error> {
-        let mut options = self.options.clone();
-        options.backend = Backend::HOST;
-        Processor::first(&options, self.threads.count())
+        Processor::host(&self.options, self.threads.count())
+    }
+
+    /// Opens a GPU under `auto` once branch and bound has proved long, and gives it any that it wants.
+    fn offer_gpu(&mut self) -> Result<(), Error> {
+        let Phase::Branching(strategy, spent) = &self.phase else { return Ok(()) };
+        let is_wanted = !self.has_offered_gpu && strategy.wants_gpu();
+        if (is_wanted || *spent > LONG_BRANCHING) && self.trial.take().is_some() {
+            self.standby = Processor::hardware_gpu(&self.options);
+        }
+        if !is_wanted {
+            return Ok(());
+        }
+        self.has_offered_gpu = true;
+        self.adopt_standby();
+        if let (Phase::Branching(strategy, _), Processor::Gpu(gpu)) = (&mut self.phase, &self.processor)
+            && self.threads.run(|| strategy.take_gpu(gpu, &self.options))?
+        {
+            self.stand_in = None;
+        }
+        Ok(())
+    }
+
+    fn adopt_standby(&mut self) {
+        if let Some(gpu) = self.standby.take() {
+            self.stand_in = Some(std::mem::replace(&mut self.processor, gpu));
+        }
     }
 
     fn work(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<Stride, Error> {
-        if matches!(self.phase, Phase::Branching(_, spent) if spent > LONG_BRANCHING) && self.trial.take().is_some() {
-            self.standby = Processor::hardware_gpu(&self.options);
-        }
+        self.offer_gpu()?;
         let patience = self.patience(ledger);
         let is_out_of_time = matches!(self.phase, Phase::Branching(_, spent) if spent >= patience);
         if is_out_of_time || matches!(self.phase, Phase::Waiting) {
-            if let Some(gpu) = self.standby.take() {
-                self.processor = gpu;
-            }
+            self.adopt_standby();
             self.start_sweep(ledger, collector)?;
+        }
+        if is_out_of_time && self.sweep_rate.is_none() {
+            self.retrial = Some(Stopwatch::default());
         }
         match &mut self.phase {
             Phase::Branching(strategy, spent) => {
@@ -204,6 +283,27 @@ impl<'a> Scheduler<'a> {
             Phase::Sweeping(strategy) => self.threads.run(|| strategy.advance(collector, Duration::MAX)),
             Phase::Waiting | Phase::Ended => Ok(Stride::default()),
         }
+    }
+
+    /// Takes note of a step of a sweep, and goes back to branch and bound if that was abandoned for a far faster one.
+    pub fn retry_branching(
+        &mut self,
+        took: Duration,
+        stride: Stride,
+        ledger: &mut Ledger,
+        collector: &mut dyn Collector,
+    ) -> Result<(), Error> {
+        let timed =
+            self.retrial.as_mut().and_then(|stopwatch| stopwatch.rate_after(took, stride.covered as f64, RETRIAL));
+        let Some(rate) = timed.filter(|&rate| rate > 0.0) else { return Ok(()) };
+        self.retrial = None;
+        let left = (ledger.now.candidates - ledger.now.covered) as f64;
+        if FAR_SLOWER * rate > self.processor.best_rate() || left / rate < LEAST_SECONDS_LEFT {
+            return Ok(());
+        }
+        self.sweep_rate = Some(rate);
+        self.has_offered_gpu = false;
+        self.start(ledger, collector, None)
     }
 
     /// Takes note of a step that began then. It hands the rest of a sweep to another processor, if `auto` says so and

@@ -9,8 +9,10 @@ mod sweep;
 mod tree;
 mod waste;
 
+use std::ops::AddAssign;
 use std::time::Duration;
 
+use trommel_gpu::Gpu;
 use trommel_space::{Problem, Region};
 
 use crate::collector::Collector;
@@ -36,10 +38,25 @@ pub(crate) trait Strategy: Send {
         None
     }
 
-    /// What is left to do. There is none if candidates are covered in the order of their numbers, for then the progress
-    /// says it all.
+    /// What is left to do, if that can be stored. There is none if candidates are covered in the order of their numbers,
+    /// for then the progress says it all.
     fn frontier(&self) -> Option<Frontier> {
         None
+    }
+
+    /// A merit that no result which is left and could matter exceeds, if it keeps track of one.
+    fn promise(&self) -> Option<f64> {
+        None
+    }
+
+    /// Whether it runs on the CPU, and has work that a GPU would do faster.
+    fn wants_gpu(&self) -> bool {
+        false
+    }
+
+    /// Compiles that work for a GPU, and says whether it could. If the GPU fails later, the strategy goes on without it.
+    fn take_gpu(&mut self, _gpu: &Gpu, _options: &Options) -> Result<bool, Error> {
+        Ok(false)
     }
 }
 
@@ -57,6 +74,15 @@ pub(crate) struct Stride {
     pub counted: u128,
     /// As [`Verdicts::stuck`].
     pub stuck: Option<usize>,
+}
+
+impl AddAssign for Stride {
+    fn add_assign(&mut self, other: Stride) {
+        self.covered += other.covered;
+        self.evaluated += other.evaluated;
+        self.counted += other.counted;
+        self.stuck = self.stuck.or(other.stuck);
+    }
 }
 
 impl Stride {

@@ -1,6 +1,7 @@
 //! Pruning in the order of numbers. Runs of prefixes are split until each is settled or too short to be worth bounding.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -36,8 +37,11 @@ pub(super) enum Fate {
     Swept,
 }
 
+/// As [`Task::open`], but only those that meet some run.
+type OpenRegions = Option<Arc<[Arc<Region>]>>;
+
 enum State {
-    Unbounded(PrefixRun),
+    Unbounded(PrefixRun, OpenRegions),
     Decided(Fate),
 }
 
@@ -63,6 +67,7 @@ struct Account {
 
 pub(super) struct Stretches<'a> {
     tape: Tape<'a>,
+    open: OpenRegions,
     counts: bool,
     end: u128,
     /// The rest of the range, the first stretch last.
@@ -81,6 +86,7 @@ impl<'a> Stretches<'a> {
         let mut stretches = Stretches {
             seconds_each: SECONDS_PER_STEP * tape.length() as f64,
             tape,
+            open: task.open.clone().map(Arc::from),
             counts: task.demand.only_counts,
             end: task.numbers.end,
             stretches: Vec::new(),
@@ -94,7 +100,7 @@ impl<'a> Stretches<'a> {
 
     /// Goes back to this number.
     pub fn restart(&mut self, start: u128) {
-        self.stretches = unbounded(start, PrefixRun::covering(self.tape.space, start..self.end));
+        self.stretches = unbounded(start, PrefixRun::covering(self.tape.space, start..self.end), &self.open);
         self.stretches.reverse();
     }
 
@@ -149,11 +155,14 @@ impl<'a> Stretches<'a> {
         cutoff: Option<&Cutoff>,
         longest_leaf: u128,
     ) -> (u128, Vec<Stretch>) {
-        let State::Unbounded(run) = stretch.state else { return (0, vec![stretch]) };
+        let State::Unbounded(run, open) = stretch.state else { return (0, vec![stretch]) };
+        let open: OpenRegions =
+            open.map(|regions| regions.iter().filter(|region| region.meets(&run)).cloned().collect());
         let space = self.tape.space;
         let mut subproblem = Subproblem::new(Region::around(space, &self.tape.is_listed, &run));
         let listed = subproblem.region.listed();
-        let outlook = bound.tighten(&mut subproblem, cutoff, ATTEMPTS);
+        let is_settled = open.as_ref().is_some_and(|regions| regions.is_empty());
+        let outlook = if is_settled { Outlook::Empty } else { bound.tighten(&mut subproblem, cutoff, ATTEMPTS) };
         // What is whole may be only the part of the run that is left after narrowing.
         let is_whole = outlook == Outlook::Whole && subproblem.region.listed() == listed;
         let (settled, fate) = if outlook == Outlook::Empty {
@@ -163,17 +172,17 @@ impl<'a> Stretches<'a> {
         } else if is_whole || run.length <= longest_leaf {
             (0, Fate::Swept)
         } else {
-            return (0, unbounded(stretch.end - run.length, run.parts(space)));
+            return (0, unbounded(stretch.end - run.length, run.parts(space), &open));
         };
         (settled, vec![Stretch { end: stretch.end, state: State::Decided(fate) }])
     }
 }
 
 /// The stretches for runs that follow one another from `start`.
-fn unbounded(mut start: u128, runs: Vec<PrefixRun>) -> Vec<Stretch> {
+fn unbounded(mut start: u128, runs: Vec<PrefixRun>, open: &OpenRegions) -> Vec<Stretch> {
     let stretch = |run: PrefixRun| {
         start += run.length;
-        Stretch { end: start, state: State::Unbounded(run) }
+        Stretch { end: start, state: State::Unbounded(run, open.clone()) }
     };
     runs.into_iter().map(stretch).collect()
 }

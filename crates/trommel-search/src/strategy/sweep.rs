@@ -28,8 +28,6 @@ const SURVIVORS_PER_RESULT: usize = 4;
 const LEAST_SURVIVORS: usize = 1 << 12;
 /// A box with fewer candidates than this costs more to describe than to sweep.
 const SMALLEST_BOX: u128 = 4096;
-/// A machine reaches its slowest rate on a rule of up to this many instructions.
-const SHORT_RULE: f64 = 1000.0;
 
 /// Reads the positions of the first of some records.
 fn read_record(space: &Space, records: &[u32], positions: &mut Vec<u64>) {
@@ -85,11 +83,7 @@ pub(super) struct Sweep<'a> {
 }
 
 fn first_pace(space: &Space, task: &Task, setup: &Setup) -> Pace {
-    let Setup { plan, machine, .. } = setup;
-    let slowest_rate = match plan.filter.loop_work {
-        Some(_) => INTERPRETED_RATE,
-        None => machine.slowest_rate * (SHORT_RULE / plan.most_instructions).min(1.0),
-    };
+    let slowest_rate = if setup.plan.filter.loop_work.is_some() { INTERPRETED_RATE } else { setup.slowest_rate() };
     let filling = u128::from(setup.machine.threads) * setup.plan.cells_per_thread(space);
     let aim = |wanted: usize| wanted.saturating_mul(SURVIVORS_PER_RESULT).max(LEAST_SURVIVORS);
     // Half the room is left for a batch that has more survivors than the last.

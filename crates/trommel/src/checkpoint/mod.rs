@@ -63,6 +63,20 @@ fn unusable(path: &Path, cause: impl Display) -> Error {
     Error::BadCheckpoint(format!("cannot use the checkpoint {}: {cause}", path.display()))
 }
 
+/// The numbers of the best results so far in the checkpoint of a ranked search of this model, for
+/// [`Settings::start_from`]. That search may be unfinished or still running, and have any range.
+pub fn leaders(path: impl AsRef<Path>, model: &Model) -> Result<Vec<u128>, Error> {
+    let path = path.as_ref();
+    let Stored { job, snapshot, .. } = Stored::read(path)?;
+    if job.digest != job::digest(model)? {
+        return Err(unusable(path, "it is of a search with another model, data or params"));
+    }
+    if !matches!(job.goal, Goal::Top(_)) || model.score().is_none() {
+        return Err(unusable(path, "only a search for the best scores has results to start from"));
+    }
+    Ok(snapshot.kept)
+}
+
 /// The file in which a search saves itself. Give it to [`Search::with_checkpoint`](crate::Search::with_checkpoint).
 /// No other run can open it until it is dropped.
 pub struct Checkpoint {

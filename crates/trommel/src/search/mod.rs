@@ -10,7 +10,7 @@ use trommel_lang::Reporter;
 use trommel_search::{Inquiry, Interrupt, Options, Origin};
 
 use crate::checkpoint::{Batches, Checkpoint, Output};
-use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot, report};
+use crate::{Columns, Datum, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot, report};
 use lookahead::Lookahead;
 use supply::Supply;
 
@@ -48,6 +48,7 @@ pub struct Search<'a> {
     began: Instant,
     /// Once it is stopped, the results that there was no time to report.
     dropped: Option<u128>,
+    is_out_of_time: bool,
     has_checked_indices: bool,
     has_failed: bool,
 }
@@ -115,12 +116,13 @@ impl<'a> Search<'a> {
         Search {
             model,
             settings: settings.clone(),
+            interrupt: supply.engine.interrupt().clone(),
             supply,
             reporter: model.reporter_with(Options::of(settings).compiler()),
             ahead: Lookahead::default(),
-            interrupt: Options::of(settings).interrupt.clone(),
             began: Instant::now(),
             dropped: None,
+            is_out_of_time: false,
             has_checked_indices: false,
             has_failed: false,
         }
@@ -158,11 +160,35 @@ impl<'a> Search<'a> {
     /// so far. If it can be [interrupted](Settings::interrupt) and the model has loops, it gives only those that take
     /// a moment to compute.
     pub fn stop(&mut self) {
+        self.is_out_of_time |= self.dropped.is_none() && self.interrupt.is_late();
         self.supply.stop();
         self.dropped.get_or_insert(0);
         if self.interrupt.is_armed() {
             self.interrupt = Interrupt::default().or_after(REPORTING_AFTER_STOP);
         }
+    }
+
+    /// Whether its [time limit](Settings::time_limit) has stopped it, so that its results are partial.
+    pub fn is_out_of_time(&self) -> bool {
+        self.is_out_of_time
+    }
+
+    /// Turns an interruption by the time limit into a stop and nothing. A caller who saves the checkpoint itself gets the
+    /// interruption, since it must save first.
+    fn unless_late<T>(&mut self, outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+        match outcome {
+            Err(Error::Interrupted) if self.interrupt.is_late() && !self.supply.is_saved_by_caller() => {
+                self.stop();
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Works for a moment unless results are ready, and says whether the search goes on.
+    fn refill(&mut self) -> Result<bool, Error> {
+        let outcome = if self.has_unread() { Ok(true) } else { self.supply.refill() };
+        Ok(self.unless_late(outcome)?.unwrap_or(true))
     }
 
     /// What has not been asked for yet of the [`index_warnings`], and of the failures of a GPU that have been overcome.
@@ -210,8 +236,13 @@ impl<'a> Search<'a> {
     /// ```
     pub fn step(&mut self) -> Result<Step<'a>, Error> {
         if !self.has_unread() {
-            return Ok(if self.supply.refill()? { Step::Worked } else { Step::Finished });
+            return Ok(if self.refill()? { Step::Worked } else { Step::Finished });
         }
+        let outcome = self.report_next();
+        Ok(self.unless_late(outcome)?.unwrap_or(Step::Worked))
+    }
+
+    fn report_next(&mut self) -> Result<Step<'a>, Error> {
         // A search that streams may have very many unread, so it does not wait for a loop to be interrupted in.
         if self.supply.engine.is_streamed() && self.dropped.is_none() && self.interrupt.is_due() {
             self.leave_unread(Error::Interrupted)?;
@@ -281,7 +312,7 @@ impl<'a> Search<'a> {
 
     /// Like [`Search::step`], but it gives many results at once. They are empty if it has only worked, and none at the end.
     pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
-        if !self.has_unread() && !self.supply.refill()? {
+        if !self.refill()? {
             return Ok(None);
         }
         match self.report_unread(usize::MAX) {
@@ -289,13 +320,16 @@ impl<'a> Search<'a> {
                 self.supply.take(columns.numbers.len());
                 Ok(Some(columns))
             }
-            Err(error) => self.leave_unread(error).map(|()| None),
+            Err(error) => {
+                let outcome = self.leave_unread(error);
+                Ok(self.unless_late(outcome)?.is_none().then(|| Columns::new(self.model)))
+            }
         }
     }
 
     /// The same with only their numbers, so that no pick or shown value is computed.
     pub fn next_numbers(&mut self) -> Result<Option<&[u128]>, Error> {
-        if !self.has_unread() && !self.supply.refill()? {
+        if !self.refill()? {
             return Ok(None);
         }
         Ok(Some(self.supply.take(self.supply.unread().len())))
@@ -310,6 +344,17 @@ impl<'a> Search<'a> {
             found.push(Found { model: self.model, number, step: None, report: self.reporter.data() });
         }
         Ok(found)
+    }
+
+    /// The best score so far, if the search is ranked.
+    pub fn best_score(&self) -> Option<Datum<'static>> {
+        self.model.score_datum(self.supply.engine.best_score()?)
+    }
+
+    /// A score that no candidate can beat, if the search is ranked and one is known. It comes nearer to the
+    /// [best score](Search::best_score) as the search goes on, and equals it at the end. It takes up to some milliseconds.
+    pub fn bound(&self) -> Option<Datum<'static>> {
+        self.model.score_datum(self.supply.engine.bound()?)
     }
 
     /// The number of the result that others must beat, once a ranked search has enough. See [`Settings::bar`].

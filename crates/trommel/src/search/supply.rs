@@ -125,6 +125,10 @@ impl<'a> Supply<'a> {
         self.checkpoint.as_ref().is_some_and(Checkpoint::is_due)
     }
 
+    pub fn is_saved_by_caller(&self) -> bool {
+        self.checkpoint.as_ref().is_some_and(Checkpoint::is_manual)
+    }
+
     fn save_unless_manual(&mut self) -> Result<(), Error> {
         if self.checkpoint.as_ref().is_some_and(|checkpoint| !checkpoint.is_manual()) {
             self.save(None)

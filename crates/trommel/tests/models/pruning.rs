@@ -7,12 +7,12 @@ use crate::agreement::{affordable_range, random_range, seeds};
 use crate::random_model::random_model;
 use crate::{answer, compile, fast_backends, reference};
 
-fn cpu() -> Settings {
+pub fn cpu() -> Settings {
     Settings::default().backend(Backend::Cpu)
 }
 
 /// Settings under which even a small space is pruned to its depths, in one way or the other.
-fn deeply(random: &mut Rng, settings: Settings) -> Settings {
+pub fn deeply(random: &mut Rng, settings: Settings) -> Settings {
     let mut tuning = Tuning::default();
     (tuning.always_branches, tuning.most_candidates) = (random.u8(..3) > 0, random.u128(16..600));
     settings.tuning(tuning)
@@ -93,7 +93,7 @@ fn random_rule(random: &mut Rng) -> String {
     text + &format!("{} {}", if random.u8(..4) > 0 { "maximize" } else { "minimize" }, random.choice(scores).unwrap())
 }
 
-fn with_gear(rule: &str, gear: &str) -> Model {
+pub fn with_gear(rule: &str, gear: &str) -> Model {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, gear).unwrap();
     Model::from_text(rule, &Overrides::default().table("gear", file.path())).unwrap_or_else(|error| panic!("{error}"))

@@ -1,4 +1,6 @@
-//! Sweeping small boxes that have a list of positions for each slot.
+//! Testing the leaves of a tree: small boxes that have a list of positions for each slot, and lists of candidates.
+
+use std::ops::Range;
 
 use trommel_cpu::{Blueprint, Routine, Runner, Width};
 use trommel_ir::{Bounds, NodeId, Type, Value};
@@ -8,7 +10,7 @@ use trommel_space::{Arrangement, Problem, Space};
 use super::MACHINE;
 use super::crossing::{crossing, held_vectors};
 use super::routines::inputs;
-use super::vectors::{cross, map, map_to_items};
+use super::vectors::{cross, map, map_to_items, mark, sort_out};
 use crate::Error;
 use crate::task::Task;
 
@@ -16,20 +18,21 @@ use crate::task::Task;
 const MOST_HELD: usize = 2;
 
 pub(crate) struct Leaves {
-    /// For the values of outer choices, for those of inner ones, and to cross them.
-    routines: [Routine; 3],
+    /// For the values of outer choices, for those of inner ones, to cross them, and to test whole candidates.
+    routines: [Routine; 4],
     outer_words: usize,
     inner_words: usize,
     /// The vectors of outer choices that are crossed at once.
     held: usize,
     cut: usize,
+    slots: usize,
     threshold: Option<Threshold>,
     costs: LeafCosts,
     lanes: f64,
 }
 
-/// Stores values for the positions of some slots.
-fn tabulating(space: &Space, plan: &Plan, slots: std::ops::Range<usize>, values: &[NodeId]) -> Blueprint {
+/// A routine that steps through the positions of some slots, and its copies of some values of the plan.
+fn stepping(space: &Space, plan: &Plan, slots: Range<usize>, values: &[NodeId]) -> (Blueprint, Vec<NodeId>) {
     let mut blueprint = Blueprint { fixed: Threshold::WORDS, stepped: slots.len(), ..Blueprint::default() };
     let graph = &mut blueprint.graph;
     let mut cell = vec![None; space.slots().len()];
@@ -38,7 +41,20 @@ fn tabulating(space: &Space, plan: &Plan, slots: std::ops::Range<usize>, values:
         cell[slot] = Some(graph.input(number, Type::U32, Bounds::int(0, space.slots()[slot].greatest.into())));
     }
     let values = plan.apply(values, graph, &cell, &std::array::from_fn(|word| threshold[word]));
-    blueprint.stored = values.into_iter().flat_map(|value| graph.to_words(value)).collect();
+    (blueprint, values)
+}
+
+/// Stores values for the positions of some slots.
+fn tabulating(space: &Space, plan: &Plan, slots: Range<usize>, values: &[NodeId]) -> Blueprint {
+    let (mut blueprint, values) = stepping(space, plan, slots, values);
+    blueprint.stored = values.into_iter().flat_map(|value| blueprint.graph.to_words(value)).collect();
+    blueprint
+}
+
+/// Marks each candidate as unsure or as sure.
+fn examining(space: &Space, plan: &Plan) -> Blueprint {
+    let (mut blueprint, test) = stepping(space, plan, 0..space.slots().len(), &[plan.test.sure, plan.test.maybe]);
+    blueprint.marked = vec![blueprint.graph.and_not(test[1], test[0]), test[0]];
     blueprint
 }
 
@@ -54,6 +70,7 @@ impl Leaves {
             Routine::compile(tabulating(space, &plan, 0..cut, &plan.outer_values), width)?,
             Routine::compile(tabulating(space, &plan, cut..space.slots().len(), &plan.inner_values), width)?,
             Routine::compile(crossing(&plan, held, width), width)?,
+            Routine::compile(examining(space, &plan), width)?,
         ];
         Ok(Leaves {
             routines,
@@ -61,15 +78,21 @@ impl Leaves {
             inner_words: plan.words(&plan.inner_values),
             held,
             cut,
+            slots: space.slots().len(),
             threshold: plan.filter.threshold,
             costs,
             lanes: width.lanes() as f64,
         })
     }
 
-    /// About how many vector instructions it takes to sweep lists of these lengths.
-    pub fn cost(&self, lengths: &[f64]) -> f64 {
-        self.costs.of(lengths[..self.cut].iter().product(), lengths[self.cut..].iter().product(), self.lanes)
+    /// About how many vector instructions it takes to sweep a list of some length for each slot.
+    pub fn cost(&self, length: impl Fn(usize) -> f64) -> f64 {
+        self.costs.of((0..self.cut).map(&length).product(), (self.cut..self.slots).map(&length).product(), self.lanes)
+    }
+
+    fn threshold_words(&self, bar: Option<(Value, bool)>) -> [u32; Threshold::WORDS] {
+        let (score, ties_lose) = bar.unzip();
+        self.threshold.map(|it| it.words(score, ties_lose == Some(true))).unwrap_or_default()
     }
 
     pub fn sweeper(&self) -> LeafSweeper<'_> {
@@ -80,7 +103,7 @@ impl Leaves {
 /// One thread's use of [`Leaves`].
 pub(crate) struct LeafSweeper<'a> {
     leaves: &'a Leaves,
-    runners: [Runner<'a>; 3],
+    runners: [Runner<'a>; 4],
 }
 
 /// Every choice of a position from each list, one after another, for slots from `first` on.
@@ -104,10 +127,9 @@ impl LeafSweeper<'_> {
     /// The results that are only counted, and the positions of the candidates to judge. The bar is a score, and
     /// whether ties with it lose.
     pub fn sweep(&mut self, space: &Space, lists: &[Vec<u32>], bar: Option<(Value, bool)>) -> (u64, Vec<u64>) {
-        let &Leaves { outer_words, inner_words, held, cut, threshold, .. } = self.leaves;
-        let [outer_runner, inner_runner, cross_runner] = &mut self.runners;
-        let (score, ties_lose) = bar.unzip();
-        outer_runner.fix(&threshold.map(|it| it.words(score, ties_lose == Some(true))).unwrap_or_default());
+        let &Leaves { outer_words, inner_words, held, cut, .. } = self.leaves;
+        let [outer_runner, inner_runner, cross_runner, _] = &mut self.runners;
+        outer_runner.fix(&self.leaves.threshold_words(bar));
         let inner_slots = lists.len() - cut;
         let outer = choices(space, 0, &lists[..cut]);
         let inner = choices(space, cut, &lists[cut..]);
@@ -127,5 +149,17 @@ impl LeafSweeper<'_> {
             counted += cross(cross_runner, held, held_choices, (&tile, inner_count), survive);
         }
         (counted, survivors)
+    }
+
+    /// The same for candidates whose positions lie one after another.
+    pub fn examine(&mut self, space: &Space, candidates: &[u32], bar: Option<(Value, bool)>) -> (u64, Vec<u64>) {
+        let [.., runner] = &mut self.runners;
+        let slots = space.slots().len();
+        runner.fix(&self.leaves.threshold_words(bar));
+        mark(runner, candidates, candidates.len() / slots, 1);
+        let mut survivors = Vec::new();
+        let survive =
+            |place: usize| survivors.extend(candidates[place * slots..][..slots].iter().map(|&it| u64::from(it)));
+        (sort_out(runner, candidates.len() / slots, survive), survivors)
     }
 }

@@ -30,6 +30,22 @@ pub(super) fn mark(runner: &mut Runner<'_>, items: &[u32], count: usize, strands
     runner.run(steps, &vectors, &mut []);
 }
 
+/// Gives `survive` the place of each of `count` items that a runner has marked as unsure, and returns how many it has
+/// marked as sure.
+pub(super) fn sort_out(runner: &Runner<'_>, count: usize, mut survive: impl FnMut(usize)) -> u64 {
+    let mut counted = 0;
+    for &mark in runner.marks() {
+        let marked = places(mark, 2, runner.lanes()).filter(|&place| place < count);
+        // Each step has two tags: unsure, and then sure.
+        if mark.tag % 2 == 0 {
+            marked.for_each(&mut survive);
+        } else {
+            counted += marked.count() as u64;
+        }
+    }
+    counted
+}
+
 /// Items of `width` words, with a vector for each word of every few.
 fn in_vectors(items: &[u32], count: usize, width: usize, lanes: usize) -> Vec<u32> {
     let mut vectors = vec![0; count.next_multiple_of(lanes) * width];

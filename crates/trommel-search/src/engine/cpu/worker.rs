@@ -11,7 +11,7 @@ use trommel_plan::{Job, Shape};
 use super::packing::pack;
 use super::refill::{Refiller, Refilling};
 use super::routines::{Role, Routines};
-use super::vectors::{cross, map, map_to_items, mark, places};
+use super::vectors::{cross, map, map_to_items, mark, places, sort_out};
 use crate::Interrupt;
 
 /// The words of inner values that are tabulated at once. They stay in a core's own caches.
@@ -79,18 +79,8 @@ pub(super) struct Worker<'a> {
 
 /// Adds the cells that a runner has marked as unsure to the survivors, and returns how many it has marked as sure. A cell
 /// of one index has the first inner choice.
-fn sort_out<const N: usize>(runner: &Runner<'_>, cells: &[[u32; N]], survivors: &mut Vec<[u32; 2]>) -> u64 {
-    let mut counted = 0;
-    for &mark in runner.marks() {
-        let marked = places(mark, 2, runner.lanes()).filter_map(|place| cells.get(place));
-        // Each step has two tags: unsure, and then sure.
-        if mark.tag % 2 == 0 {
-            survivors.extend(marked.map(|cell| [cell[0], cell.get(1).copied().unwrap_or(0)]));
-        } else {
-            counted += marked.count() as u64;
-        }
-    }
-    counted
+fn sort_cells<const N: usize>(runner: &Runner<'_>, cells: &[[u32; N]], survivors: &mut Vec<[u32; 2]>) -> u64 {
+    sort_out(runner, cells.len(), |place| survivors.push([cells[place][0], cells[place].get(1).copied().unwrap_or(0)]))
 }
 
 impl<'a> Worker<'a> {
@@ -211,7 +201,7 @@ impl<'a> Worker<'a> {
         if let Some(refiller) = self.refiller.as_mut().filter(|_| refills) {
             for cells in outer.as_flattened().chunks(MOST_WAITING) {
                 let Some((order, runner)) = refiller.examine(&job.words, cells, || quota.goes_on()) else { break };
-                self.finds.counted += sort_out(runner, order.as_chunks::<1>().0, &mut self.survivors);
+                self.finds.counted += sort_cells(runner, order.as_chunks::<1>().0, &mut self.survivors);
             }
         } else {
             self.examine_whole(outer);
@@ -231,7 +221,7 @@ impl<'a> Worker<'a> {
         let strands = self.routines.strands;
         mark(self.runner(Role::Examine), cells.as_flattened(), cells.len(), strands);
         let mut survivors = std::mem::take(&mut self.survivors);
-        self.finds.counted += sort_out(self.runner(Role::Examine), cells, &mut survivors);
+        self.finds.counted += sort_cells(self.runner(Role::Examine), cells, &mut survivors);
         self.survivors = survivors;
     }
 

@@ -12,7 +12,7 @@ pub(super) fn sift(target: Target<'_>, test: NodeId) -> Kernel {
     let index = kernel.scale_and_add(frame.group, THREADS.into(), frame.thread);
     let exists = kernel.binary(Op::Lt, index, frame.words[head::OUTER]);
     kernel.when(exists, |kernel| {
-        let cell = frame.decoder().cell(kernel, Some(index), None);
+        let cell = frame.cell(kernel, Some(index), None);
         let passes = target.plan.apply(&[test], kernel, &cell, &frame.threshold())[0];
         kernel.when(passes, |kernel| {
             let one = kernel.word(1);

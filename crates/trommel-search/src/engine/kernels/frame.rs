@@ -2,7 +2,7 @@
 
 use trommel_gpu::Header;
 use trommel_ir::{Access, Builtin, Kernel, KernelBuilder, MemoryId, NodeId, Op, Statement, Type, VariableId};
-use trommel_plan::{Decoder, Plan, Threshold, Truth};
+use trommel_plan::{Cell, Decoder, MOST_BOXES, Plan, Threshold, Truth};
 use trommel_space::Space;
 
 use super::work::{BOX_COUNT, FIRST_BOX, THREADS, box_words, head};
@@ -105,7 +105,26 @@ impl<'a> Frame<'a> {
         kernel.finish()
     }
 
-    pub fn decoder(&self) -> Decoder<'_> {
+    /// The slots that these indices into the box's outer and inner choices decide.
+    pub fn cell(&self, kernel: &mut KernelBuilder, outer: Option<NodeId>, inner: Option<NodeId>) -> Cell {
+        let mut cell = self.decoder().cell(kernel, outer, inner);
+        if self.target.plan.layout.is_listed {
+            let [count_place, first_box] = [BOX_COUNT, FIRST_BOX].map(|place| kernel.word(place));
+            let count = kernel.load(self.work, count_place);
+            let count = kernel.with_int(Op::Min, count, MOST_BOXES as i128);
+            let lists = kernel.scale_and_add(count, box_words(self.target.plan) as i128, first_box);
+            for (entry, slot) in cell.iter_mut().zip(self.target.space.slots()) {
+                *entry = entry.map(|place| {
+                    let index = kernel.binary(Op::Add, lists, place);
+                    let position = kernel.load(self.work, index);
+                    kernel.with_int(Op::Min, position, slot.greatest.into())
+                });
+            }
+        }
+        cell
+    }
+
+    fn decoder(&self) -> Decoder<'_> {
         Decoder { space: self.target.space, layout: &self.target.plan.layout, words: &self.words[head::WORDS..] }
     }
 
@@ -133,7 +152,7 @@ impl<'a> Frame<'a> {
     pub fn examine(&self, kernel: &mut KernelBuilder, place: NodeId, inner: NodeId, counter: VariableId) -> NodeId {
         let plan = self.target.plan;
         let outer = self.outer_index(kernel, place);
-        let cell = self.decoder().cell(kernel, Some(outer), Some(inner));
+        let cell = self.cell(kernel, Some(outer), Some(inner));
         let roots: Vec<_> = [plan.test.sure, plan.test.maybe].into_iter().chain(plan.filter.loop_work).collect();
         let values = plan.apply(&roots, kernel, &cell, &self.threshold());
         let test = Truth { sure: values[0], maybe: values[1] };

@@ -72,7 +72,7 @@ fn unchecked_shader(kernel: Kernel, capabilities: Capabilities) -> Result<Shader
     let shader = Shader::generate(&kernel.verify()?, capabilities)?;
     // SAFETY: the kernel is one of this module's.
     // 1. Its own loops halve or count to a word, and a model's loops end with their count or their budget of turns.
-    // 2. The decoder clamps each position to its slot, and a filter declares no bounds for its loops' variables.
+    // 2. The decoder clamps each position to its slot and each place to the lists, and a filter declares no bounds for its loops' variables.
     // 3. Its only other memory is the scratch of `loops`, which clamps its index, as the graph does those of arrays.
     Ok(unsafe { shader.without_checks() })
 }

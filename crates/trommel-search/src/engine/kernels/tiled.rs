@@ -102,7 +102,7 @@ impl Sweep<'_> {
             let place = self.place(kernel, choice);
             let place = within(kernel, place, self.outer_count);
             let index = self.frame.outer_index(kernel, place);
-            let cell = self.frame.decoder().cell(kernel, Some(index), None);
+            let cell = self.frame.cell(kernel, Some(index), None);
             let mut values = plan.apply(&plan.outer_values, kernel, &cell, &self.frame.threshold());
             for row in registers.iter().rev() {
                 let displaced = row.iter().map(|&register| kernel.get(register)).collect();
@@ -129,7 +129,7 @@ impl Sweep<'_> {
         let plan = self.frame.target.plan;
         let index = kernel.binary(Op::Add, start, self.frame.thread);
         let index = within(kernel, index, self.frame.words[head::INNER]);
-        let cell = self.frame.decoder().cell(kernel, None, Some(index));
+        let cell = self.frame.cell(kernel, None, Some(index));
         let values = plan.apply(&plan.inner_values, kernel, &cell, &self.frame.threshold());
         let mut words: Vec<_> = values.into_iter().flat_map(|value| kernel.to_words(value)).collect();
         words.resize(QUAD * self.quads, kernel.word(0));

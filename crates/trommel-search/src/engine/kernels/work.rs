@@ -1,6 +1,6 @@
-//! A batch as words: its boxes, each behind a head that tells workgroups where they stand.
+//! A batch as words: its boxes, each behind a head that tells workgroups where they stand, and then any lists.
 
-use trommel_plan::{CHUNK, Job, MOST_BOXES, Plan, Threshold};
+use trommel_plan::{Batch, CHUNK, MOST_BOXES, Plan, Threshold};
 
 /// The threads in a workgroup, and the inner choices in its table. It is whole subgroups on any GPU, and few enough
 /// that the widest table fits WebGPU's default of 16 KiB.
@@ -35,7 +35,8 @@ pub(crate) fn box_words(plan: &Plan) -> usize {
 }
 
 /// The words of some boxes, and the workgroups of their sift and of their sweep.
-pub(crate) fn encode(plan: &Plan, jobs: &[Job], allowance: u32) -> (Vec<u32>, [u32; 2]) {
+pub(crate) fn encode(plan: &Plan, batch: &Batch, allowance: u32) -> (Vec<u32>, [u32; 2]) {
+    let jobs = &batch.jobs;
     let mut words = vec![jobs.len() as u32, allowance];
     let mut sift_groups = 0;
     let mut groups = 0;
@@ -54,5 +55,6 @@ pub(crate) fn encode(plan: &Plan, jobs: &[Job], allowance: u32) -> (Vec<u32>, [u
         sift_groups += job.outer.div_ceil(THREADS);
         sifted += job.outer;
     }
+    words.extend(&batch.lists);
     (words, [sift_groups, groups])
 }

@@ -3,7 +3,7 @@
 
 use trommel_ir::{Op, Type};
 
-use crate::tape::{LEAST_MODERATE, Source, Step};
+use super::{LEAST_MODERATE, Source, Step};
 
 /// The most steps that are followed back from a side. It keeps their roundings well within [`ROUNDING`].
 const DEEPEST: usize = 8;
