@@ -1,6 +1,6 @@
 """Makes a folder for benches/run, with the models beside this file and made-up data. Usage: generate.py FOLDER
 
-The files are named as those of the acceptance suite, and have as many rows.
+Files that the acceptance suite has too are named as they are there, and have as many rows.
 """
 
 import csv
@@ -15,6 +15,8 @@ Row = list[object]
 PARTS = ["Head", "Hands", "Body", "Feet", "PlanarSphere", "LinkRope"]
 # What one roll of each stat is worth.
 ROLLS = {"atk": 19.0, "atk_pct": 3.9, "spd": 2.3, "crit_rate": 2.9, "crit_dmg": 5.8}
+MORE_ROLLS = {"hp_pct": 3.9, "def_pct": 4.9, "resistance": 3.9, "accuracy": 3.9, "break_effect": 5.8}
+SETS = 12
 PLAYERS = {"QB": 60, "RB": 110, "WR": 170, "TE": 90, "DST": 26}
 
 
@@ -25,6 +27,17 @@ def relics(count: int, random: Random) -> Iterator[Row]:
         rolled = random.choices([*ROLLS, *[""] * len(ROLLS)], k=9)
         stats = (round(rolled.count(stat) * roll * random.uniform(0.9, 1.1), 1) for stat, roll in ROLLS.items())
         yield [f"r{number}", PARTS[number % len(PARTS)], *stats]
+
+
+def gear(count: int, random: Random) -> Iterator[Row]:
+    """Relics with a set and ten stats, of which each has four."""
+    rolls = ROLLS | MORE_ROLLS
+    yield ["part", "set", *rolls]
+    for number in range(count):
+        held = random.sample([*rolls], 4)
+        rolled = held + random.choices(held, k=5)
+        stats = (round(rolled.count(stat) * roll * random.uniform(0.9, 1.1), 1) for stat, roll in rolls.items())
+        yield [PARTS[number % len(PARTS)], random.randrange(SETS), *stats]
 
 
 def armor(random: Random) -> Iterator[Row]:
@@ -59,6 +72,7 @@ def main(folder: Path) -> None:
     tables: dict[str, Iterable[Row]] = {f"relics-{count}": relics(count, random) for count in (162, 1572, 3000)}
     tables |= {"armor": armor(random), "nfl-salaries": players(random)}
     tables |= {"nug12-distance": distances(12), "nug12-flow": flows(12, random)}
+    tables |= {"gear": gear(3000, random)}
     shutil.copytree(Path(__file__).parent / "models", folder / "models")
     (folder / "data").mkdir()
     for name, rows in tables.items():

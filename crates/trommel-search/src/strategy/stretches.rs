@@ -160,11 +160,11 @@ impl<'a> Stretches<'a> {
             open.map(|regions| regions.iter().filter(|region| region.meets(&run)).cloned().collect());
         let space = self.tape.space;
         let mut subproblem = Subproblem::new(Region::around(space, &self.tape.is_listed, &run));
-        let listed = subproblem.region.listed();
+        let whole = subproblem.region.clone();
         let is_settled = open.as_ref().is_some_and(|regions| regions.is_empty());
         let outlook = if is_settled { Outlook::Empty } else { bound.tighten(&mut subproblem, cutoff, ATTEMPTS) };
         // What is whole may be only the part of the run that is left after narrowing.
-        let is_whole = outlook == Outlook::Whole && subproblem.region.listed() == listed;
+        let is_whole = outlook == Outlook::Whole && subproblem.region == whole;
         let (settled, fate) = if outlook == Outlook::Empty {
             (run.length, Fate::Dropped)
         } else if is_whole && self.counts {

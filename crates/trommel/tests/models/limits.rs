@@ -216,7 +216,7 @@ fn the_bound_is_never_beaten_and_ends_at_the_best_score() {
 #[test]
 fn a_time_limit_ends_a_search_with_what_it_has() {
     let limit = Duration::from_millis(300);
-    let model = gear_model(8, 300, SCRAMBLED.replace("10007", "1000000007").as_str());
+    let model = compile("pick x[4] from 0..9999 repeating\nmaximize sin(x[0] * x[1] + x[2] * x[3]) + x[0] / 1e9");
     let mut search = Search::new(&model, &cpu().time_limit(limit)).unwrap();
     let scores: Vec<_> = search.by_ref().map(|found| real(found.unwrap().score())).collect();
     assert!(search.is_out_of_time() && search.progress().covered < search.progress().candidates);
