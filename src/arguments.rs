@@ -12,7 +12,7 @@ use trommel::{Backend, Goal, Mishap, Model, Overrides, Precision, Settings, Tuni
 use crate::failure::{Failure, note};
 use crate::graph::GraphArguments;
 use crate::serve::ServeArguments;
-use crate::values::{assignment, count, mishap, range, seconds, shard, threads, width};
+use crate::values::{assignment, count, mishap, range, seconds, shard, size, threads, width};
 
 /// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
 #[derive(Parser)]
@@ -92,6 +92,9 @@ pub struct SearchArguments {
     /// Stop after this long with what has been found, and exit with 3
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,
+    /// The most memory for merged states, such as 500M or 8G [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
     /// Start with the best results in the checkpoint of another search of this model, and prune with their bar
     #[arg(long, value_name = "CHECKPOINT", conflicts_with_all = ["all", "count"])]
     pub start_from: Vec<PathBuf>,
@@ -368,6 +371,7 @@ impl SearchArguments {
         tuning.mishap = self.mishap;
         let settings = self.goal.settings().prune(!self.no_prune).tuning(tuning);
         let settings = with(settings, self.shard, |settings, (shard, shards)| settings.shard(shard, shards));
+        let settings = with(settings, self.memory, Settings::memory);
         self.run.apply(with(settings, self.gpus, Settings::gpus))
     }
 }

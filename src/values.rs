@@ -42,6 +42,17 @@ pub fn range(text: &str) -> Result<Range<u128>, String> {
     Ok(number(start, 0)?..number(end, u128::MAX)?)
 }
 
+/// A number of bytes, with a unit as in `500M`, `8 GB` or `1.5GiB`. Each unit is 1,024 of the one before.
+pub fn size(text: &str) -> Result<usize, String> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let unit = text[digits.len()..].to_lowercase();
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit.trim_end_matches(['b', 'i']));
+    match (digits.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number >= 0.0 => Ok((number * 1024_f64.powi(power as i32)) as usize),
+        _ => Err("expected a size, such as 500M or 8G".to_owned()),
+    }
+}
+
 pub fn shard(text: &str) -> Result<(u32, u32), &'static str> {
     const REFUSAL: &str = "it must be I/N, with I from 1 to N";
     let (shard, shards) = text.split_once('/').ok_or(REFUSAL)?;

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ._layout import Layout
 
 OPTIONS = Options.__optional_keys__
-SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every", "start_from", "time_limit"}
+SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every", "start_from", "time_limit", "memory"}
 
 
 class Model:

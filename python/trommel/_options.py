@@ -22,6 +22,7 @@ class ClusterOptions(TypedDict, total=False):
     baseline: bool
     progress: bool
     time_limit: float
+    memory: int
 
 
 class Options(ClusterOptions, total=False):
@@ -46,6 +47,7 @@ class Settings:
     bar: int | None = None
     start_from: tuple[str | os.PathLike[str], ...] = ()
     time_limit: float | None = None
+    memory: int | None = None
     backend: Backend = "auto"
     device: _native.Gpu | None = None
     threads: int | None = None
@@ -74,6 +76,8 @@ def settle(options: ClusterOptions, allowed: frozenset[str], **goal: Any) -> Set
             raise TypeError(f"range must be a range(start, end), and is {numbers!r}")
         given["span"] = tuple(whole("an end of range", end, bits=128) for end in (numbers.start, numbers.stop))
     given |= {name: whole(name, given[name], 1, 16) for name in given.keys() & {"threads", "gpus"}}
+    if "memory" in given:
+        given["memory"] = whole("memory", given["memory"])
     if (shard := given.get("shard")) is not None:
         if not isinstance(shard, tuple | list) or len(shard) != 2:
             raise TypeError(f"shard must be a pair such as (1, 8), and is {shard!r}")

@@ -28,6 +28,7 @@ use trommel_space::Region;
 pub use blindness::Blindness;
 pub use subproblem::{Cutoff, Subproblem};
 pub use tape::Tape;
+pub use trend::Trend;
 
 /// What bounds can say of a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

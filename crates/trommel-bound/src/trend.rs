@@ -9,9 +9,12 @@ use crate::tape::Curve;
 
 /// How a step moves when one of its operands rises.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Trend {
+pub enum Trend {
+    /// It never falls.
     Rising,
+    /// It never rises.
     Falling,
+    /// Neither is proved.
     Unknown,
 }
 
@@ -25,7 +28,7 @@ impl Trend {
     }
 
     /// That of a curve, over the values that its base has.
-    pub fn of_curve(curve: &Curve, intervals: &Intervals, ty: Type) -> Trend {
+    pub(crate) fn of_curve(curve: &Curve, intervals: &Intervals, ty: Type) -> Trend {
         let places = curve.places(intervals.ends[curve.base]);
         let order = |pair: &[Value]| match ty.is_float() {
             true => pair[0].as_float().total_cmp(&pair[1].as_float()),
@@ -36,7 +39,7 @@ impl Trend {
     }
 
     /// Like [`Trend::of`], but for the rounding of library functions.
-    pub fn in_theory(op: Op, ty: Type, intervals: &Intervals, places: [usize; 3], operand: usize) -> Trend {
+    pub(crate) fn in_theory(op: Op, ty: Type, intervals: &Intervals, places: [usize; 3], operand: usize) -> Trend {
         let (base, power) = (intervals.ends[places[0]], intervals.ends[places[1]]);
         match (op, operand) {
             (Op::Exp | Op::Log, _) | (Op::Shl, 0) => Trend::Rising,
@@ -45,11 +48,23 @@ impl Trend {
         }
     }
 
-    /// That of an op which neither wraps nor overflows.
-    pub fn of(op: Op, ty: Type, intervals: &Intervals, places: [usize; 3], operand: usize) -> Trend {
+    /// As [`Trend::within`], for the operands at some places of the intervals.
+    pub(crate) fn of(op: Op, ty: Type, intervals: &Intervals, places: [usize; 3], operand: usize) -> Trend {
         let ends = places.map(|place| intervals.ends[place]);
+        Trend::within(op, ty, ends, |a, b| intervals.are_exact(places[a], places[b]), operand)
+    }
+
+    /// That of an op which neither wraps nor overflows, while its operands lie within these ends. `are_exact` says
+    /// whether the ends of two of them have not been rounded.
+    pub fn within(
+        op: Op,
+        ty: Type,
+        ends: [(f64, f64); 3],
+        are_exact: impl Fn(usize, usize) -> bool,
+        operand: usize,
+    ) -> Trend {
         let by_sign = |(lo, hi): (f64, f64)| Trend::proved(lo >= 0.0, hi <= 0.0);
-        let is_below = |a: usize, b: usize| intervals.are_exact(places[a], places[b]) && ends[a].1 <= ends[b].0;
+        let is_below = |a: usize, b: usize| are_exact(a, b) && ends[a].1 <= ends[b].0;
         let by_order = |a: usize, b: usize| Trend::proved(is_below(a, b), is_below(b, a));
         match (op, operand) {
             (Op::Add | Op::Min | Op::Max | Op::Cast | Op::Sqrt, _) => Trend::Rising,

@@ -33,6 +33,7 @@ pub struct Settings {
     bar: Option<u128>,
     pub start_from: Vec<PathBuf>,
     time_limit: Option<f64>,
+    memory: Option<usize>,
     backend: String,
     device: Option<Py<Gpu>>,
     pub threads: Option<usize>,
@@ -76,6 +77,9 @@ impl Settings {
         }
         if let Some(seconds) = self.time_limit {
             settings = settings.time_limit(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        }
+        if let Some(bytes) = self.memory {
+            settings = settings.memory(bytes);
         }
         if let Some(gpus) = self.gpus {
             settings = settings.gpus(gpus);

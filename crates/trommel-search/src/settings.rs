@@ -78,6 +78,11 @@ pub struct Tuning {
     /// Whether branch and bound runs to the end wherever it can run, even if a sweep would be faster. A GPU that
     /// was asked for then gets leaves from the start.
     pub always_branches: bool,
+    /// Whether a search backtracks wherever it can, and whether it first merges states wherever it can.
+    #[doc(hidden)]
+    pub always_backtracks: bool,
+    #[doc(hidden)]
+    pub always_merges: bool,
     /// Whether filters compute every real in doubles from the start.
     pub is_exact: bool,
     /// The most steps in a batch of an iteration.
@@ -98,6 +103,8 @@ impl Default for Tuning {
             most_records: usize::MAX,
             plan: 0,
             always_branches: false,
+            always_backtracks: false,
+            always_merges: false,
             is_exact: false,
             most_steps: u32::MAX,
             staging_bytes: None,
@@ -121,6 +128,7 @@ pub struct Options {
     pub(crate) bar: Option<u128>,
     pub(crate) known: Vec<u128>,
     pub(crate) time_limit: Option<Duration>,
+    memory: Option<usize>,
     pub backend: Backend,
     pub(crate) baseline: bool,
     pub(crate) is_unpruned: bool,
@@ -148,6 +156,16 @@ impl Options {
     /// What interrupts work that starts now: the caller's flag, and the time limit.
     pub(crate) fn interrupt_from_now(&self) -> Interrupt {
         self.time_limit.map_or_else(|| self.interrupt.clone(), |limit| self.interrupt.or_after(limit))
+    }
+
+    /// The bytes that merged states may take. A container's limit counts as the size of the machine.
+    pub(crate) fn memory(&self) -> usize {
+        self.memory.unwrap_or_else(|| {
+            let mut system = sysinfo::System::new();
+            system.refresh_memory();
+            let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+            usize::try_from(total / 2).unwrap_or(usize::MAX)
+        })
     }
 
     /// The goal, or else the usual one for a problem.
@@ -223,6 +241,12 @@ impl Settings {
     /// `Search::is_out_of_time` says so.
     pub fn time_limit(self, limit: Duration) -> Self {
         Settings(Options { time_limit: Some(limit), ..self.0 })
+    }
+
+    /// The most bytes for the states that a search merges; by default, half of the machine's memory. If they would take
+    /// more, it goes on in another way, to the same answer.
+    pub fn memory(self, bytes: usize) -> Self {
+        Settings(Options { memory: Some(bytes), ..self.0 })
     }
 
     /// What runs the search.

@@ -1,9 +1,11 @@
 //! A search under way: the loop that joins a strategy to a collector, and keeps count.
 
 mod ceiling;
+mod challenge;
 mod duel;
 mod forecast;
 mod outline;
+mod patience;
 mod preview;
 mod progress;
 mod recovery;
@@ -171,9 +173,12 @@ impl<'a> Search<'a> {
         Results::new(&self.problem.space, self.collector.kept())
     }
 
-    /// How far the search has come.
+    /// How far the search has come. While it merges states, which settles all candidates at once, those covered are
+    /// an estimate.
     pub fn progress(&self) -> Progress {
-        self.ledger.now
+        let now = self.ledger.now;
+        let estimate = self.scheduler.challenge.lead().map_or(0, |share| (share * now.candidates as f64) as u128);
+        Progress { covered: now.covered.max(estimate.min(now.candidates.saturating_sub(1))), ..now }
     }
 
     /// What has gone wrong and been overcome since this was last asked.
@@ -229,9 +234,10 @@ impl<'a> Search<'a> {
         if self.is_complete() {
             self.scheduler.end();
         } else {
-            self.forecast.after_step(began.elapsed(), stride.covered, self.ledger.now);
-            self.scheduler.reconsider(began, stride, &self.ledger);
-            self.scheduler.retry_branching(began.elapsed(), stride, &mut self.ledger, &mut *self.collector)?;
+            if self.scheduler.challenge.lead().is_none() {
+                self.forecast.after_step(began.elapsed(), stride.covered, self.ledger.now);
+            }
+            self.scheduler.after_step(began, stride, &mut self.ledger, &mut *self.collector)?;
             if self.processor().backend() != backend {
                 self.forecast.restart();
             }

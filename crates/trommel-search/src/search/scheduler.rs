@@ -5,37 +5,24 @@ use std::time::{Duration, Instant};
 
 use trommel_cpu::Width;
 use trommel_gpu::Error as GpuError;
+use trommel_prefix::Chain;
 use trommel_space::Problem;
 
+use super::challenge::{Challenge, Standing, Turn};
 use super::duel::Duel;
+use super::patience::Patience;
 use super::progress::{Ledger, Progress};
 use super::recovery::Recovery;
-use super::stopwatch::Stopwatch;
 use super::trial::{Move, Trial};
 use crate::collector::Collector;
-use crate::strategy::{self, Frontier, Strategy, Stride, Tree};
+use crate::strategy::{self, Backtrack, Frontier, Listed, Strategy, Stride, Tree};
 use crate::task::Task;
 use crate::{Backend, Error, Options, Processor, Threads};
 
 /// Fewer candidates than this are swept in about the time that raising the bar takes.
 const WORTH_WAITING_FOR_BAR: u128 = 1 << 22;
-/// Branch and bound gets this share of the time that a sweep would take, which is all that it can then waste.
-const BRANCHING_SHARE: f64 = 0.02;
-/// It also gets the share of candidates that it has ruled out, to this power: little until that is nearly all.
-const RULED_OUT_POWER: i32 = 32;
-/// A sweep that has been timed has shown what it rules out by itself, so against that the share counts for more.
-const TIMED_POWER: i32 = 2;
-/// Once it has settled this share, it is never abandoned. Its leaves are swept at most a few times slower than a space.
-const NEARLY_ALL: f64 = 0.875;
-/// With less time than this, bounds could not pay for their start.
-const SHORTEST_BRANCHING_SECONDS: f64 = 1e-4;
 /// How long branch and bound runs before `auto` opens a GPU, in case a sweep on that would be faster.
 const LONG_BRANCHING: Duration = Duration::from_secs(3);
-/// It gets a second chance if the sweep, timed for so long, is this many times slower than was assumed, and has so many
-/// seconds to go that starting both again costs little.
-const RETRIAL: Duration = Duration::from_millis(100);
-const FAR_SLOWER: f64 = 4.0;
-const LEAST_SECONDS_LEFT: f64 = 2.0;
 
 enum Phase<'a> {
     /// A strategy that leaves a frontier, with the time that it has taken.
@@ -63,10 +50,12 @@ pub(super) struct Scheduler<'a> {
     /// While `auto` is still choosing.
     trial: Option<Trial>,
     duel: Duel,
-    /// After branch and bound has run out of time: the rate of the sweep, until that has been judged.
-    retrial: Option<Stopwatch>,
-    /// The rate of a sweep that has proved far slower than was assumed.
-    sweep_rate: Option<f64>,
+    patience: Patience,
+    pub challenge: Challenge,
+    /// Once backtracking has taken over, the chain that it follows.
+    chain: Option<Arc<Chain>>,
+    /// Whether the last step was one of the tree or of a sweep, and so has shown its rate.
+    has_measured: bool,
     /// A GPU that `auto` has opened to take over if branch and bound runs out of time.
     standby: Option<Processor>,
     pub recovery: Recovery,
@@ -90,8 +79,10 @@ impl<'a> Scheduler<'a> {
             trial: matches!(options.backend, Backend::Auto).then(Trial::default),
             options,
             duel: Duel::default(),
-            retrial: None,
-            sweep_rate: None,
+            patience: Patience::default(),
+            challenge: Challenge::none(),
+            chain: None,
+            has_measured: false,
             standby: None,
             recovery: Recovery::default(),
         })
@@ -104,8 +95,24 @@ impl<'a> Scheduler<'a> {
         collector: &mut dyn Collector,
         frontier: Option<(Progress, Frontier)>,
     ) -> Result<(), Error> {
-        let is_reference = matches!(self.processor, Processor::Reference);
-        let branches = self.task.prunes && !is_reference && !self.patience(ledger).is_zero();
+        if self.prunes() && cfg!(feature = "cpu") {
+            self.challenge = Challenge::default();
+        }
+        self.start_tree(ledger, collector, frontier)
+    }
+
+    fn prunes(&self) -> bool {
+        self.task.prunes && !matches!(self.processor, Processor::Reference)
+    }
+
+    /// Starts branch and bound if it suits, and else a sweep.
+    fn start_tree(
+        &mut self,
+        ledger: &mut Ledger,
+        collector: &mut dyn Collector,
+        frontier: Option<(Progress, Frontier)>,
+    ) -> Result<(), Error> {
+        let branches = self.prunes() && !self.patience(ledger).is_zero();
         let width = self.options.width.unwrap_or(Width::widest());
         let rest = self.rest(ledger);
         let tree = if branches { self.threads.run(|| Tree::new(self.problem, &rest, width))? } else { None };
@@ -126,6 +133,7 @@ impl<'a> Scheduler<'a> {
 
     /// Drops the work under way. The next step starts again from what is settled then.
     pub fn rewind(&mut self) {
+        self.challenge.rewind();
         self.phase = Phase::Waiting;
     }
 
@@ -143,6 +151,7 @@ impl<'a> Scheduler<'a> {
     pub fn end(&mut self) {
         self.promise = self.promise();
         self.phase = Phase::Ended;
+        self.challenge = Challenge::none();
     }
 
     pub fn has_ended(&self) -> bool {
@@ -166,6 +175,11 @@ impl<'a> Scheduler<'a> {
     /// Starts on all that is not settled in the order of numbers.
     fn start_sweep(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<(), Error> {
         self.promise = self.promise();
+        if let Some(chain) = self.chain.clone() {
+            self.follow(Box::new(Backtrack::new(self.problem, &self.rest(ledger), chain)));
+            ledger.now = ledger.settled;
+            return Ok(());
+        }
         // A sweep cannot leave out just the results that a tree has counted, so a count starts again.
         if let Some(frontier) = self.frontier().filter(|_| self.task.demand.is_ranked) {
             self.task.open = Some(frontier.into_iter().map(|(region, _)| Arc::new(region)).collect());
@@ -189,21 +203,10 @@ impl<'a> Scheduler<'a> {
 
     /// How long branch and bound may take before a sweep replaces it.
     fn patience(&self, ledger: &Ledger) -> Duration {
-        let candidates = (ledger.settled.candidates - ledger.settled.covered) as f64;
-        let covered = (ledger.now.covered - ledger.settled.covered) as f64 / candidates;
-        if self.task.tuning.always_branches || covered >= NEARLY_ALL {
+        if self.task.tuning.always_branches {
             return Duration::MAX;
         }
-        let ruled_out = ledger.now.skipped().saturating_sub(ledger.settled.skipped()) as f64 / candidates;
-        let rate = self.standby.as_ref().map(Processor::best_rate).or(self.sweep_rate);
-        let sweep_seconds = candidates / rate.unwrap_or(self.processor.best_rate());
-        let power = if self.sweep_rate.is_some() { TIMED_POWER } else { RULED_OUT_POWER };
-        let seconds = sweep_seconds * (BRANCHING_SHARE + ruled_out.powi(power));
-        if seconds < SHORTEST_BRANCHING_SECONDS {
-            Duration::ZERO
-        } else {
-            Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
-        }
+        self.patience.limit(ledger, self.processor.best_rate(), self.standby.as_ref().map(Processor::best_rate))
     }
 
     /// Takes a step of whatever the search is doing, and gets over a failure of its GPU.
@@ -262,7 +265,45 @@ impl<'a> Scheduler<'a> {
         }
     }
 
+    /// Gives the challengers their turn. If that was the whole step, it says what has been done.
+    fn challenge(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<Option<Stride>, Error> {
+        let standing = Standing {
+            problem: self.problem,
+            options: &self.options,
+            rest: self.rest(ledger),
+            settled: ledger.settled,
+            left: ledger.now.candidates - ledger.now.covered,
+            is_tree: self.is_branching(),
+        };
+        let mut stride = Stride::default();
+        match self.threads.run(|| self.challenge.turn(&standing, collector))? {
+            Turn::Incumbent => return Ok(None),
+            Turn::Taken => return Ok(Some(stride)),
+            Turn::Counted(start, counted) => {
+                ledger.now = start;
+                stride = Stride { covered: start.candidates - start.covered, counted, ..stride };
+            }
+            Turn::Among(numbers) => {
+                self.promise = self.promise();
+                self.follow(Box::new(Listed::rising(self.problem, &self.rest(ledger), numbers)));
+                (self.challenge, ledger.now) = (Challenge::none(), ledger.settled);
+            }
+            Turn::Backtracking(chain) => {
+                self.chain = Some(chain);
+                self.start_sweep(ledger, collector)?;
+            }
+        }
+        // The rest is the CPU's, and is not chosen again.
+        (self.processor, self.stand_in, self.standby, self.trial) = (self.host()?, None, None, None);
+        self.patience = Patience::default();
+        Ok(Some(stride))
+    }
+
     fn work(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<Stride, Error> {
+        self.has_measured = false;
+        if let Some(stride) = self.challenge(ledger, collector)? {
+            return Ok(stride);
+        }
         self.offer_gpu()?;
         let patience = self.patience(ledger);
         let is_out_of_time = matches!(self.phase, Phase::Branching(_, spent) if spent >= patience);
@@ -270,46 +311,47 @@ impl<'a> Scheduler<'a> {
             self.adopt_standby();
             self.start_sweep(ledger, collector)?;
         }
-        if is_out_of_time && self.sweep_rate.is_none() {
-            self.retrial = Some(Stopwatch::default());
+        if is_out_of_time {
+            self.patience.run_out();
         }
-        match &mut self.phase {
+        let (began, limit) = (Instant::now(), self.challenge.step_limit());
+        let stride = match &mut self.phase {
             Phase::Branching(strategy, spent) => {
-                let began = Instant::now();
-                let stride = self.threads.run(|| strategy.advance(collector, patience - *spent));
+                let stride = self.threads.run(|| strategy.advance(collector, limit.min(patience - *spent)));
                 *spent += began.elapsed();
-                stride
+                stride?
             }
-            Phase::Sweeping(strategy) => self.threads.run(|| strategy.advance(collector, Duration::MAX)),
-            Phase::Waiting | Phase::Ended => Ok(Stride::default()),
-        }
+            Phase::Sweeping(strategy) => self.threads.run(|| strategy.advance(collector, Duration::MAX))?,
+            Phase::Waiting | Phase::Ended => Stride::default(),
+        };
+        self.challenge.after_step(began.elapsed(), stride.covered);
+        self.has_measured = true;
+        Ok(stride)
     }
 
-    /// Takes note of a step of a sweep, and goes back to branch and bound if that was abandoned for a far faster one.
-    pub fn retry_branching(
+    /// Takes note of a step that began then and has not ended the search.
+    pub fn after_step(
         &mut self,
-        took: Duration,
+        began: Instant,
         stride: Stride,
         ledger: &mut Ledger,
         collector: &mut dyn Collector,
     ) -> Result<(), Error> {
-        let timed =
-            self.retrial.as_mut().and_then(|stopwatch| stopwatch.rate_after(took, stride.covered as f64, RETRIAL));
-        let Some(rate) = timed.filter(|&rate| rate > 0.0) else { return Ok(()) };
-        self.retrial = None;
-        let left = (ledger.now.candidates - ledger.now.covered) as f64;
-        if FAR_SLOWER * rate > self.processor.best_rate() || left / rate < LEAST_SECONDS_LEFT {
+        if !self.has_measured {
             return Ok(());
         }
-        self.sweep_rate = Some(rate);
+        self.reconsider(began, stride, ledger);
+        if !self.patience.returns_after(began.elapsed(), stride.covered, ledger, self.processor.best_rate()) {
+            return Ok(());
+        }
         self.has_offered_gpu = false;
-        self.start(ledger, collector, None)
+        self.start_tree(ledger, collector, None)
     }
 
-    /// Takes note of a step that began then. It hands the rest of a sweep to another processor, if `auto` says so and
+    /// It hands the rest of a sweep to another processor, if `auto` says so and
     /// that one can take it. A sweep whose singles pass too much starts again with doubles, and one that has a rival is
     /// timed against that.
-    pub fn reconsider(&mut self, began: Instant, stride: Stride, ledger: &Ledger) {
+    fn reconsider(&mut self, began: Instant, stride: Stride, ledger: &Ledger) {
         if matches!(&self.phase, Phase::Sweeping(sweep) if sweep.wants_doubles()) && !self.task.is_exact {
             self.task.is_exact = true;
             self.compile_again();

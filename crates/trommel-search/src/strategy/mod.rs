@@ -1,8 +1,10 @@
 //! Strategies decide which candidates need testing, and hand the results to a collector.
 
+mod backtrack;
 mod interpreted;
 mod listed;
 mod local_search;
+mod merging;
 mod pace;
 mod stretches;
 mod sweep;
@@ -10,6 +12,7 @@ mod tree;
 mod waste;
 
 use std::ops::AddAssign;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use trommel_gpu::Gpu;
@@ -19,9 +22,18 @@ use crate::collector::Collector;
 use crate::judge::Verdicts;
 use crate::task::Task;
 use crate::{Error, Options, Processor, engine};
+pub(crate) use backtrack::Backtrack;
 pub(crate) use listed::Listed;
 pub(crate) use local_search::raise_bar;
+pub(crate) use merging::Merging;
 pub(crate) use tree::Tree;
+
+/// How long one step lasts, for a strategy that can end it at any moment. It is as long as a sweep's batch.
+const STEP: Duration = Duration::from_millis(35);
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A way through a task's candidates. By its end, the collector has been offered every result that could matter to it.
 pub(crate) trait Strategy: Send {

@@ -14,6 +14,7 @@ mod limits;
 mod loops;
 mod obstacles;
 mod phrasing;
+mod prefixes;
 mod pruning;
 mod random_model;
 mod recovery;

@@ -40,7 +40,7 @@ fn random_models_are_the_same_pruned() {
 }
 
 /// A table of gear with few different values, so that ties and dominated items are common.
-fn random_gear(random: &mut Rng, rows: usize) -> String {
+pub fn random_gear(random: &mut Rng, rows: usize) -> String {
     let (spread, least) = (random.choice([2, 5, 40]).unwrap(), random.choice([0, 0, -2]).unwrap());
     let row = |row: usize| {
         let [power, crit, speed] = [(); 3].map(|()| f64::from(random.i32(least..=spread)) / 2.0);
@@ -49,7 +49,7 @@ fn random_gear(random: &mut Rng, rows: usize) -> String {
     format!("slot,set,power,crit,speed,gems\n{}", (0..rows).map(row).collect::<String>())
 }
 
-fn random_rule(random: &mut Rng) -> String {
+pub fn random_rule(random: &mut Rng) -> String {
     let picks = [
         "pick a from gear where slot == 0\npick b from gear where slot == 1\npick c from gear where slot == 2\npick d from gear\nlet worn = [a, b, c, d]",
         "pick a from gear where slot == 0\npick b from gear\npick d from gear\nrequire b != d\npick c from gear where slot == 1\nlet worn = [a, b, c, d]",

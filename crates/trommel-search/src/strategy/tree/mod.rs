@@ -11,7 +11,7 @@ mod queue;
 mod tactics;
 mod worker;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use trommel_bound::{Bound, Tape};
@@ -21,7 +21,7 @@ use trommel_ir::Type;
 use trommel_plan::instructions_of;
 use trommel_space::{Arrangement, Domain, PrefixRun, Problem, Region};
 
-use super::{Frontier, Strategy, Stride};
+use super::{Frontier, STEP, Strategy, Stride, lock};
 use crate::collector::Collector;
 use crate::engine::cpu::Leaves;
 use crate::judge::Judge;
@@ -32,8 +32,6 @@ use keys::ByKey;
 use queue::{Open, Queue};
 use worker::{Own, Report, Worker};
 
-/// How long one step of the search lasts, which is as long as a sweep's batch.
-const STEP: Duration = Duration::from_millis(35);
 /// The most instructions of one candidate. The verdicts on a leaf of such take a tenth of a second.
 const DEAREST_CANDIDATE: f64 = 1e6;
 /// Sweeping leaves is the cost once it has taken this share of the time, and as long as opening a GPU does.
@@ -66,10 +64,6 @@ pub(crate) struct Tree<'a> {
     /// The time of its steps, and the part of that in which the average thread swept leaves.
     worked: Duration,
     sweeping: Duration,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Whether the regions of a space can be counted, and its leaves swept.
