@@ -14,7 +14,7 @@ pub mod probe;
 mod stepper;
 mod walk;
 
-pub use chain::{Chain, Limit};
+pub use chain::{Chain, Limit, Purpose};
 pub use merge::{Keeping, Merged, Merger};
 pub use stepper::Stepper;
 pub use walk::Walk;

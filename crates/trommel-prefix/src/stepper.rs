@@ -90,10 +90,19 @@ impl Block {
         }
         for (word, first) in chain.rows[slot].mask.clone().zip((0..).step_by(32)) {
             let mut bits = rows.words[start + word * rows.spacing];
+            // How many there are cannot be predicted, so four are written at a time and the surplus taken back.
             while bits != 0 {
-                self.parents.push(start as u32);
-                self.positions.push(first + bits.trailing_zeros());
-                bits &= bits - 1;
+                let mut end = self.positions.len();
+                let four = [(); 4].map(|()| {
+                    let position = first + bits.trailing_zeros();
+                    end += usize::from(bits != 0);
+                    bits &= bits.wrapping_sub(1);
+                    position
+                });
+                self.positions.extend_from_slice(&four);
+                self.parents.extend_from_slice(&[start as u32; 4]);
+                self.positions.truncate(end);
+                self.parents.truncate(end);
             }
         }
     }

@@ -11,6 +11,9 @@ use crate::{Backend, Error, Options};
 /// About what it takes to open a GPU and compile for it.
 pub const GPU_OPENING: Duration = Duration::from_millis(700);
 
+/// The candidates a second of a cheap rule on a large GPU.
+pub(crate) const GPU_RATE: f64 = 2e12;
+
 /// What is running a search.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -71,7 +74,7 @@ impl Processor {
     /// The candidates a second of a cheap rule, as measured on a large GPU and on a server's vector lanes.
     pub(crate) fn best_rate(&self) -> f64 {
         match self {
-            Processor::Gpu(gpu) if !gpu.adapter().is_software => 2e12,
+            Processor::Gpu(gpu) if !gpu.adapter().is_software => GPU_RATE,
             Processor::Cpu { width, threads } => 4e8 * (width.lanes() * threads) as f64,
             Processor::Gpu(_) | Processor::Reference => 1e9,
         }

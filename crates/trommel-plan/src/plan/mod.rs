@@ -11,7 +11,7 @@ mod uneven;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use trommel_ir::{Graph, Node, NodeId, Op, Type, transplant};
-use trommel_space::Space;
+use trommel_space::{Problem, Space};
 
 use crate::filter::{Filter, Part, Subject, Threshold, Truth};
 use crate::layout::{CHUNK, Cell, Decoder, Layout, Shape};
@@ -27,10 +27,15 @@ pub use uneven::Uneven;
 const CPU_LEAF: (f64, f64) = (1e5, 16.0);
 const GPU_LEAF: (f64, f64) = (1e8, 1024.0);
 
+/// For a rule with more operations, planning a cut takes longer than most trees spend on leaves, so only one is tried.
+const LONGEST_COMPARED: usize = 1000;
+
 /// The cuts that are tried for leaves, which leave from a sixth to half of the slots inside.
-fn leaf_cuts(space: &Space) -> impl ParallelIterator<Item = usize> {
-    let slots = space.slots().len();
-    let mut cuts = [1, 2, 3].map(|sixths| slots - (slots * sixths / 6).max(1)).to_vec();
+fn leaf_cuts(problem: &Problem) -> impl ParallelIterator<Item = usize> + use<> {
+    let slots = problem.space.slots().len();
+    let is_long = problem.graph.operation_count(&problem.roots()) > LONGEST_COMPARED;
+    let tried: &[usize] = if is_long { &[2] } else { &[1, 2, 3] };
+    let mut cuts: Vec<_> = tried.iter().map(|sixths| slots - (slots * sixths / 6).max(1)).collect();
     cuts.dedup();
     cuts.into_par_iter()
 }
@@ -79,8 +84,8 @@ impl Plan {
     /// The CPU's best plan for small boxes with a list for each slot, of which there are at least two.
     pub fn for_leaves(subject: &Subject<'_>, counts: bool) -> (Plan, LeafCosts) {
         let space = &subject.problem.space;
-        let plans =
-            leaf_cuts(space).map(|cut| Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false));
+        let plans = leaf_cuts(subject.problem)
+            .map(|cut| Plan::new(subject, Layout::new(space, Shape::Tiled, cut, None), counts, false));
         let plan = Plan::cheapest_for(plans, subject, CPU_LEAF).expect("there is a cut");
         let costs = plan.leaf_costs(subject.machine);
         (plan, costs)
@@ -92,7 +97,7 @@ impl Plan {
         if subject.needs_direct_sweep() {
             return None;
         }
-        let plans = leaf_cuts(space).map(|cut| Plan::new(subject, Layout::listed(space, cut), counts, false));
+        let plans = leaf_cuts(subject.problem).map(|cut| Plan::new(subject, Layout::listed(space, cut), counts, false));
         Plan::cheapest_for(
             plans.filter(|plan| plan.cost(space, subject.machine, space.size()).is_some()),
             subject,

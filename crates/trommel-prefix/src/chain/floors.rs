@@ -7,6 +7,7 @@ use trommel_ir::{Graph, Interpreter, NodeId, Op, Table, Type, Value};
 use trommel_space::{Arrangement, Space};
 
 use super::ends::add;
+use super::uses_all;
 use crate::normal::Normal;
 
 /// The operations that may be interpreted, which take about ten milliseconds. Terms past that get their fixed bounds.
@@ -33,6 +34,11 @@ impl Floors {
         Floors((0..normal.positions.len()).filter(|_| is_useful).map(of_slot).collect())
     }
 
+    /// Those of one slot, unless the cost has no finite bounds.
+    pub fn of_slot(&self, slot: usize) -> Option<&[f64]> {
+        self.0.get(slot).map(Vec::as_slice)
+    }
+
     /// The least of the terms after a cut, given the words of the positions that its permutation has used.
     pub fn rest(&self, graph: &mut Graph, ty: Type, space: &Space, cut: usize, used: &[NodeId]) -> Option<NodeId> {
         self.0.get(cut)?;
@@ -40,9 +46,9 @@ impl Floors {
         let value = |real: f64| if ty == Type::F64 { Value::float(real) } else { Value::int(real as i128) };
         let least = |values: &mut dyn Iterator<Item = f64>| values.fold(f64::INFINITY, f64::min);
         // What an item costs wherever it goes is counted for the item, and only the remainder for the slot.
-        let uses_all = !used.is_empty() && pick.items() == pick.take() as u128;
+        let pays_all = !used.is_empty() && uses_all(pick);
         let of_item = |item: usize| least(&mut self.0[cut..slots.end].iter().map(|floors| floors[item]));
-        let of_items: Vec<_> = (0..pick.items() as usize).filter(|_| uses_all).map(of_item).collect();
+        let of_items: Vec<_> = (0..pick.items() as usize).filter(|_| pays_all).map(of_item).collect();
         let of_slot = |slot: usize| {
             let counted = |item: usize| of_items.get(item).filter(|_| slot < slots.end).unwrap_or(&0.0);
             least(&mut self.0[slot].iter().enumerate().map(|(item, floor)| floor - counted(item)))

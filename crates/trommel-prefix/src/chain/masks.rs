@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use trommel_ir::{Graph, Interpreter, Node, NodeId, Op, Table, Type, Value, transplant};
+use trommel_ir::{Graph, Interpreter, NodeId, Op, Table, Type, Value, transplant};
 use trommel_space::Space;
 
-use crate::normal::{MOST_MASKED, Normal, only_bit};
+use crate::normal::{Normal, is_worth_masking};
 
 /// The most pairs of a known value and a position that are tried for a condition. They take about a millisecond.
 const LARGEST_TABLE: i128 = 1 << 15;
@@ -17,8 +17,6 @@ const LARGEST_TABLE: i128 = 1 << 15;
 pub(super) struct Masks {
     /// Those that are tested for each position.
     pub unmasked: Vec<NodeId>,
-    /// Known integers that the position must not equal.
-    forbidden: Vec<NodeId>,
     /// Those that depend on the position and on no more than one known value, by that value.
     tabulated: BTreeMap<Option<NodeId>, Vec<NodeId>>,
 }
@@ -33,11 +31,8 @@ impl Masks {
         // Even without a condition, a table keeps the position within those that the slot has.
         let mut masks = Masks { tabulated: [(None, Vec::new())].into(), ..Masks::default() };
         for &condition in &normal.conditions[slot + 1] {
-            // Trying two positions costs no more than a look-up, and keeps the rows of a subset free of masks.
-            if !(3..=MOST_MASKED).contains(&items) {
+            if !is_worth_masking(items) {
                 masks.unmasked.push(condition);
-            } else if let Some(value) = forbidden(normal, slot, condition) {
-                masks.forbidden.push(value);
             } else {
                 match known_in(normal, slot, condition)[..] {
                     [] => masks.tabulated.entry(None).or_default().push(condition),
@@ -51,10 +46,10 @@ impl Masks {
 
     /// The known nodes that the mask is made from.
     pub fn needs(&self) -> impl Iterator<Item = NodeId> {
-        self.forbidden.iter().chain(self.tabulated.keys().flatten()).copied()
+        self.tabulated.keys().flatten().copied()
     }
 
-    /// The words of the mask of a slot that has one, in a graph with a copy of what it needs and of the positions used.
+    /// The words of the mask of a slot that has one, in a graph with a copy of what it needs and of its sets.
     pub fn words(
         &self,
         (normal, space, slot): (&Normal, &Space, usize),
@@ -73,29 +68,13 @@ impl Masks {
                 *word = graph.and(*word, allowed);
             }
         }
-        for (place, word) in words.iter_mut().enumerate() {
-            let mut taken = normal.used[slot].get(place).map_or(graph.word(0), |used| known[used]);
-            for value in &self.forbidden {
-                let position = graph.cast(known[value], Type::U32);
-                let bit = only_bit(graph, position, place);
-                taken = graph.or(taken, bit);
+        for set in [&normal.used[slot], &normal.barred[slot]] {
+            for (word, taken) in words.iter_mut().zip(set) {
+                *word = graph.and_not(*word, known[taken]);
             }
-            *word = graph.and_not(*word, taken);
         }
         words
     }
-}
-
-/// The known value, if a condition says just that a slot's position is not that.
-fn forbidden(normal: &Normal, slot: usize, condition: NodeId) -> Option<NodeId> {
-    let (nodes, graph) = (&normal.nodes, &normal.nodes.graph);
-    let Node::Apply(Op::Not, [equation, ..]) = graph[condition] else { return None };
-    let Node::Apply(Op::Eq, [a, b, _]) = graph[equation] else { return None };
-    let (value, position) = if nodes.cut_of(a) <= slot { (a, b) } else { (b, a) };
-    let is_position =
-        graph.ty(position) == Type::I64 && graph[position] == Node::Apply(Op::Cast, [normal.positions[slot]; 3]);
-    // A negative value then wraps to a word that is no position.
-    (is_position && nodes.cut_of(value) <= slot && Type::I32.holds(graph.bounds(value).ends())).then_some(value)
 }
 
 /// The values of earlier slots that a condition reads.

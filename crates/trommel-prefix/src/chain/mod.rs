@@ -1,5 +1,7 @@
 //! A rule as a chain of steps, one for each slot.
 
+mod affordable;
+mod deadlines;
 mod ends;
 mod floors;
 mod lanes;
@@ -11,14 +13,15 @@ mod trends;
 
 use std::sync::OnceLock;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use trommel_cpu::{Error, Width};
 use trommel_ir::{Interpreter, NodeId, Type, Value};
-use trommel_space::{Arrangement, Problem, Space, binomial, load_inputs};
+use trommel_space::{Arrangement, Pick, Problem, Space, binomial, load_inputs};
 
 use crate::normal::{MOST_MASKED, Normal};
 use floors::Floors;
-pub(crate) use row::Row;
+pub(crate) use row::{Gauge, Row};
 use state::State;
 pub(crate) use step::Step;
 
@@ -36,6 +39,17 @@ impl Limit {
     pub const NONE: Limit = Limit(f64::INFINITY);
 }
 
+/// What results are wanted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// To be ranked by their scores.
+    Best,
+    /// To be taken in the order of their numbers.
+    First,
+    /// Only to be counted.
+    Count,
+}
+
 /// A rule, cut at each slot. The code of a slot is compiled when a prefix first reaches it.
 pub struct Chain {
     pub(crate) space: Space,
@@ -46,6 +60,11 @@ pub struct Chain {
     /// How the states of each cut lie in memory.
     pub(crate) rows: Vec<Row>,
     steps: Vec<OnceLock<Result<Step, Error>>>,
+}
+
+/// Whether a permutation takes every item.
+fn uses_all(pick: &Pick) -> bool {
+    pick.items() == pick.take() as u128
 }
 
 impl Chain {
@@ -59,10 +78,10 @@ impl Chain {
     }
 
     /// The chain of a problem that suits one. What lies in loops is left out, so they should have been unrolled.
-    pub fn new(problem: &Problem, is_ranked: bool, width: Width) -> Chain {
+    pub fn new(problem: &Problem, purpose: Purpose, width: Width) -> Chain {
         let space = problem.space.clone();
-        let normal = Normal::new(problem, is_ranked);
-        let states = State::all(&normal);
+        let normal = Normal::new(problem, purpose == Purpose::Best);
+        let states = State::all(&normal, purpose != Purpose::Count);
         let rows = Row::all(&normal, &space, &states);
         let floors = Floors::new(&normal, &space);
         Chain {
@@ -106,6 +125,11 @@ impl Chain {
         let own: f64 = (0..terms.len()).map(|place| interpreter.output(place).to_f64(cost.ty)).sum();
         let limit = if ties_lose && cost.ty == Type::I64 { own - 1.0 } else { own + cost.margin };
         if limit.is_nan() { Limit::NONE } else { Limit(limit) }
+    }
+
+    /// Compiles the code of every slot now, on all the threads of the current pool.
+    pub fn compile(&self) -> Result<(), Error> {
+        (0..self.slots()).into_par_iter().try_for_each(|slot| self.step(slot).map(drop))
     }
 
     pub(crate) fn slots(&self) -> usize {
@@ -170,12 +194,12 @@ impl Chain {
 
     /// For each position of a slot, how many it stands for: itself and the later ones that the rule cannot tell from it.
     pub(crate) fn multiplicities(&self, slot: usize) -> Vec<u32> {
-        let Normal { nodes, conditions, .. } = &self.normal;
+        let Normal { nodes, conditions, barred, .. } = &self.normal;
         let mut multiplicities = vec![1; self.items(slot) as usize];
-        if self.space.pick_of(slot).0.arrangement() != Arrangement::Repeating {
+        if self.space.pick_of(slot).0.arrangement() != Arrangement::Repeating || !barred[slot].is_empty() {
             return multiplicities;
         }
-        let mut seen: Vec<_> = conditions[slot + 1..].concat();
+        let mut seen: Vec<_> = [conditions[slot + 1..].concat(), barred[slot + 1..].concat()].concat();
         let mixed =
             nodes.graph.needed_past(&seen, |id| nodes.support(id) & 1 << slot == 0 || nodes.support(id) == 1 << slot);
         seen.extend(mixed.into_iter().flat_map(|id| nodes.graph.operands(id)));

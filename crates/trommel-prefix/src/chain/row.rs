@@ -9,6 +9,7 @@ use trommel_ir::{Bounds, Graph, NodeId, Op, Type};
 use trommel_space::{Space, binomial};
 
 use super::state::{State, bits};
+use super::uses_all;
 use crate::normal::{MOST_MASKED, Normal};
 
 /// A resource with fewer bits than this is left in the key, where it costs less and has few values anyway.
@@ -18,7 +19,7 @@ const LEAST_RESOURCE_BITS: u32 = 3;
 #[derive(Clone, Copy)]
 pub(crate) struct Field {
     ty: Type,
-    bounds: Bounds,
+    pub bounds: Bounds,
     word: usize,
     /// For an integer of up to 32 bits, which is held as its distance from its least value: its shift and its bits.
     packing: Option<(u32, u32)>,
@@ -94,8 +95,12 @@ pub(crate) struct Gauge {
 }
 
 impl Gauge {
+    pub fn is_word(self) -> bool {
+        self.encoding == Type::U32
+    }
+
     /// The value, but for a constant, and with the sign by which less is better.
-    #[inline]
+    #[inline(always)]
     pub fn of(self, word: impl Fn(usize) -> u32) -> f64 {
         let long = || u64::from(word(self.word)) | u64::from(word(self.word + 1)) << 32;
         self.sign
@@ -121,6 +126,8 @@ pub(crate) struct Row {
     pub mask: Range<usize>,
     /// A key of one word is below this.
     pub keys: u64,
+    /// If the key has the positions that a permutation of all its items has used, the word of the first and their shift in it.
+    pub used: Option<(usize, u32)>,
     /// The most different keys and resources that there can be.
     pub most: f64,
 }
@@ -136,7 +143,12 @@ impl Row {
             }
             let items = (cut < space.slots().len()).then(|| space.pick_of(cut).0.items());
             let mask = items.filter(|&items| items <= MOST_MASKED).map_or(1, |items| items.div_ceil(32) as usize);
-            Row { most: most_states(normal, space, cut, state), ..Row::new(graph, state, cost, mask) }
+            let row = Row::new(graph, state, cost, mask);
+            let used = row.fields.iter().find(|(id, _)| normal.used.get(cut).and_then(|used| used.first()) == Some(id));
+            let used = used
+                .filter(|_| uses_all(&space.pick_of(cut).0))
+                .and_then(|(_, field)| Some((field.word, field.packing?.0)));
+            Row { used, most: most_states(normal, space, cut, state), ..row }
         };
         states.iter().enumerate().map(row).collect()
     }
@@ -145,7 +157,10 @@ impl Row {
         let is_resource = |&&(id, safe): &&(NodeId, super::state::Safe)| {
             let is_gauged = match graph.ty(id) {
                 Type::F64 => graph.bounds(id).is_finite(),
-                ty => ty == Type::I64 && graph.bounds(id).magnitude() < 2_f64.powi(f64::MANTISSA_DIGITS as i32),
+                ty => {
+                    matches!(ty, Type::I64 | Type::U32)
+                        && graph.bounds(id).magnitude() < 2_f64.powi(f64::MANTISSA_DIGITS as i32)
+                }
             };
             safe.to_lower != safe.to_raise && is_gauged && bits(graph, id) >= LEAST_RESOURCE_BITS
         };
@@ -184,6 +199,7 @@ impl Row {
             cost: cost_field.map(|field| field.gauge(true)),
             mask: words..words + mask,
             keys: 1 << taken.first().copied().unwrap_or(0),
+            used: None,
             most: f64::INFINITY,
         }
     }

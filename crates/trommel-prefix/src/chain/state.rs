@@ -56,13 +56,19 @@ fn roots(normal: &Normal, cut: usize) -> Vec<(NodeId, Safe)> {
     let later = cut + 1..normal.conditions.len();
     let conditions = normal.conditions[later.clone()].iter().flatten().map(|&id| (id, Safe::RAISE));
     let terms = later.flat_map(|cut| normal.terms(cut)).map(|&id| (id, Safe::LOWER));
-    let exact = normal.used[cut..].iter().flatten().chain(&normal.key).map(|&id| (id, Safe::NEITHER));
+    let exact = normal.used[cut..]
+        .iter()
+        .chain(&normal.barred[cut..])
+        .flatten()
+        .chain(&normal.key)
+        .map(|&id| (id, Safe::NEITHER));
     conditions.chain(terms).chain(exact).collect()
 }
 
 impl State {
     /// That of each cut. They are made from the last, since a cut must provide what the next carries.
-    pub fn all(normal: &Normal) -> Vec<State> {
+    /// Directions are proved only if one state may dominate another.
+    pub fn all(normal: &Normal, dominates: bool) -> Vec<State> {
         let nodes = &normal.nodes;
         let mut states: Vec<State> = Vec::new();
         for cut in (0..=normal.positions.len()).rev() {
@@ -76,7 +82,10 @@ impl State {
                 is_known
             });
             let carried = fewest(normal, &live);
-            states.push(State { live, carried: directed(&nodes.graph, carried, roots) });
+            states.push(State {
+                live,
+                carried: directed(&nodes.graph, carried, if dominates { roots } else { Vec::new() }),
+            });
         }
         states.reverse();
         states

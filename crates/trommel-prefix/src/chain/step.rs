@@ -8,8 +8,8 @@ use super::ends::{Ends, add};
 use super::lanes::narrowed;
 use super::masks::Masks;
 use super::row::{Field, Gauge};
-use super::{Chain, Limit};
-use crate::normal::{MOST_MASKED, only_bit};
+use super::{Chain, Limit, affordable, deadlines};
+use crate::normal::{MOST_MASKED, is_worth_masking, only_bit};
 
 /// The fixed inputs are the words of the limit. The stepped ones are those of a row before its mask, and the position.
 const LIMIT_WORDS: usize = 2;
@@ -51,6 +51,7 @@ impl Prefix {
         roots.extend(state.carried.iter().map(|&(id, _)| id));
         roots.extend(next.iter().flat_map(Masks::needs));
         roots.extend(normal.used[cut.saturating_sub(1)..].iter().take(if cut > 0 { 2 } else { 1 }).flatten());
+        roots.extend(normal.barred.get(cut).into_iter().flatten());
         let source = &normal.nodes.graph;
         let needed = || source.needed_past(&roots, |id| given.iter().any(|&(own, _)| own == id));
         debug_assert!(!needed().iter().any(|&id| matches!(source[id], Node::Input(_))), "a state lacks a value");
@@ -62,6 +63,7 @@ impl Prefix {
     /// Adds the condition that each later one may yet hold, and gives the least cost of a completion.
     fn look_ahead(&mut self, chain: &Chain, cut: usize, graph: &mut Graph) -> Option<NodeId> {
         let (normal, space) = (&chain.normal, &chain.space);
+        self.conditions.extend(deadlines::conditions(chain, cut, graph, &self.known));
         let mut ends = Ends::new((normal, space, cut), graph, &self.known);
         self.conditions.extend(normal.conditions[cut + 1..].iter().flatten().map(|&later| ends.end(later, true)));
         let cost = self.cost?;
@@ -133,7 +135,9 @@ impl Step {
         let promise =
             promise.map(|promise| (promise, Field::new(graph.ty(promise), graph.bounds(promise), &mut outputs)));
         let limit = promise.map(|(promise, _)| {
-            let bounds = match graph.bounds(promise) {
+            // No limit is held as the highest whole cost, and one that nothing meets as less than any promise.
+            let whole = chain.rows[chain.slots()].cost_field.map_or(graph.bounds(promise), |field| field.bounds);
+            let bounds = match whole.union(graph.bounds(promise)) {
                 Bounds::Int { lo, hi } => Bounds::int(lo - 1, hi),
                 reals @ Bounds::Float { .. } => reals,
             };
@@ -141,9 +145,17 @@ impl Step {
             let limit = field.read(&mut graph, limit_words);
             let is_past = graph.binary(Op::Lt, limit, promise);
             prefix.conditions.push(graph.not(is_past));
-            field
+            (limit, field)
         });
-        let mask = prefix.mask(chain, cut, &mut graph);
+        let mut mask = prefix.mask(chain, cut, &mut graph);
+        if let Some(((limit, _), cost)) = limit.zip(prefix.cost)
+            && graph.ty(cost) == Type::I64
+            && cut < chain.slots()
+            && is_worth_masking(chain.items(cut).into())
+        {
+            let left = graph.binary(Op::Sub, limit, cost);
+            affordable::restrict(chain, cut, &mut graph, left, &mut mask);
+        }
         let fixed_mask = mask.iter().map(|&word| graph.value(word).map(|bits| bits.as_int() as u32)).collect();
         let mut words = prefix.row(chain, cut, &mut graph, &mask, outputs);
         if let Some((promise, field)) = promise {
@@ -157,7 +169,7 @@ impl Step {
         let blueprint = Blueprint { graph, fixed: LIMIT_WORDS, stepped, stored, ..Blueprint::default() };
         let routine = Routine::compile(blueprint, chain.width)?;
         let promise = promise.map(|(_, field)| field.gauge(true));
-        Ok(Step { routine, outputs: words.len(), digit, promise, fixed_mask, limit })
+        Ok(Step { routine, outputs: words.len(), digit, promise, fixed_mask, limit: limit.map(|(_, field)| field) })
     }
 
     /// Its fixed inputs.

@@ -18,9 +18,12 @@ use crate::stepper::{Block, Rows, Stepper};
 use crate::{Chain, Limit};
 use dense::Dense;
 use forecast::History;
+use rank::Dominance;
 use sparse::Sparse;
 
 const TAG_WORDS: usize = 4;
+/// Where children lie in few shards, each thread makes only so many in a round, which then stay in its cache.
+const LOCAL_ROUND: usize = 1 << 15;
 
 /// What is kept of the prefixes that share a state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,15 +68,18 @@ struct Move<'a> {
     slot: usize,
     keeping: Keeping,
     limit: Limit,
+    /// Whether children are dropped for others with better resources, and not only for those with the same.
+    dominates: bool,
     /// For a count, what each position counts as. Otherwise, what each digit adds to a number.
     factors: &'a [u128],
     /// The mask of the parents, if they lie in a dense layer.
     mask: &'a [u32],
 }
 
-#[inline]
+#[inline(always)]
 fn tag(entry: &[u32]) -> u128 {
-    entry[entry.len() - TAG_WORDS..].iter().rev().fold(0, |tag, &word| tag << 32 | u128::from(word))
+    let words: &[u32; TAG_WORDS] = entry.last_chunk().expect("an entry ends with its tag");
+    words.iter().rev().fold(0, |tag, &word| tag << 32 | u128::from(word))
 }
 
 #[inline]
@@ -132,6 +138,7 @@ pub struct Merger {
     /// The counts of an earlier dense layer, which are all zero again.
     spare: Vec<u128>,
     history: History,
+    dominance: Dominance,
 }
 
 impl Merger {
@@ -151,6 +158,7 @@ impl Merger {
             children: None,
             spare: Vec::new(),
             history: History::default(),
+            dominance: Dominance::default(),
         }
     }
 
@@ -170,17 +178,21 @@ impl Merger {
         };
         let mask = self.cut.checked_sub(1).map(|slot| chain.step(slot)).transpose()?;
         let mask = mask.and_then(|step| step.fixed_mask.as_deref()).unwrap_or_default();
-        let next = Move { chain, slot: self.cut, keeping: self.keeping, limit, factors: &factors, mask };
+        let dominates = self.dominance.is_due(self.cut);
+        let next = Move { chain, slot: self.cut, keeping: self.keeping, limit, dominates, factors: &factors, mask };
         let child_bytes = 4 * (chain.rows[self.cut + 1].length() + TAG_WORDS);
         // A child lies in a bucket and then in its shard, and either list may be copied as it grows.
         let prefixes = prefixes.min(self.memory / 16 / child_bytes);
+        let is_local = chain.rows[self.cut].used.is_some() && chain.rows[self.cut + 1].used.is_some();
+        let prefixes = if is_local { prefixes.min(LOCAL_ROUND * rayon::current_num_threads()) } else { prefixes };
         let parents = (prefixes / chain.items(self.cut) as usize).max(1);
         let has_ended = self.feed(&next, parents, &mut children)?;
         let room = self.memory.saturating_sub(self.parents.bytes() + size_of_val(&self.spare[..]));
         match children {
             Growing::Sparse(sparse) if sparse.is_too_large(room) => return Ok(Some(Merged::TooMany)),
             Growing::Sparse(sparse) if has_ended && sparse.is_sifted() => {
-                self.close_layer(chain, Layer::Sparse(sparse.into_lists()))
+                self.dominance.after_layer(self.cut, sparse.dominated());
+                self.close_layer(chain, Layer::Sparse(sparse.into_lists()));
             }
             Growing::Dense(dense) if has_ended => self.close_layer(chain, Layer::Dense(dense)),
             children => self.children = Some((children, factors)),
@@ -211,7 +223,8 @@ impl Merger {
             Keeping::Count => vec![1; chain.items(slot) as usize],
             Keeping::Best(_) => chain.offsets(slot),
         };
-        let next = Move { chain, slot, keeping: self.keeping, limit, factors: &factors, mask: &[] };
+        let dominates = self.dominance.is_due(self.cut);
+        let next = Move { chain, slot, keeping: self.keeping, limit, dominates, factors: &factors, mask: &[] };
         let may_be_dense = self.keeping == Keeping::Count && chain.step(slot)?.fixed_mask.is_some();
         let mut children = match Dense::keys(row, expected, self.memory).filter(|_| may_be_dense) {
             Some(keys) => Growing::Dense(Dense::new(keys, std::mem::take(&mut self.spare))),

@@ -2,12 +2,15 @@
 //! than the same completion of the one. An entry that K others beat is part of none of the best K.
 
 use super::{Keeping, Move, tag};
-use crate::chain::Row;
+use crate::chain::{Gauge, Row};
 
 #[derive(Clone, Copy)]
 pub(super) struct Ranking<'a> {
     pub row: &'a Row,
     pub keeping: Keeping,
+    /// The words that two entries must share to be compared, and the resources that are compared.
+    pub key: usize,
+    pub resources: &'a [Gauge],
     margin: f64,
     is_monotone: bool,
 }
@@ -16,29 +19,60 @@ impl<'a> Ranking<'a> {
     /// That of the children of a move.
     pub fn new(next: &Move<'a>) -> Self {
         let (margin, is_monotone) = next.chain.tolerance();
-        Ranking { row: &next.chain.rows[next.slot + 1], keeping: next.keeping, margin, is_monotone }
+        let row = &next.chain.rows[next.slot + 1];
+        let (key, resources) = if next.dominates { (row.key, &row.resources[..]) } else { (row.identity, &[][..]) };
+        Ranking { row, keeping: next.keeping, key, resources, margin, is_monotone }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn cost(self, entry: &[u32]) -> f64 {
         self.row.cost.map_or(0.0, |cost| cost.of(|word| entry[word]))
     }
 
+    /// Whether costs are exact, and lie in one word.
+    pub fn has_plain_cost(self) -> bool {
+        self.margin == 0.0 && self.is_monotone && self.row.cost.is_some_and(Gauge::is_word)
+    }
+
     /// Whether an entry beats another, if its resources are no worse.
-    #[inline]
+    #[inline(always)]
     pub fn ranks_above(self, a: &[u32], b: &[u32]) -> bool {
         let (own, other) = (self.cost(a), self.cost(b));
         own < other - self.margin || self.is_monotone && own <= other && tag(a) < tag(b)
     }
 
     /// Whether that holds too for all that come before it, by cost and then by number.
-    #[inline]
+    #[inline(always)]
     pub fn all_up_to_rank_above(self, a: &[u32], b: &[u32]) -> bool {
         if self.margin == 0.0 { self.ranks_above(a, b) } else { self.cost(a) < self.cost(b) - self.margin }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn beats(self, a: &[u32], b: &[u32]) -> bool {
-        self.row.resources.iter().all(|it| it.of(|word| a[word]) <= it.of(|word| b[word])) && self.ranks_above(a, b)
+        self.resources.iter().all(|it| it.of(|word| a[word]) <= it.of(|word| b[word])) && self.ranks_above(a, b)
+    }
+}
+
+/// Dominance pays if it drops this share of a layer.
+const WORTHWHILE_DROP: f64 = 0.05;
+
+/// At which cuts dominance is looked for. Each time that it has not paid, it rests for twice as many.
+#[derive(Default)]
+pub(super) struct Dominance {
+    due: usize,
+    rest: usize,
+}
+
+impl Dominance {
+    pub fn is_due(&self, cut: usize) -> bool {
+        cut >= self.due
+    }
+
+    /// Takes note of the share of a cut's children that it has dropped, if that is known.
+    pub fn after_layer(&mut self, cut: usize, dropped: Option<f64>) {
+        if let Some(dropped) = dropped {
+            self.rest = if dropped < WORTHWHILE_DROP { 2 * self.rest + 1 } else { 0 };
+            self.due = cut + 1 + self.rest;
+        }
     }
 }

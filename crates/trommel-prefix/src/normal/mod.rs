@@ -4,15 +4,14 @@ mod conditions;
 mod cost;
 mod forms;
 mod rewrite;
+mod sets;
 
-use trommel_ir::{Graph, Node, NodeId, Op, Type};
-use trommel_space::{Arrangement, Problem, Space, slot_input};
+use trommel_ir::{Graph, Node, NodeId, Op};
+use trommel_space::{Problem, slot_input};
 
 pub(crate) use cost::Cost;
 use rewrite::Rewriter;
-
-/// The most positions of a slot that are kept as a bit set. With more, its words would cost more than they save.
-pub(crate) const MOST_MASKED: u128 = 256;
+pub(crate) use sets::{MOST_MASKED, is_worth_masking, only_bit};
 
 /// A graph that knows on which slots each node depends.
 #[derive(Default)]
@@ -69,6 +68,8 @@ pub(crate) struct Normal {
     pub conditions: Vec<Vec<NodeId>>,
     /// For each slot of a permutation of few items, the positions that its earlier slots hold, as words of bits.
     pub used: Vec<Vec<NodeId>>,
+    /// For each slot, the positions that it must not take because of a `!=`, if there is any.
+    pub barred: Vec<Vec<NodeId>>,
     pub cost: Option<Cost>,
     pub key: Option<NodeId>,
     /// Whether all the requirements are here. If not, it passes too much.
@@ -88,7 +89,7 @@ impl Normal {
         let cost = objective.and_then(|objective| Cost::new(&mut rewriter, objective, positions.len()));
         let key = problem.distinct.and_then(|key| rewriter.node(key));
         let is_whole = decides && cost.is_some() == objective.is_some() && key.is_some() == problem.distinct.is_some();
-        let used = arrange(&mut nodes.graph, space, &positions, &mut conditions);
+        let used = sets::arrange(&mut nodes.graph, space, &positions, &mut conditions);
         let terms = cost.iter().flat_map(|cost| cost.terms.iter().flatten());
         for &root in conditions.iter().chain(used.iter().flatten()).chain(terms).chain(&key).chain(&positions) {
             nodes.learn(root);
@@ -99,51 +100,14 @@ impl Normal {
         for condition in conditions.into_iter().filter(|&condition| !nodes.graph.is(condition, true)) {
             by_cut[nodes.cut_of(condition)].push(condition);
         }
-        Normal { nodes, positions, conditions: by_cut, used, cost, key, decides, is_whole }
+        let bar =
+            |slot: usize| sets::bar(&mut nodes, positions[slot], space.pick_of(slot).0.items(), &mut by_cut[slot + 1]);
+        let barred = (0..positions.len()).map(bar).collect();
+        Normal { nodes, positions, conditions: by_cut, used, barred, cost, key, decides, is_whole }
     }
 
     /// The terms of the cost that are known at a cut, and not before.
     pub fn terms(&self, cut: usize) -> &[NodeId] {
         self.cost.as_ref().map_or(&[], |cost| &cost.terms[cut])
     }
-}
-
-/// One word of the bit set that has only this `U32`.
-pub(crate) fn only_bit(graph: &mut Graph, place: NodeId, word: usize) -> NodeId {
-    let [none, one] = [0, 1].map(|bits| graph.word(bits));
-    let bit = graph.binary(Op::Shl, one, place);
-    let own_word = graph.with_int(Op::Shr, place, 5);
-    let is_here = graph.with_int(Op::Eq, own_word, word as i128);
-    graph.select(is_here, bit, none)
-}
-
-/// Adds the conditions that the picks' arrangements make, and gives [`Normal::used`] in place of the others.
-fn arrange(graph: &mut Graph, space: &Space, positions: &[NodeId], conditions: &mut Vec<NodeId>) -> Vec<Vec<NodeId>> {
-    let mut used = vec![Vec::new(); positions.len()];
-    for (pick, slots) in space.picks() {
-        let own = &positions[slots.clone()];
-        match pick.arrangement() {
-            Arrangement::Repeating => {}
-            Arrangement::Combination => conditions.extend(own.windows(2).map(|it| graph.binary(Op::Lt, it[0], it[1]))),
-            Arrangement::Permutation if pick.items() <= MOST_MASKED => {
-                let mut words = vec![graph.int(Type::U32, 0); pick.items().div_ceil(32) as usize];
-                for slot in slots.clone() {
-                    used[slot].clone_from(&words);
-                    for (place, word) in words.iter_mut().enumerate() {
-                        let bit = only_bit(graph, positions[slot], place);
-                        *word = graph.or(*word, bit);
-                    }
-                }
-            }
-            Arrangement::Permutation => {
-                for (place, &later) in own.iter().enumerate() {
-                    for &earlier in &own[..place] {
-                        let is_same = graph.binary(Op::Eq, earlier, later);
-                        conditions.push(graph.not(is_same));
-                    }
-                }
-            }
-        }
-    }
-    used
 }

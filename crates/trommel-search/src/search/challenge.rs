@@ -7,14 +7,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use trommel_cpu::Width;
-use trommel_prefix::{Chain, Merged};
+use trommel_prefix::{Chain, Merged, Purpose};
 use trommel_space::Problem;
 
 use super::Progress;
+use super::incumbent::Incumbent;
 use crate::collector::Collector;
-use crate::strategy::{Backtrack, Merging};
-use crate::task::Task;
-use crate::{Error, Options};
+use crate::strategy::{Backtrack, Merging, Prospect};
+use crate::task::{Demand, Task};
+use crate::{Error, Options, Tuning};
 
 /// What reading and compiling a chain takes for each slot, and for each operation at each slot.
 const SECONDS_PER_SLOT: f64 = 2e-4;
@@ -30,17 +31,24 @@ const DOUBTFULLY_AHEAD: f64 = 1.0;
 const FAR_AHEAD: f64 = 50.0;
 /// A tree that ranks mostly ends within this time, however it seems to stall, so until then merging counts as behind.
 const TREES_GRACE: Duration = Duration::from_millis(250);
-/// Backtracking is tried out again when the incumbent has had this many times as long, with a sample that is as much
-/// larger, between these sizes.
+/// Each trial of backtracking has a sample that is this many times as large as the last, between these sizes.
 const RETRIAL: u32 = 3;
 const SAMPLES: std::ops::Range<usize> = 32..2048;
+/// The next may take this share of the time so far. It may take the second while backtracking seems faster and to take
+/// under a minute, or while merging leads and so gains by a better bar.
+const TRIALS_SHARE: f64 = 0.025;
+const EAGER_SHARE: f64 = 0.3;
+const WITHIN_REACH_SECONDS: f64 = 60.0;
 /// It must be expected to take at most this share of what the incumbent has left. The incumbent first gets the second share
 /// of that time, or the third if it is a tree, since its pruning may yet set in.
 const CLEARLY_FASTER: f64 = 0.5;
 const SWEEPS_CHANCE: f64 = 0.05;
-const TREES_CHANCE: f64 = 0.3;
-/// The weight that the incumbent's earlier steps keep in its rate, from step to step.
-const RECENCY: f64 = 0.7;
+const TREES_CHANCE: f64 = 0.2;
+/// A sweep gets no such chance if backtracking starts this many times faster.
+const FAR_FASTER: f64 = 10.0;
+/// Bounds may settle what backtracking cannot, so a sweep that it has replaced comes back whenever that has had this many
+/// times as long, until its own time has doubled.
+const RETURN: u32 = 30;
 
 /// What is to take the next step.
 pub(super) enum Turn {
@@ -53,6 +61,8 @@ pub(super) enum Turn {
     Among(Vec<u128>),
     /// Backtracking, from now on.
     Backtracking(Arc<Chain>),
+    /// A sweep again, in place of that.
+    Sweeping,
 }
 
 /// How the search stands.
@@ -65,6 +75,17 @@ pub(super) struct Standing<'a> {
     /// The candidates that the incumbent has left, and whether it is a tree.
     pub left: u128,
     pub is_tree: bool,
+    /// The seconds that a sweep of those would take at best.
+    pub shortest_sweep: f64,
+}
+
+/// What the trials of backtracking have shown.
+#[derive(Clone, Copy, Debug)]
+struct Trials {
+    prospect: Prospect,
+    /// The size of the last sample, and what the next trial is expected to take.
+    sample: usize,
+    next: Duration,
 }
 
 #[derive(Default)]
@@ -74,33 +95,25 @@ pub(super) struct Challenge {
     chain: Option<Arc<Chain>>,
     /// With the progress at which it began.
     merging: Option<(Merging, Progress)>,
-    /// The seconds that merging is owed, and those that it gets for each of the incumbent's.
-    credit: f64,
+    /// The seconds that merging gets for each of the incumbent's.
     ratio: f64,
-    /// The seconds that backtracking would take, its sample, and the incumbent's time at which it is tried again.
-    backtracking: Option<(f64, usize, Duration)>,
+    trials: Option<Trials>,
+    pub incumbent: Incumbent,
     has_taken_over: bool,
-    /// The incumbent's time, and its recent seconds and candidates.
-    spent: Duration,
-    recent: (f64, f64),
+    /// The time that a sweep had when it was last replaced, and the incumbent's time until which the next stays.
+    swept: Option<Duration>,
+    stays_until: Duration,
 }
 
 impl Challenge {
+    /// One in a search that took so long to start. That counts as the incumbent's time.
+    pub fn after(spent: Duration) -> Challenge {
+        Challenge { incumbent: Incumbent::after(spent), ..Challenge::default() }
+    }
+
     /// One in which nothing will be tried.
     pub fn none() -> Challenge {
         Challenge { reading: Some(f64::INFINITY), ..Challenge::default() }
-    }
-
-    /// Takes note of a step of the incumbent.
-    pub fn after_step(&mut self, took: Duration, covered: u128) {
-        self.spent += took;
-        self.credit += self.ratio * took.as_secs_f64();
-        self.recent = (RECENCY * self.recent.0 + took.as_secs_f64(), RECENCY * self.recent.1 + covered as f64);
-    }
-
-    /// How long the incumbent's next step should be at most. Its first are short, to show its rate soon.
-    pub fn step_limit(&self) -> Duration {
-        self.spent.max(Duration::from_millis(2))
     }
 
     /// While merging is expected to end first: the share of its work that is done.
@@ -113,9 +126,9 @@ impl Challenge {
         self.merging = None;
     }
 
-    /// The seconds that the incumbent has left, at its recent rate.
+    /// The seconds that the incumbent has left, at its recent rate or else at best.
     fn seconds_left(&self, standing: &Standing<'_>) -> f64 {
-        if self.recent.0 == 0.0 { 0.0 } else { standing.left as f64 / self.recent.1 * self.recent.0 }
+        self.incumbent.seconds_for(standing.left).unwrap_or(standing.shortest_sweep)
     }
 
     fn read(&mut self, standing: &Standing<'_>) {
@@ -130,13 +143,18 @@ impl Challenge {
             rule.filter(|rule| Chain::suits(rule)).and_then(seconds).unwrap_or(f64::INFINITY)
         });
         let is_doubtful = standing.is_tree && rest.demand.is_ranked;
-        let horizon = self.spent.as_secs_f64() + if is_doubtful { 0.0 } else { self.seconds_left(standing) };
+        let horizon = self.incumbent.spent.as_secs_f64() + if is_doubtful { 0.0 } else { self.seconds_left(standing) };
         let is_forced = rest.tuning.always_backtracks || rest.tuning.always_merges;
         if reading.is_infinite() || reading > READING_SHARE * horizon && !is_forced {
             return;
         }
         let rule = &rest.rule_for_bounds(problem).problem;
-        let chain = Arc::new(Chain::new(rule, rest.demand.is_ranked, options.width.unwrap_or(Width::widest())));
+        let purpose = match rest.demand {
+            Demand { is_ranked: true, .. } => Purpose::Best,
+            Demand { only_counts: true, .. } => Purpose::Count,
+            _ => Purpose::First,
+        };
+        let chain = Arc::new(Chain::new(rule, purpose, options.width.unwrap_or(Width::widest())));
         // A key that runs a loop is not in the rule.
         let may_merge = rule.distinct.is_some() == problem.distinct.is_some();
         if may_merge && (rest.tuning.always_merges || !is_forced) {
@@ -152,15 +170,31 @@ impl Challenge {
             self.read(standing);
         }
         let Some(chain) = self.chain.clone() else { return Ok(Turn::Incumbent) };
+        let Tuning { always_backtracks, always_merges, .. } = standing.rest.tuning;
+        // A count needs no bar, and merging may spare it the trials.
+        let waits = self.merging.is_some() && self.spent_on_merging().is_zero() && !standing.rest.demand.is_ranked;
+        if !(self.has_taken_over || waits || always_merges) {
+            self.try_backtracking(&chain, standing, collector)?;
+        }
         if let Some(turn) = self.merge(standing, collector)? {
             return Ok(turn);
         }
-        let takes_over = !self.has_taken_over && self.is_backtracking_faster(&chain, standing, collector)?;
-        if !takes_over {
+        let spent = self.incumbent.spent;
+        if self.has_taken_over {
+            let Some(swept) = self.swept.filter(|&swept| spent > RETURN * swept) else { return Ok(Turn::Incumbent) };
+            (self.has_taken_over, self.stays_until) = (false, spent + swept);
+            return Ok(Turn::Sweeping);
+        }
+        if !(always_backtracks || spent >= self.stays_until && self.is_backtracking_faster(standing)) {
             return Ok(Turn::Incumbent);
         }
-        (self.has_taken_over, self.recent) = (true, (0.0, 0.0));
+        let swept = self.swept.map_or(spent, |swept| 2 * swept + (spent - self.stays_until));
+        (self.has_taken_over, self.swept) = (true, (!standing.is_tree && !always_backtracks).then_some(swept));
         Ok(Turn::Backtracking(chain))
+    }
+
+    fn spent_on_merging(&self) -> Duration {
+        self.merging.as_ref().map_or(Duration::ZERO, |(merging, _)| merging.spent())
     }
 
     fn merge(&mut self, standing: &Standing<'_>, collector: &mut dyn Collector) -> Result<Option<Turn>, Error> {
@@ -169,19 +203,18 @@ impl Challenge {
         let is_doubtful = standing.is_tree && standing.rest.demand.is_ranked;
         let lead = left / merging.seconds_left();
         self.ratio = match lead {
-            _ if lead < 1.0 || lead.is_nan() || is_doubtful && self.spent < TREES_GRACE => BEHIND,
-            _ if is_doubtful => DOUBTFULLY_AHEAD,
+            _ if lead < 1.0 || lead.is_nan() || is_doubtful && self.incumbent.spent < TREES_GRACE => BEHIND,
+            _ if is_doubtful || standing.is_tree && self.incumbent.seconds_for(1).is_none() => DOUBTFULLY_AHEAD,
             _ => lead.min(FAR_AHEAD),
         };
-        // What was earned at one ratio is not spent at a far lower one.
-        let most = self.ratio * self.spent.as_secs_f64();
-        self.credit = if standing.rest.tuning.always_merges { 1.0 } else { self.credit.min(most) };
-        if self.credit <= 0.0 {
+        // A count has no bar to wait for, so merging starts at once, and may take as long as reading did.
+        let head_start = self.reading.filter(|_| !standing.rest.demand.is_ranked).unwrap_or(0.0);
+        let owed = head_start + self.ratio * self.incumbent.spent.as_secs_f64() - merging.spent().as_secs_f64();
+        let owed = if standing.rest.tuning.always_merges { 1.0 } else { owed };
+        if owed <= 0.0 {
             return Ok(None);
         }
-        let (began, start) = (Instant::now(), *start);
-        let merged = merging.advance(collector, Duration::from_secs_f64(self.credit))?;
-        self.credit -= began.elapsed().as_secs_f64();
+        let (merged, start) = (merging.advance(collector, Duration::from_secs_f64(owed))?, *start);
         self.merging.take_if(|_| merged.is_some());
         Ok(Some(match merged {
             Some(Merged::Count(count)) => Turn::Counted(start, count),
@@ -190,28 +223,40 @@ impl Challenge {
         }))
     }
 
-    fn is_backtracking_faster(
+    /// Runs a trial, if the next is due.
+    fn try_backtracking(
         &mut self,
         chain: &Arc<Chain>,
         standing: &Standing<'_>,
         collector: &mut dyn Collector,
-    ) -> Result<bool, Error> {
-        if standing.rest.tuning.always_backtracks {
-            return Ok(true);
-        }
-        let seconds = match self.backtracking {
-            Some((seconds, _, due)) if self.spent < due => seconds,
-            earlier => {
-                let sample = earlier.map_or(SAMPLES.start, |(_, sample, _)| SAMPLES.end.min(sample * RETRIAL as usize));
-                let began = Instant::now();
-                let seconds =
-                    Backtrack::new(standing.problem, &standing.rest, chain.clone()).try_out(sample, collector)?;
-                let due = (self.spent * RETRIAL).max(began.elapsed().div_f64(READING_SHARE));
-                self.backtracking = Some((seconds, sample, due));
-                seconds
-            }
+    ) -> Result<(), Error> {
+        let is_due = |trials: Trials| {
+            let is_promising = trials.prospect.seconds < self.seconds_left(standing).min(WITHIN_REACH_SECONDS);
+            let gains = standing.rest.demand.is_ranked && self.lead().is_some();
+            let share = if is_promising || gains { EAGER_SHARE } else { TRIALS_SHARE };
+            trials.next <= (self.incumbent.spent + self.spent_on_merging()).mul_f64(share)
         };
-        let chance = if standing.is_tree { TREES_CHANCE } else { SWEEPS_CHANCE };
-        Ok(seconds < CLEARLY_FASTER * self.seconds_left(standing) && self.spent.as_secs_f64() >= chance * seconds)
+        if !self.trials.is_none_or(is_due) {
+            return Ok(());
+        }
+        let sample = self.trials.map_or(SAMPLES.start, |trials| SAMPLES.end.min(trials.sample * RETRIAL as usize));
+        chain.compile()?;
+        let began = Instant::now();
+        let prospect = Backtrack::new(standing.problem, &standing.rest, chain.clone()).try_out(sample, collector)?;
+        let next = began.elapsed().max(self.trials.map_or(Duration::ZERO, |trials| trials.next)) * RETRIAL;
+        self.trials = Some(Trials { prospect, sample, next });
+        Ok(())
+    }
+
+    fn is_backtracking_faster(&self, standing: &Standing<'_>) -> bool {
+        let Some(Trials { prospect, .. }) = self.trials else { return false };
+        let left = self.seconds_left(standing);
+        let chance = match standing.is_tree {
+            true => TREES_CHANCE,
+            // Both go in order, so their rates are on the same candidates.
+            false if prospect.rate * left > FAR_FASTER * standing.left as f64 => 0.0,
+            false => SWEEPS_CHANCE,
+        };
+        prospect.seconds < CLEARLY_FASTER * left && self.incumbent.spent.as_secs_f64() >= chance * prospect.seconds
     }
 }

@@ -4,6 +4,7 @@ mod ceiling;
 mod challenge;
 mod duel;
 mod forecast;
+mod incumbent;
 mod outline;
 mod patience;
 mod preview;

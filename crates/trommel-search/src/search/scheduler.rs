@@ -15,9 +15,10 @@ use super::progress::{Ledger, Progress};
 use super::recovery::Recovery;
 use super::trial::{Move, Trial};
 use crate::collector::Collector;
+use crate::processor::GPU_RATE;
 use crate::strategy::{self, Backtrack, Frontier, Listed, Strategy, Stride, Tree};
 use crate::task::Task;
-use crate::{Backend, Error, Options, Processor, Threads};
+use crate::{Backend, Error, GPU_OPENING, Options, Processor, Threads};
 
 /// Fewer candidates than this are swept in about the time that raising the bar takes.
 const WORTH_WAITING_FOR_BAR: u128 = 1 << 22;
@@ -95,10 +96,12 @@ impl<'a> Scheduler<'a> {
         collector: &mut dyn Collector,
         frontier: Option<(Progress, Frontier)>,
     ) -> Result<(), Error> {
+        let began = Instant::now();
+        self.start_tree(ledger, collector, frontier)?;
         if self.prunes() && cfg!(feature = "cpu") {
-            self.challenge = Challenge::default();
+            self.challenge = Challenge::after(began.elapsed());
         }
-        self.start_tree(ledger, collector, frontier)
+        Ok(())
     }
 
     fn prunes(&self) -> bool {
@@ -175,6 +178,7 @@ impl<'a> Scheduler<'a> {
     /// Starts on all that is not settled in the order of numbers.
     fn start_sweep(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<(), Error> {
         self.promise = self.promise();
+        self.challenge.incumbent.restart();
         if let Some(chain) = self.chain.clone() {
             self.follow(Box::new(Backtrack::new(self.problem, &self.rest(ledger), chain)));
             ledger.now = ledger.settled;
@@ -267,13 +271,16 @@ impl<'a> Scheduler<'a> {
 
     /// Gives the challengers their turn. If that was the whole step, it says what has been done.
     fn challenge(&mut self, ledger: &mut Ledger, collector: &mut dyn Collector) -> Result<Option<Stride>, Error> {
+        let left = ledger.now.candidates - ledger.now.covered;
+        let on_gpu = self.trial.as_ref().map(|_| GPU_OPENING.as_secs_f64() + left as f64 / GPU_RATE);
         let standing = Standing {
             problem: self.problem,
             options: &self.options,
             rest: self.rest(ledger),
             settled: ledger.settled,
-            left: ledger.now.candidates - ledger.now.covered,
+            left,
             is_tree: self.is_branching(),
+            shortest_sweep: (left as f64 / self.processor.best_rate()).min(on_gpu.unwrap_or(f64::INFINITY)),
         };
         let mut stride = Stride::default();
         match self.threads.run(|| self.challenge.turn(&standing, collector))? {
@@ -292,6 +299,7 @@ impl<'a> Scheduler<'a> {
                 self.chain = Some(chain);
                 self.start_sweep(ledger, collector)?;
             }
+            Turn::Sweeping => (self.chain, self.phase) = (None, Phase::Waiting),
         }
         // The rest is the CPU's, and is not chosen again.
         (self.processor, self.stand_in, self.standby, self.trial) = (self.host()?, None, None, None);
@@ -314,7 +322,7 @@ impl<'a> Scheduler<'a> {
         if is_out_of_time {
             self.patience.run_out();
         }
-        let (began, limit) = (Instant::now(), self.challenge.step_limit());
+        let (began, limit) = (Instant::now(), self.challenge.incumbent.step_limit());
         let stride = match &mut self.phase {
             Phase::Branching(strategy, spent) => {
                 let stride = self.threads.run(|| strategy.advance(collector, limit.min(patience - *spent)));
@@ -324,7 +332,7 @@ impl<'a> Scheduler<'a> {
             Phase::Sweeping(strategy) => self.threads.run(|| strategy.advance(collector, Duration::MAX))?,
             Phase::Waiting | Phase::Ended => Stride::default(),
         };
-        self.challenge.after_step(began.elapsed(), stride.covered);
+        self.challenge.incumbent.after_step(began.elapsed(), stride.covered, self.is_branching());
         self.has_measured = true;
         Ok(stride)
     }
@@ -386,6 +394,7 @@ impl<'a> Scheduler<'a> {
     fn move_to(&mut self, processor: Processor, ledger: &Ledger) -> Result<(), Error> {
         let rest = self.rest(ledger);
         let sweep = self.threads.run(|| strategy::in_order(&processor, self.problem, &rest, &self.options))?;
+        self.challenge.incumbent.restart();
         self.processor = processor;
         self.phase = Phase::Sweeping(sweep);
         Ok(())

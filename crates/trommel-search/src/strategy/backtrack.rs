@@ -26,6 +26,14 @@ const MOST_WAITING: usize = 1 << 16;
 /// How long a walk is timed for, to foresee the time of a whole one.
 const TIMING: Duration = Duration::from_micros(500);
 
+/// How backtracking would fare on all threads.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Prospect {
+    pub seconds: f64,
+    /// The candidates a second that it covers at the start.
+    pub rate: f64,
+}
+
 /// What has been found among some candidates.
 #[derive(Default)]
 struct Piece {
@@ -83,16 +91,17 @@ impl<'a> Backtrack<'a> {
         Backtrack { problem, task: task.clone(), chain, judge: task.judge(problem), pieces: Mutex::new(pieces) }
     }
 
-    /// Offers a ranked search what a beam of this width finds. It then gives the seconds that all threads would take
-    /// for the task, by a sample of that size.
-    pub fn try_out(&self, width: usize, collector: &mut dyn Collector) -> Result<f64, Error> {
+    /// Offers a ranked search what a beam of this width finds. It then foresees the task by a sample of that size.
+    pub fn try_out(&self, width: usize, collector: &mut dyn Collector) -> Result<Prospect, Error> {
         let (space, task) = (&self.problem.space, &self.task);
         let limit =
             |collector: &dyn Collector| collector.bar().map_or(Limit::NONE, |it| self.chain.limit(it.number, false));
         let mut stepper = Stepper::new(&self.chain);
         if task.demand.is_ranked {
             stepper.limit = limit(collector);
-            let numbers = probe::beam(&mut stepper, width)?.into_iter().map(|positions| space.number(&positions));
+            let numbers = probe::beam(&mut stepper, width, task.demand.most.unwrap_or(1))?
+                .into_iter()
+                .map(|positions| space.number(&positions));
             let numbers: Vec<_> = numbers.filter(|number| task.numbers.contains(number)).collect();
             collector.offer(self.judge.judge_listed(&numbers)?.1)?;
             stepper.limit = limit(collector);
@@ -100,14 +109,14 @@ impl<'a> Backtrack<'a> {
         let prefixes = probe::size(&mut stepper, width)? * task.candidates() as f64 / space.size() as f64;
         let (mut walk, began) = (Walk::new(stepper, usize::MAX), Instant::now());
         walk.stepper.made = 0;
-        walk.begin(task.numbers.clone());
-        while walk.advance()?.is_some() {
-            if began.elapsed() > TIMING {
-                let each = began.elapsed().as_secs_f64() / walk.stepper.made.max(1) as f64;
-                return Ok(prefixes * each / rayon::current_num_threads() as f64);
-            }
-        }
-        Ok(began.elapsed().as_secs_f64())
+        let (numbers, collector) = (task.numbers.clone(), Mutex::new(collector));
+        let piece = self.walk(&mut walk, &mut self.judge.clone(), numbers, &collector, began + TIMING)?;
+        let seconds = began.elapsed().as_secs_f64() / rayon::current_num_threads() as f64;
+        let prefixes = if piece.end == task.numbers.end { 0.0 } else { prefixes };
+        Ok(Prospect {
+            seconds: seconds * (prefixes / walk.stepper.made.max(1) as f64).max(1.0),
+            rate: (piece.end - task.numbers.start) as f64 / seconds,
+        })
     }
 
     fn work(&self, collector: &Mutex<&mut dyn Collector>, deadline: Instant) -> Result<(), Error> {

@@ -53,7 +53,7 @@ pub(crate) fn raise_bar(problem: &Problem, task: &Task, collector: &mut dyn Coll
         let number = match parent.filter(|_| attempt > tries / 8) {
             None => Some(random.u128(task.numbers.clone())),
             Some(parent) if random.u8(..4) == 0 => nudged(parent, task.candidates(), &mut random),
-            Some(parent) => with_one_slot_changed(space, parent, &mut random),
+            Some(parent) => neighbour(space, parent, &mut random),
         };
         if let Some(number) = number.filter(|number| task.numbers.contains(number))
             && let Verdict::Kept(score, key) = judge.glance(&space.positions(number))
@@ -72,7 +72,7 @@ fn nudged(value: u128, reach: u128, random: &mut Rng) -> Option<u128> {
     if random.bool() { value.checked_add(distance) } else { value.checked_sub(distance) }
 }
 
-fn with_one_slot_changed(space: &Space, number: u128, random: &mut Rng) -> Option<u128> {
+fn neighbour(space: &Space, number: u128, random: &mut Rng) -> Option<u128> {
     let mut positions = space.positions(number);
     let slot = random.choice(0..space.slots().len())?;
     let (pick, slots) = space.pick_of(slot);
@@ -80,7 +80,13 @@ fn with_one_slot_changed(space: &Space, number: u128, random: &mut Rng) -> Optio
         if random.bool() { random.u128(..pick.items()) } else { nudged(positions[slot].into(), pick.items(), random)? };
     let position = (position < pick.items()).then_some(position as u64)?;
     match slots.clone().find(|&other| positions[other] == position && pick.arrangement() != Arrangement::Repeating) {
-        Some(holder) => positions.swap(slot, holder),
+        // A tour gains most by reversing a part, and a schedule by moving an item.
+        Some(holder) => match (&mut positions[slot.min(holder)..=slot.max(holder)], random.u8(..4)) {
+            (part, 0) => part.reverse(),
+            (part, 1) => part.rotate_left(1),
+            (part, 2) => part.rotate_right(1),
+            _ => positions.swap(slot, holder),
+        },
         None => positions[slot] = position,
     }
     if pick.arrangement() == Arrangement::Combination {

@@ -45,6 +45,10 @@ impl Merging {
         (self.spent.as_secs_f64() + guessed) / (self.work.0 + GUESSED_PREFIXES)
     }
 
+    pub fn spent(&self) -> Duration {
+        self.spent
+    }
+
     pub fn seconds_left(&self) -> f64 {
         self.work.1 * self.seconds_each()
     }

@@ -22,7 +22,7 @@ use crate::collector::Collector;
 use crate::judge::Verdicts;
 use crate::task::Task;
 use crate::{Error, Options, Processor, engine};
-pub(crate) use backtrack::Backtrack;
+pub(crate) use backtrack::{Backtrack, Prospect};
 pub(crate) use listed::Listed;
 pub(crate) use local_search::raise_bar;
 pub(crate) use merging::Merging;
