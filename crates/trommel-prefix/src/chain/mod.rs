@@ -68,16 +68,15 @@ fn uses_all(pick: &Pick) -> bool {
 }
 
 impl Chain {
-    /// Whether a problem can have a chain. One with a loop that may run out of turns must try every candidate.
-    pub fn suits(problem: &Problem) -> bool {
-        let space = &problem.space;
+    /// Whether a problem over a space can have a chain.
+    pub fn suits(space: &Space) -> bool {
         (LEAST_SLOTS..=u128::BITS as usize).contains(&space.slots().len())
             && space.size() > 0
             && space.picks().iter().all(|(pick, _)| pick.items() <= MOST_POSITIONS)
-            && problem.graph.is(problem.stuck, false)
     }
 
-    /// The chain of a problem that suits one. What lies in loops is left out, so they should have been unrolled.
+    /// The chain of a problem whose space suits one, and whose loops cannot run out of turns.
+    /// What lies in loops is left out, so they should have been unrolled.
     pub fn new(problem: &Problem, purpose: Purpose, width: Width) -> Chain {
         let space = problem.space.clone();
         let normal = Normal::new(problem, purpose == Purpose::Best);

@@ -4,6 +4,12 @@
 use super::{Keeping, Move, tag};
 use crate::chain::{Gauge, Row};
 
+/// For dominance, an entry is compared with twice as many as must beat it, and so many more: the last that were kept. In
+/// the order of cost, those have the best resources.
+const MORE_RIVALS: usize = 30;
+/// If more than this many must beat it, that costs more than it saves.
+const MOST_DOMINATING: usize = 32;
+
 #[derive(Clone, Copy)]
 pub(super) struct Ranking<'a> {
     pub row: &'a Row,
@@ -20,7 +26,8 @@ impl<'a> Ranking<'a> {
     pub fn new(next: &Move<'a>) -> Self {
         let (margin, is_monotone) = next.chain.tolerance();
         let row = &next.chain.rows[next.slot + 1];
-        let (key, resources) = if next.dominates { (row.key, &row.resources[..]) } else { (row.identity, &[][..]) };
+        let dominates = next.dominates && matches!(next.keeping, Keeping::Best(..=MOST_DOMINATING));
+        let (key, resources) = if dominates { (row.key, &row.resources[..]) } else { (row.identity, &[][..]) };
         Ranking { row, keeping: next.keeping, key, resources, margin, is_monotone }
     }
 
@@ -47,9 +54,20 @@ impl<'a> Ranking<'a> {
         if self.margin == 0.0 { self.ranks_above(a, b) } else { self.cost(a) < self.cost(b) - self.margin }
     }
 
-    #[inline(always)]
-    pub fn beats(self, a: &[u32], b: &[u32]) -> bool {
-        self.resources.iter().all(|it| it.of(|word| a[word]) <= it.of(|word| b[word])) && self.ranks_above(a, b)
+    /// Whether so many of some others with its key beat an entry. They come before it, by cost and then by number.
+    pub fn is_beaten(self, entry: &[u32], others: &[&[u32]], wanted: usize) -> bool {
+        if others.len() < wanted {
+            return false;
+        }
+        if self.resources.is_empty() {
+            let cost = self.cost(entry);
+            let cheaper = others.partition_point(|other| self.cost(other) < cost - self.margin);
+            let level = others.len() - others.partition_point(|other| self.cost(other) != cost);
+            return cheaper + if self.is_monotone { level } else { 0 } >= wanted;
+        }
+        let is_no_worse = |other: &[u32]| self.resources.iter().all(|it| it.of(|word| other[word]) <= it.of(|word| entry[word]));
+        let rivals = others.iter().rev().take(2 * wanted + MORE_RIVALS);
+        rivals.filter(|other| is_no_worse(other) && self.ranks_above(other, entry)).nth(wanted - 1).is_some()
     }
 }
 

@@ -14,11 +14,6 @@ const PLACES_PER_ENTRY: usize = 4;
 /// The fewest places of an index, and the fewest entries that are worth sieving before the layer's end.
 const LEAST_PLACES: usize = 64;
 const LEAST_SIEVED: usize = 1024;
-/// An entry is compared with twice as many as must beat it, and so many more: the last that were kept. In the order of
-/// cost, those have the best resources.
-const MORE_RIVALS: usize = 30;
-/// The comparisons that one sieve may make, which take some tenths of a second.
-const MOST_COMPARISONS: usize = 1 << 26;
 
 #[inline]
 pub(super) fn hash(words: impl Iterator<Item = u32>) -> u64 {
@@ -158,19 +153,13 @@ impl Shard {
         let mut order: Vec<_> =
             entries.chunks_exact(stride).map(|it| (hash(it[..key].iter().copied()), ranking.cost(it), it)).collect();
         order.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)).then_with(|| tag(a.2).cmp(&tag(b.2))));
-        let rivals = wanted.saturating_mul(2).saturating_add(MORE_RIVALS).min(MOST_COMPARISONS / order.len().max(1));
         let mut lasts = Vec::new();
         let mut kept: Vec<&[u32]> = Vec::new();
         // Keys whose hashes collide cut one another's runs short, and so only keep more.
         for run in order.chunk_by(|a, b| a.0 == b.0 && (key <= 1 || a.2[..key] == b.2[..key])) {
             kept.clear();
             for &(_, _, entry) in run {
-                let is_beaten = kept.get(wanted - 1).is_some_and(|last| {
-                    let mut betters = kept.iter().rev().take(rivals).filter(|rival| ranking.beats(rival, entry));
-                    resources.is_empty() && ranking.all_up_to_rank_above(last, entry)
-                        || betters.nth(wanted - 1).is_some()
-                });
-                if !is_beaten {
+                if !ranking.is_beaten(entry, &kept, wanted) {
                     kept.push(entry);
                     let is_indexed = if resources.is_empty() { kept.len() == wanted } else { wanted == 1 };
                     lasts.extend(is_indexed.then_some(self.entries.len() as u32));

@@ -105,6 +105,25 @@ pub(super) struct Challenge {
     stays_until: Duration,
 }
 
+/// About how long it takes to make and compile a task's chain, if it can have one.
+pub(super) fn seconds_to_read(problem: &Problem, task: &Task) -> Option<f64> {
+    let may_have = cfg!(feature = "cpu") && task.prunes && Chain::suits(&problem.space);
+    let rule = may_have.then(|| &task.rule_for_bounds(problem).problem)?;
+    let each = SECONDS_PER_SLOT + SECONDS_PER_OPERATION * rule.graph.operation_count(&rule.roots()) as f64;
+    let seconds = each * rule.space.slots().len() as f64;
+    // If a loop may run out of turns, every candidate must be tried.
+    (seconds <= LONGEST_READING_SECONDS && rule.graph.is(rule.stuck, false)).then_some(seconds)
+}
+
+pub(super) fn chain(problem: &Problem, task: &Task, width: Width) -> Chain {
+    let purpose = match task.demand {
+        Demand { is_ranked: true, .. } => Purpose::Best,
+        Demand { only_counts: true, .. } => Purpose::Count,
+        _ => Purpose::First,
+    };
+    Chain::new(&task.rule_for_bounds(problem).problem, purpose, width)
+}
+
 impl Challenge {
     /// One in a search that took so long to start. That counts as the incumbent's time.
     pub fn after(spent: Duration) -> Challenge {
@@ -133,30 +152,16 @@ impl Challenge {
 
     fn read(&mut self, standing: &Standing<'_>) {
         let Standing { problem, options, rest, .. } = standing;
-        let seconds = |problem: &Problem| {
-            let each =
-                SECONDS_PER_SLOT + SECONDS_PER_OPERATION * problem.graph.operation_count(&problem.roots()) as f64;
-            Some(each * problem.space.slots().len() as f64).filter(|&seconds| seconds <= LONGEST_READING_SECONDS)
-        };
-        let reading = *self.reading.get_or_insert_with(|| {
-            let rule = Chain::suits(problem).then(|| &rest.rule_for_bounds(problem).problem);
-            rule.filter(|rule| Chain::suits(rule)).and_then(seconds).unwrap_or(f64::INFINITY)
-        });
+        let reading = *self.reading.get_or_insert_with(|| seconds_to_read(problem, rest).unwrap_or(f64::INFINITY));
         let is_doubtful = standing.is_tree && rest.demand.is_ranked;
         let horizon = self.incumbent.spent.as_secs_f64() + if is_doubtful { 0.0 } else { self.seconds_left(standing) };
         let is_forced = rest.tuning.always_backtracks || rest.tuning.always_merges;
         if reading.is_infinite() || reading > READING_SHARE * horizon && !is_forced {
             return;
         }
-        let rule = &rest.rule_for_bounds(problem).problem;
-        let purpose = match rest.demand {
-            Demand { is_ranked: true, .. } => Purpose::Best,
-            Demand { only_counts: true, .. } => Purpose::Count,
-            _ => Purpose::First,
-        };
-        let chain = Arc::new(Chain::new(rule, purpose, options.width.unwrap_or(Width::widest())));
+        let chain = Arc::new(chain(problem, rest, options.width.unwrap_or(Width::widest())));
         // A key that runs a loop is not in the rule.
-        let may_merge = rule.distinct.is_some() == problem.distinct.is_some();
+        let may_merge = rest.rule_for_bounds(problem).problem.distinct.is_some() == problem.distinct.is_some();
         if may_merge && (rest.tuning.always_merges || !is_forced) {
             let merging = Merging::new(&chain, rest, problem.distinct.is_some(), || options.memory());
             self.merging = merging.map(|merging| (merging, standing.settled));

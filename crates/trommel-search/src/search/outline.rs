@@ -1,9 +1,11 @@
 //! How a search will run, in words: what is compiled for what, what bounds can use, and what costs most.
 
 use trommel_bound::Blindness;
+use trommel_cpu::Width;
 use trommel_plan::{Machine, Plan, Shape};
 use trommel_space::Problem;
 
+use super::challenge;
 use crate::engine::{HARDWARE_GPU, cpu};
 use crate::task::Task;
 use crate::{Error, Options, Settings, collector};
@@ -28,10 +30,18 @@ pub fn outline(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Er
         places => format!("pruned by: {}", listed(problem, places)),
     });
     lines.extend(unseen.iter().take(MOST_LISTED).map(|&it| format!("not pruned by: {}", reason(problem, it))));
+    lines.extend(by_prefixes(problem, &task).map(|ways| format!("may go slot by slot: {ways}")));
     if problem.requirements.len() > 1 {
         lines.extend(dearest(problem, &task).map(|line| format!("costs most: {line}")));
     }
     Ok(lines)
+}
+
+/// The strategies on prefixes that a search would try.
+fn by_prefixes(problem: &Problem, task: &Task) -> Option<&'static str> {
+    challenge::seconds_to_read(problem, task)?;
+    let merges = challenge::chain(problem, task, Width::widest()).may_merge() && !task.demand.is_streamed;
+    Some(if merges { "by backtracking, or by merging prefixes that have equal states" } else { "by backtracking" })
 }
 
 /// Why a search takes long, as the end of a sentence.

@@ -16,6 +16,9 @@ const GUESSED_PREFIXES: f64 = 1e6;
 /// The prefixes that each thread makes in a round. Fewer would visit each shard for too little.
 const ROUND: usize = 1 << 19;
 
+/// With fewer candidates than this for each result that is wanted, nearly every prefix would be kept.
+const LEAST_CHOICE: u128 = 10_000;
+
 pub(crate) struct Merging {
     chain: Arc<Chain>,
     merger: Merger,
@@ -27,9 +30,10 @@ pub(crate) struct Merging {
 }
 
 impl Merging {
-    /// There is none if results are wanted without end, or the chain's states cannot repeat.
+    /// There is none if too many results are wanted, or the chain's states cannot repeat.
     pub fn new(chain: &Arc<Chain>, task: &Task, has_key: bool, memory: impl FnOnce() -> usize) -> Option<Merging> {
         let keeping = match task.demand.most {
+            Some(wanted) if task.candidates() / LEAST_CHOICE < wanted as u128 && !task.tuning.always_merges => return None,
             Some(wanted) => Keeping::Best(wanted),
             None if has_key => Keeping::Best(1),
             None => task.demand.only_counts.then_some(Keeping::Count)?,

@@ -11,12 +11,12 @@ use crate::{answer, compile, reference};
 const RULE: &str = "pick a from 0..90\npick b from 0..70\nrequire (a * 79 + b * b) % 11 < 4\n";
 const ENDINGS: [&str; 3] = ["", "maximize a * b % 97", "distinct a * b % 501"];
 
-fn read(mut search: Search<'_>) -> (Vec<u128>, u128) {
+pub fn read(mut search: Search<'_>) -> (Vec<u128>, u128) {
     let numbers = search.by_ref().map(|found| found.unwrap().number()).collect();
     (numbers, search.progress().results)
 }
 
-fn open<'a>(path: &std::path::Path, model: &'a Model, settings: &Settings) -> Search<'a> {
+pub fn open<'a>(path: &std::path::Path, model: &'a Model, settings: &Settings) -> Search<'a> {
     Search::with_checkpoint(model, settings, Checkpoint::open(path, model, settings).unwrap().every(Duration::ZERO))
         .unwrap()
 }

@@ -8,7 +8,7 @@ use trommel::{Backend, Goal, Model, Search, Settings, Tuning, Width};
 use crate::agreement::{affordable_range, random_range, seeds};
 use crate::pruning::{cpu, random_gear, random_rule, with_gear};
 use crate::random_model::random_model;
-use crate::{answer, compile, reference};
+use crate::{answer, checkpoints, compile, reference};
 
 /// Settings under which even a small space goes by prefixes: merged with much or little memory, or backtracked.
 pub fn by_prefixes(random: &mut Rng, settings: Settings) -> Settings {
@@ -178,6 +178,35 @@ fn slots_with_many_positions_are_the_same_by_prefixes() {
         let start = random.u128(..model.problem().space.size());
         check(seed, &mut random, &model, &text, start..start + 40_000);
     }
+}
+
+#[test]
+fn a_search_by_prefixes_that_is_dropped_again_and_again_gives_every_result() {
+    let rule = "pick p[8] from 0..8 ordered\nrequire all(abs(p[i] - p[i - 1]) > 1 for i in 1..8)\n";
+    let endings = ["", "maximize sum(p[i] * p[i - 1] % 7 for i in 1..8)", "distinct sum(p[i] * i * i for i in 0..8)"];
+    for seed in seeds(0..27) {
+        let mut random = Rng::with_seed(seed);
+        let model = compile(&format!("{rule}{}", endings[seed as usize % 3]));
+        let goal = [Goal::Top(300), Goal::All, Goal::Count][seed as usize / 3 % 3];
+        let folder = tempfile::tempdir().unwrap();
+        let open = |random: &mut Rng| checkpoints::open(&folder.path().join("state"), &model, &by_prefixes(random, cpu().goal(goal)));
+        for _ in 0..3 {
+            let mut search = open(&mut random);
+            for _ in 0..random.usize(..400) {
+                search.step().unwrap();
+            }
+            search.save().unwrap();
+        }
+        assert!(checkpoints::read(open(&mut random)) == answer(&model, &reference().goal(goal)).unwrap(), "seed {seed}");
+    }
+}
+
+#[test]
+fn deadlines_that_cannot_be_met_any_more_end_a_prefix() {
+    // Job n takes n + 1 hours, and is due when jobs 0 to n would end in their order. No other order is in time.
+    let in_time = "fn in_time() { var clock = 0; for n in p { clock += n + 1; if clock > (n + 1) * (n + 2) // 2 { return false } }; true }";
+    let model = compile(&format!("pick p[32] from 0..32 ordered\n{in_time}\nrequire in_time()"));
+    assert_eq!(answer(&model, &cpu().goal(Goal::All)).unwrap(), (vec![0], 1));
 }
 
 #[test]

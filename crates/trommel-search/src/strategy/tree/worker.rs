@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use trommel_bound::{Bound, Cutoff, Outlook, Subproblem};
-use trommel_space::{Domain, Region};
+use trommel_space::{Domain, Problem, Region, ScoreOrder};
 
 use super::queue::Open;
 use super::tactics::{Allowance, Tactics};
@@ -116,7 +116,7 @@ impl<B: Bound> Worker<'_, '_, B> {
         let mut subproblem = Subproblem::new(region);
         self.update_cutoff(&subproblem);
         let outlook = self.bound.tighten(&mut subproblem, self.cutoff.as_ref(), ATTEMPTS);
-        if outlook == Outlook::Open && self.bound.listing(&subproblem.region).is_some() {
+        if outlook == Outlook::Open && !self.can_only_tie(&subproblem) && self.bound.listing(&subproblem.region).is_some() {
             let (_, listed) = self.list(allowance);
             self.examine(&subproblem, &listed)?;
         }
@@ -132,6 +132,15 @@ impl<B: Bound> Worker<'_, '_, B> {
         if bar.map(|bar| bar.number) != self.cutoff.as_ref().map(|cutoff| cutoff.bar.number) {
             self.cutoff = bar.map(|bar| Cutoff::new(self.tree.tape.space, bar));
         }
+    }
+
+    /// Whether a subproblem promises no more than the bar's score.
+    fn can_only_tie(&self, subproblem: &Subproblem) -> bool {
+        let Problem { graph, objective, .. } = self.tree.problem;
+        objective.zip(self.cutoff.as_ref()).is_some_and(|(objective, cutoff)| {
+            let merit = ScoreOrder::new(graph, objective).sign() * cutoff.bar.score.to_f64(graph.ty(objective.score));
+            ScoreOrder::below_ties(subproblem.promise) <= merit
+        })
     }
 
     /// The instructions of sweeping a region.
@@ -204,6 +213,10 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Lists the subproblem that was last bounded or probes it, if either seems to pay, and says whether it is settled.
     fn try_listing(&mut self, subproblem: &Subproblem, sweep_cost: f64, is_best: bool) -> Result<bool, Error> {
         let is_ranked = self.tree.tape.is_ranked();
+        // A listing knows nothing of numbers, which alone decide among ties.
+        if self.can_only_tie(subproblem) {
+            return Ok(false);
+        }
         let Some(listing) = self.bound.listing(&subproblem.region) else { return Ok(false) };
         if let Some(allowance) = self.own.tactics.probe(listing, is_best, self.cutoff.is_some()).filter(|_| is_ranked) {
             let began = Instant::now();
