@@ -67,12 +67,23 @@ def flows(size: int, random: Random) -> Iterator[Row]:
         yield [between.get((max(a, b), min(a, b)), 0) for b in range(size)]
 
 
+def jobs(random: Random) -> Iterator[Row]:
+    """Jobs with places. In their own order, each can be reached within its window."""
+    yield ["x", "y", "hours", "weight", "due", "colour", "opens", "closes"]
+    x = y = clock = 0
+    for _ in range(26):
+        step_x, step_y = random.randrange(60) - x, random.randrange(60) - y
+        x, y, clock = x + step_x, y + step_y, clock + abs(step_x) + abs(step_y)
+        work = [random.randrange(5, 60), random.randrange(1, 9), random.randrange(50, 450), random.randrange(4)]
+        yield [x, y, *work, clock - random.randrange(150), clock + random.randrange(150)]
+
+
 def main(folder: Path) -> None:
     random = Random(1)
     tables: dict[str, Iterable[Row]] = {f"relics-{count}": relics(count, random) for count in (162, 1572, 3000)}
     tables |= {"armor": armor(random), "nfl-salaries": players(random)}
     tables |= {"nug12-distance": distances(12), "nug12-flow": flows(12, random)}
-    tables |= {"gear": gear(3000, random)}
+    tables |= {"gear": gear(3000, random), "jobs": jobs(random)}
     shutil.copytree(Path(__file__).parent / "models", folder / "models")
     (folder / "data").mkdir()
     for name, rows in tables.items():

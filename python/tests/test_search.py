@@ -189,3 +189,10 @@ def test_the_outline_names_the_line_that_cannot_prune():
     assert [line.split(":")[0] for line in lines] == ["cpu", "gpu", "pruned by", "not pruned by", "costs most"]
     assert "require n > 5" in lines[2]
     assert "2654435761" in lines[3]
+
+
+def test_a_count_merges_states_within_its_memory():
+    dice = Model("pick die[40] from 1..=6 repeating\nrequire sum(die) == 42")
+    assert dice.count() == dice.count(memory=0) == 820
+    with pytest.raises(ValueError, match="memory must be at least 0"):
+        dice.count(memory=-1)

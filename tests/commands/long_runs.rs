@@ -295,3 +295,15 @@ fn a_checkpoint_serves_one_run_at_a_time_and_a_signal_ends_even_an_endless_loop(
     assert_eq!(child.wait_with_output().unwrap().status.code(), Some(130));
     assert!(run(folder, words.replace("endless", "m").as_str()).2.contains("another model"), "the lock is gone");
 }
+
+#[test]
+fn a_limit_on_memory_changes_no_answer() {
+    let folder = folder();
+    std::fs::write(folder.path().join("dice.trm"), "pick die[11] from 1..=6 repeating\nrequire sum(die) == 13")
+        .unwrap();
+    for size in ["0", "2k", "1.5GiB"] {
+        assert_eq!(succeed(folder.path(), &format!("search dice.trm --count --memory {size}")), "66\n");
+    }
+    let (status, _, errors) = run(folder.path(), "search dice.trm --memory lots");
+    assert!(status == 2 && errors.contains("such as 500M"), "{errors}");
+}

@@ -65,7 +65,8 @@ impl<'a> Ranking<'a> {
             let level = others.len() - others.partition_point(|other| self.cost(other) != cost);
             return cheaper + if self.is_monotone { level } else { 0 } >= wanted;
         }
-        let is_no_worse = |other: &[u32]| self.resources.iter().all(|it| it.of(|word| other[word]) <= it.of(|word| entry[word]));
+        let is_no_worse =
+            |other: &[u32]| self.resources.iter().all(|it| it.of(|word| other[word]) <= it.of(|word| entry[word]));
         let rivals = others.iter().rev().take(2 * wanted + MORE_RIVALS);
         rivals.filter(|other| is_no_worse(other) && self.ranks_above(other, entry)).nth(wanted - 1).is_some()
     }

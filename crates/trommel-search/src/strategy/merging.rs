@@ -33,7 +33,9 @@ impl Merging {
     /// There is none if too many results are wanted, or the chain's states cannot repeat.
     pub fn new(chain: &Arc<Chain>, task: &Task, has_key: bool, memory: impl FnOnce() -> usize) -> Option<Merging> {
         let keeping = match task.demand.most {
-            Some(wanted) if task.candidates() / LEAST_CHOICE < wanted as u128 && !task.tuning.always_merges => return None,
+            Some(wanted) if task.candidates() / LEAST_CHOICE < wanted as u128 && !task.tuning.always_merges => {
+                return None;
+            }
             Some(wanted) => Keeping::Best(wanted),
             None if has_key => Keeping::Best(1),
             None => task.demand.only_counts.then_some(Keeping::Count)?,

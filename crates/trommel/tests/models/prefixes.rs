@@ -189,7 +189,9 @@ fn a_search_by_prefixes_that_is_dropped_again_and_again_gives_every_result() {
         let model = compile(&format!("{rule}{}", endings[seed as usize % 3]));
         let goal = [Goal::Top(300), Goal::All, Goal::Count][seed as usize / 3 % 3];
         let folder = tempfile::tempdir().unwrap();
-        let open = |random: &mut Rng| checkpoints::open(&folder.path().join("state"), &model, &by_prefixes(random, cpu().goal(goal)));
+        let open = |random: &mut Rng| {
+            checkpoints::open(&folder.path().join("state"), &model, &by_prefixes(random, cpu().goal(goal)))
+        };
         for _ in 0..3 {
             let mut search = open(&mut random);
             for _ in 0..random.usize(..400) {
@@ -197,7 +199,10 @@ fn a_search_by_prefixes_that_is_dropped_again_and_again_gives_every_result() {
             }
             search.save().unwrap();
         }
-        assert!(checkpoints::read(open(&mut random)) == answer(&model, &reference().goal(goal)).unwrap(), "seed {seed}");
+        assert!(
+            checkpoints::read(open(&mut random)) == answer(&model, &reference().goal(goal)).unwrap(),
+            "seed {seed}"
+        );
     }
 }
 

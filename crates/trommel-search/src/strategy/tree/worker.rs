@@ -116,7 +116,10 @@ impl<B: Bound> Worker<'_, '_, B> {
         let mut subproblem = Subproblem::new(region);
         self.update_cutoff(&subproblem);
         let outlook = self.bound.tighten(&mut subproblem, self.cutoff.as_ref(), ATTEMPTS);
-        if outlook == Outlook::Open && !self.can_only_tie(&subproblem) && self.bound.listing(&subproblem.region).is_some() {
+        if outlook == Outlook::Open
+            && !self.can_only_tie(&subproblem)
+            && self.bound.listing(&subproblem.region).is_some()
+        {
             let (_, listed) = self.list(allowance);
             self.examine(&subproblem, &listed)?;
         }
