@@ -41,8 +41,7 @@ impl<const LANES: usize> Side<LANES> {
         // Swapping every time is faster than a branch that cannot be foretold.
         for place in 0..own.len() {
             let choice = own[place];
-            own[place] = own[front];
-            own[front] = choice;
+            own[place] = std::mem::replace(&mut own[front], choice);
             front += usize::from(test(&choice));
         }
         self.places.start + front

@@ -115,15 +115,32 @@ impl Chain {
 
     /// The limit that a candidate sets as the bar. With `ties_lose`, only candidates with higher numbers are tested by it.
     pub fn limit(&self, bar: u128, ties_lose: bool) -> Limit {
-        let Some(cost) = &self.normal.cost else { return Limit::NONE };
-        let terms: Vec<_> = cost.terms.concat();
-        let mut inputs = Vec::new();
-        load_inputs(&mut inputs, 0, &self.space.positions(bar));
-        let mut interpreter = Interpreter::new(&self.normal.nodes.graph, &terms);
-        interpreter.run(&inputs);
-        let own: f64 = (0..terms.len()).map(|place| interpreter.output(place).to_f64(cost.ty)).sum();
+        let (Some(cost), Some(own)) = (&self.normal.cost, self.costs(&[bar]).next()) else { return Limit::NONE };
         let limit = if ties_lose && cost.ty == Type::I64 { own - 1.0 } else { own + cost.margin };
         if limit.is_nan() { Limit::NONE } else { Limit(limit) }
+    }
+
+    /// The costs of some candidates, or none if there is no cost.
+    fn costs(&self, numbers: &[u128]) -> impl Iterator<Item = f64> {
+        self.normal.cost.iter().flat_map(move |cost| {
+            let terms = cost.terms.concat();
+            let (mut interpreter, mut inputs) = (Interpreter::new(&self.normal.nodes.graph, &terms), Vec::new());
+            numbers.iter().map(move |&number| {
+                load_inputs(&mut inputs, 0, &self.space.positions(number));
+                interpreter.run(&inputs);
+                (0..terms.len()).map(|place| interpreter.output(place).to_f64(cost.ty)).sum()
+            })
+        })
+    }
+
+    pub(crate) fn cheapest(&self, numbers: &[u128]) -> Option<u128> {
+        self.costs(numbers).zip(numbers).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, &number)| number)
+    }
+
+    /// At least how far a limit lies above every cost, given the best candidate. That may tie with a cheaper one.
+    pub(crate) fn slack(&self, limit: Limit, best: Option<u128>) -> f64 {
+        let slack = self.costs(best.as_slice()).next().map(|best| limit.0 - best + 2.0 * self.tolerance().0);
+        slack.filter(|slack| !slack.is_nan()).map_or(f64::INFINITY, |slack| slack.max(0.0))
     }
 
     /// Compiles the code of every slot now, on all the threads of the current pool.

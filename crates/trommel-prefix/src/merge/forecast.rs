@@ -27,6 +27,11 @@ impl History {
         self.latest += made;
     }
 
+    /// That of another pass, whose work adds to this one's.
+    pub fn next_pass(&self) -> History {
+        History { earlier: self.made(), ..History::default() }
+    }
+
     pub fn made(&self) -> f64 {
         self.earlier + self.latest
     }

@@ -22,6 +22,8 @@ use rank::Dominance;
 use sparse::Sparse;
 
 const TAG_WORDS: usize = 4;
+/// About how many times the work of the first pass a second takes.
+const SECOND_PASS: f64 = 2.0;
 /// Where children lie in few shards, each thread makes only so many in a round, which then stay in its cache.
 const LOCAL_ROUND: usize = 1 << 15;
 
@@ -68,6 +70,8 @@ struct Move<'a> {
     slot: usize,
     keeping: Keeping,
     limit: Limit,
+    /// How far above the lowest cost of all the limit lies. A prefix that costs more than another by that is dropped.
+    slack: f64,
     /// Whether children are dropped for others with better resources, and not only for those with the same.
     dominates: bool,
     /// For a count, what each position counts as. Otherwise, what each digit adds to a number.
@@ -126,6 +130,9 @@ impl Move<'_> {
 
 /// A search through the layers of a chain, a moment at a time.
 pub struct Merger {
+    /// If several of the best are wanted, a first pass finds only one. That leaves the second a little slack.
+    second_pass: Option<Keeping>,
+    best: Option<u128>,
     keeping: Keeping,
     memory: usize,
     /// The positions of the first and of the last candidate, and their prefixes at this cut.
@@ -146,12 +153,21 @@ impl Merger {
     /// more than so many bytes.
     pub fn new(chain: &Chain, numbers: Range<u128>, keeping: Keeping, memory: usize) -> Merger {
         let keeping = if chain.has_key() { Keeping::Best(1) } else { keeping };
+        let ends = [numbers.start, numbers.end - 1].map(|number| chain.space.positions(number));
+        let has_two_passes = matches!(keeping, Keeping::Best(2..)) && chain.rows[0].cost.is_some();
+        let first = Merger::pass(chain, ends, if has_two_passes { Keeping::Best(1) } else { keeping }, memory);
+        Merger { second_pass: has_two_passes.then_some(keeping), ..first }
+    }
+
+    fn pass(chain: &Chain, ends: [Vec<u64>; 2], keeping: Keeping, memory: usize) -> Merger {
         let mut entry = chain.start();
         entry.extend(tag_words((keeping == Keeping::Count).into()));
         Merger {
+            second_pass: None,
+            best: None,
             keeping,
             memory,
-            ends: [numbers.start, numbers.end - 1].map(|number| chain.space.positions(number)),
+            ends,
             edges: vec![Edge { entry, is_at: [true; 2] }],
             cut: 0,
             parents: Layer::Sparse(Vec::new()),
@@ -164,13 +180,19 @@ impl Merger {
 
     /// The prefixes that it has made, and about how many it has still to make. Those of dense layers count for less, as they take less time.
     pub fn work(&self, chain: &Chain) -> (f64, f64) {
-        (self.history.made(), self.history.left(chain, self.keeping))
+        let (made, left) = (self.history.made(), self.history.left(chain, self.keeping));
+        (made, left + self.second_pass.map_or(0.0, |_| SECOND_PASS * (made + left)))
+    }
+
+    /// The best candidate, once a first pass has found it.
+    pub fn best(&self) -> Option<u128> {
+        self.best
     }
 
     /// Makes about so many more prefixes, on all the threads of the current pool, and says if that has ended it.
     pub fn advance(&mut self, chain: &Chain, limit: Limit, prefixes: usize) -> Result<Option<Merged>, Error> {
         if self.cut == chain.slots() {
-            return Ok(Some(self.outcome(chain)));
+            return Ok(self.end_pass(chain));
         }
         let (mut children, factors) = match self.children.take() {
             Some(growing) => growing,
@@ -179,7 +201,16 @@ impl Merger {
         let mask = self.cut.checked_sub(1).map(|slot| chain.step(slot)).transpose()?;
         let mask = mask.and_then(|step| step.fixed_mask.as_deref()).unwrap_or_default();
         let dominates = self.dominance.is_due(self.cut);
-        let next = Move { chain, slot: self.cut, keeping: self.keeping, limit, dominates, factors: &factors, mask };
+        let next = Move {
+            chain,
+            slot: self.cut,
+            keeping: self.keeping,
+            limit,
+            slack: chain.slack(limit, self.best),
+            dominates,
+            factors: &factors,
+            mask,
+        };
         let child_bytes = 4 * (chain.rows[self.cut + 1].length() + TAG_WORDS);
         // A child lies in a bucket and then in its shard, and either list may be copied as it grows.
         let prefixes = prefixes.min(self.memory / 16 / child_bytes);
@@ -224,7 +255,16 @@ impl Merger {
             Keeping::Best(_) => chain.offsets(slot),
         };
         let dominates = self.dominance.is_due(self.cut);
-        let next = Move { chain, slot, keeping: self.keeping, limit, dominates, factors: &factors, mask: &[] };
+        let next = Move {
+            chain,
+            slot,
+            keeping: self.keeping,
+            limit,
+            slack: chain.slack(limit, self.best),
+            dominates,
+            factors: &factors,
+            mask: &[],
+        };
         let may_be_dense = self.keeping == Keeping::Count && chain.step(slot)?.fixed_mask.is_some();
         let mut children = match Dense::keys(row, expected, self.memory).filter(|_| may_be_dense) {
             Some(keys) => Growing::Dense(Dense::new(keys, std::mem::take(&mut self.spare))),
@@ -262,6 +302,15 @@ impl Merger {
         if let Layer::Dense(dense) = std::mem::replace(&mut self.parents, layer) {
             self.spare = dense.into_zeros();
         }
+    }
+
+    fn end_pass(&mut self, chain: &Chain) -> Option<Merged> {
+        let outcome = self.outcome(chain);
+        let (Some(keeping), Merged::Among(numbers)) = (self.second_pass, &outcome) else { return Some(outcome) };
+        let Some(best) = chain.cheapest(numbers) else { return Some(outcome) };
+        let second = Merger::pass(chain, std::mem::take(&mut self.ends), keeping, self.memory);
+        *self = Merger { best: Some(best), history: self.history.next_pass(), ..second };
+        None
     }
 
     fn outcome(&self, chain: &Chain) -> Merged {

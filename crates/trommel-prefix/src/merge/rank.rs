@@ -17,6 +17,7 @@ pub(super) struct Ranking<'a> {
     /// The words that two entries must share to be compared, and the resources that are compared.
     pub key: usize,
     pub resources: &'a [Gauge],
+    pub slack: f64,
     margin: f64,
     is_monotone: bool,
 }
@@ -28,7 +29,7 @@ impl<'a> Ranking<'a> {
         let row = &next.chain.rows[next.slot + 1];
         let dominates = next.dominates && matches!(next.keeping, Keeping::Best(..=MOST_DOMINATING));
         let (key, resources) = if dominates { (row.key, &row.resources[..]) } else { (row.identity, &[][..]) };
-        Ranking { row, keeping: next.keeping, key, resources, margin, is_monotone }
+        Ranking { row, keeping: next.keeping, key, resources, slack: next.slack, margin, is_monotone }
     }
 
     #[inline(always)]
@@ -54,12 +55,20 @@ impl<'a> Ranking<'a> {
         if self.margin == 0.0 { self.ranks_above(a, b) } else { self.cost(a) < self.cost(b) - self.margin }
     }
 
-    /// Whether so many of some others with its key beat an entry. They come before it, by cost and then by number.
+    /// Whether an entry costs so much less than another that no completion of that one is within the limit, if its
+    /// resources are no worse. Its own would cost less than any result does.
+    #[inline(always)]
+    pub fn outdoes(self, a: &[u32], b: &[u32]) -> bool {
+        self.cost(a) + self.slack < self.cost(b)
+    }
+
+    /// Whether so many of some others with its key beat an entry, or one outdoes it. They come before it, by cost and then by number.
     pub fn is_beaten(self, entry: &[u32], others: &[&[u32]], wanted: usize) -> bool {
-        if others.len() < wanted {
-            return false;
-        }
         if self.resources.is_empty() {
+            let is_outdone = others.first().is_some_and(|best| self.outdoes(best, entry));
+            if is_outdone || others.len() < wanted {
+                return is_outdone;
+            }
             let cost = self.cost(entry);
             let cheaper = others.partition_point(|other| self.cost(other) < cost - self.margin);
             let level = others.len() - others.partition_point(|other| self.cost(other) != cost);
@@ -68,7 +77,8 @@ impl<'a> Ranking<'a> {
         let is_no_worse =
             |other: &[u32]| self.resources.iter().all(|it| it.of(|word| other[word]) <= it.of(|word| entry[word]));
         let rivals = others.iter().rev().take(2 * wanted + MORE_RIVALS);
-        rivals.filter(|other| is_no_worse(other) && self.ranks_above(other, entry)).nth(wanted - 1).is_some()
+        let betters = rivals.filter(|other| is_no_worse(other) && self.ranks_above(other, entry));
+        betters.zip(1..).any(|(other, count)| count >= wanted || self.outdoes(other, entry))
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) fn hash(words: impl Iterator<Item = u32>) -> u64 {
 pub(super) struct Shard {
     pub entries: Vec<u32>,
     /// With linear probing: one more than where an entry starts, or zero. If several entries of a state are kept, it has
-    /// the last of them, and only once there are enough.
+    /// the cheapest where there is slack, and otherwise the last of them once there are enough.
     index: Vec<u32>,
     indexed: usize,
     /// The entries that it has taken without ranking them since it was last sieved, and those that it had then.
@@ -88,6 +88,7 @@ impl Shard {
     #[inline(always)]
     fn insert_each(&mut self, ranking: Ranking<'_>, entries: &[u32], (identity, stride): (usize, usize)) {
         let keeps_one = matches!(ranking.keeping, Keeping::Count | Keeping::Best(1));
+        let has_slack = ranking.slack.is_finite();
         for entry in entries.chunks_exact(stride) {
             self.make_room(ranking);
             let place = self.place_of(&entry[..identity]);
@@ -97,10 +98,19 @@ impl Shard {
                     let sum = tag_words(tag(known) + tag(entry));
                     known[stride - TAG_WORDS..].copy_from_slice(&sum);
                 }
+                Some(known) if has_slack && ranking.outdoes(known, entry) => {}
+                Some(known) if has_slack && ranking.outdoes(entry, known) => known.copy_from_slice(entry),
+                Some(known) if has_slack => {
+                    if ranking.cost(entry) < ranking.cost(known) {
+                        self.index[place] = self.entries.len() as u32 + 1;
+                    }
+                    self.unranked += 1;
+                    self.entries.extend_from_slice(entry);
+                }
                 Some(known) if ranking.all_up_to_rank_above(known, entry) => {}
                 Some(known) if keeps_one && ranking.ranks_above(entry, known) => known.copy_from_slice(entry),
                 Some(known) if keeps_one && ranking.ranks_above(known, entry) => {}
-                None if keeps_one => self.add(place, entry),
+                None if keeps_one || has_slack => self.add(place, entry),
                 Some(_) | None => {
                     self.unranked += 1;
                     self.entries.extend_from_slice(entry);
@@ -161,7 +171,8 @@ impl Shard {
             for &(_, _, entry) in run {
                 if !ranking.is_beaten(entry, &kept, wanted) {
                     kept.push(entry);
-                    let is_indexed = if resources.is_empty() { kept.len() == wanted } else { wanted == 1 };
+                    let rank = if ranking.slack.is_finite() { 1 } else { wanted };
+                    let is_indexed = if resources.is_empty() { kept.len() == rank } else { rank == 1 };
                     lasts.extend(is_indexed.then_some(self.entries.len() as u32));
                     self.entries.extend_from_slice(entry);
                 }

@@ -219,7 +219,8 @@ impl Challenge {
         if owed <= 0.0 {
             return Ok(None);
         }
-        let (merged, start) = (merging.advance(collector, Duration::from_secs_f64(owed))?, *start);
+        let (merged, start) =
+            (merging.advance(standing.problem, &standing.rest, collector, Duration::from_secs_f64(owed))?, *start);
         self.merging.take_if(|_| merged.is_some());
         Ok(Some(match merged {
             Some(Merged::Count(count)) => Turn::Counted(start, count),

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use trommel_prefix::{Chain, Keeping, Limit, Merged, Merger};
+use trommel_space::Problem;
 
-use super::STEP;
+use super::{STEP, raise_bar};
 use crate::Error;
 use crate::collector::Collector;
 use crate::task::Task;
@@ -65,16 +66,28 @@ impl Merging {
     }
 
     /// Takes a step of about so long at most, and says if that has ended it.
-    pub fn advance(&mut self, collector: &dyn Collector, limit: Duration) -> Result<Option<Merged>, Error> {
+    pub fn advance(
+        &mut self,
+        problem: &Problem,
+        task: &Task,
+        collector: &mut dyn Collector,
+        limit: Duration,
+    ) -> Result<Option<Merged>, Error> {
         let (began, limit) = (Instant::now(), limit.min(STEP));
         let cost = collector.bar().map_or(Limit::NONE, |bar| self.chain.limit(bar.number, false));
         let round = self.round.min((limit.as_secs_f64() / self.seconds_each()) as usize);
+        let best = self.merger.best();
         let ending = loop {
             let ending = self.merger.advance(&self.chain, cost, round)?;
-            if ending.is_some() || began.elapsed() > limit {
+            if ending.is_some() || self.merger.best() != best || began.elapsed() > limit {
                 break ending;
             }
         };
+        // The best result's neighbours make a close bar, which leaves the second pass little to keep.
+        if best.is_none() && self.merger.best().is_some() {
+            collector.offer(task.judge(problem).judge_listed(self.merger.best().as_slice())?.1)?;
+            raise_bar(problem, &Task { interrupt: task.interrupt.or_after(self.spent), ..task.clone() }, collector)?;
+        }
         self.spent += began.elapsed();
         self.work = self.merger.work(&self.chain);
         Ok(ending)
