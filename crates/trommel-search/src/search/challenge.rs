@@ -31,6 +31,8 @@ const DOUBTFULLY_AHEAD: f64 = 1.0;
 const FAR_AHEAD: f64 = 50.0;
 /// A tree that ranks mostly ends within this time, however it seems to stall, so until then merging counts as behind.
 const TREES_GRACE: Duration = Duration::from_millis(250);
+/// One that counts shares its time evenly, until it has had the inverse of this of what merging still needs.
+const TRUSTED_LEAD: f64 = 30.0;
 /// Each trial of backtracking has a sample that is this many times as large as the last, between these sizes.
 const RETRIAL: u32 = 3;
 const SAMPLES: std::ops::Range<usize> = 32..2048;
@@ -206,15 +208,16 @@ impl Challenge {
         let left = self.seconds_left(standing);
         let Some((merging, start)) = &mut self.merging else { return Ok(None) };
         let is_doubtful = standing.is_tree && standing.rest.demand.is_ranked;
+        let spent = self.incumbent.spent.as_secs_f64();
         let lead = left / merging.seconds_left();
         self.ratio = match lead {
             _ if lead < 1.0 || lead.is_nan() || is_doubtful && self.incumbent.spent < TREES_GRACE => BEHIND,
-            _ if is_doubtful || standing.is_tree && self.incumbent.seconds_for(1).is_none() => DOUBTFULLY_AHEAD,
+            _ if is_doubtful || standing.is_tree && merging.seconds_left() > TRUSTED_LEAD * spent => DOUBTFULLY_AHEAD,
             _ => lead.min(FAR_AHEAD),
         };
         // A count has no bar to wait for, so merging starts at once, and may take as long as reading did.
         let head_start = self.reading.filter(|_| !standing.rest.demand.is_ranked).unwrap_or(0.0);
-        let owed = head_start + self.ratio * self.incumbent.spent.as_secs_f64() - merging.spent().as_secs_f64();
+        let owed = head_start + self.ratio * spent - merging.spent().as_secs_f64();
         let owed = if standing.rest.tuning.always_merges { 1.0 } else { owed };
         if owed <= 0.0 {
             return Ok(None);

@@ -27,12 +27,12 @@ impl Incumbent {
         *self = Incumbent::after(self.spent);
     }
 
-    /// Takes note of a step. A tree covers ever less, so only its last step counts.
+    /// Takes note of a step. A tree covers ever less, so its spans start short.
     pub fn after_step(&mut self, took: Duration, covered: u128, is_tree: bool) {
         self.spent += took;
         self.last_step = took;
         self.span = (self.span.0 + took, self.span.1 + covered as f64);
-        if is_tree || self.span.0 >= SPAN {
+        if self.span.0 >= if is_tree { SPAN.min(self.spent / 8) } else { SPAN } {
             let (time, covered) = std::mem::take(&mut self.span);
             self.rate = Some(covered / time.as_secs_f64());
         }

@@ -98,7 +98,7 @@ impl<'a> Scheduler<'a> {
     ) -> Result<(), Error> {
         let began = Instant::now();
         self.start_tree(ledger, collector, frontier)?;
-        if self.prunes() {
+        if self.prunes() && !self.task.tuning.always_branches {
             self.challenge = Challenge::after(began.elapsed());
         }
         Ok(())
