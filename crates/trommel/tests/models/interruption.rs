@@ -71,7 +71,9 @@ fn an_interrupted_search_goes_on_or_resumes_to_the_same_answer() {
 
 #[test]
 fn a_loop_that_would_overrun_is_interrupted_first() {
-    let model = compile(&format!("{CHURN}pick n from 0..1000\nrequire churn(n, 2 ** 40) == 5"));
+    // Its turns are so dear that the budget lasts for seconds.
+    let endless = "fn spin(n) { var x = 0.5; while x < 9 { x = sin(exp(x) + n) }; x }";
+    let model = compile(&format!("{endless}\npick n from 0..1000\nrequire spin(n) == 5"));
     for settings in [fast_backends(), vec![reference()]].concat() {
         let flag = Arc::new(AtomicBool::new(false));
         let mut search = Search::new(&model, &settings.interrupt(flag.clone())).unwrap();
