@@ -1,7 +1,8 @@
 """The columns of a model's results, as Arrow arrays."""
 
 from collections.abc import Iterable
-from typing import Any
+from itertools import accumulate, count
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +15,53 @@ WORDS: dict[str, Any] = {"u64": pa.uint64(), "real": pa.float64()}
 def _array(kind: Any, length: int, words: bytes, valid: bytes | None = None) -> Any:
     buffers: list[Any] = [None if valid is None else pa.py_buffer(valid), pa.py_buffer(words)]
     return pa.Array.from_buffers(kind, length, buffers)
+
+
+def _chunks(column: Any) -> list[Any]:
+    """The arrays of a column, of which there is at least one."""
+    return (column.chunks or [pa.array([], column.type)]) if isinstance(column, pa.ChunkedArray) else [column]
+
+
+def _lists(columns: list[Any], lengths: list[int]) -> Any:
+    """A column of lists, each of which has its row's cells in the first so many columns."""
+    cells = pa.chunked_array([chunk for column in columns for chunk in _chunks(column)] or [pa.nulls(0)])
+    order = [item * len(lengths) + row for row, length in enumerate(lengths) for item in range(length)]
+    offsets = pa.array(accumulate(lengths, initial=0), pa.int64())
+    return pa.LargeListArray.from_arrays(offsets, pa.concat_arrays(_chunks(cells.take(pa.array(order, pa.int64())))))
+
+
+def _taken(cells: Any, numbers: Any) -> Any:
+    """The cells of the rows with some numbers, or with some lists of them."""
+    if not pa.types.is_large_list(numbers.type):
+        return cells.take(pc.subtract(numbers, 1))
+    lengths = pc.list_value_length(numbers).to_pylist()
+    taken = pa.concat_arrays(_chunks(_taken(cells, pc.list_flatten(numbers))))
+    return pa.LargeListArray.from_arrays(pa.array(accumulate(lengths, initial=0), pa.int64()), taken)
+
+
+def _text(codes: list[Any]) -> str | None:
+    return None if None in codes else bytes(codes).decode(errors="replace")
+
+
+class Field(NamedTuple):
+    """The score, a pick or a shown value."""
+
+    name: str
+    places: list[int]
+    kind: str
+    table: str
+    is_array: bool
+    is_subset: bool
+    writing: str
+
+    @property
+    def is_spread(self) -> bool:
+        """Whether each of its items has a column."""
+        return self.is_array and not self.is_subset
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.name}[{item}]" for item in range(len(self.places))] if self.is_spread else [self.name]
 
 
 class _Sparse:
@@ -33,22 +81,30 @@ class Layout:
 
     def __init__(self, model: _native.Model, frames: dict[str, pa.Table]) -> None:
         self._model = model
-        items = model.items()
-        self._items = [(place, kind) for _, place, kind, _ in items]
-        self._texts = pa.array(
-            model.texts() if any(kind == "text" for _, kind in self._items) else [], pa.large_string()
-        )
-        picked = {table for _, _, kind, table in items if kind == "row"}
-        tables = {name: self._columns(name, frames.get(name)) for name in picked}
-        own = [(name, "") for name in (["step", "number"] if model.iterates else ["number"])]
-        own += [(name, table) for name, _, _, table in items]
+        self._fields = [Field(*field) for field in model.fields()]
+        has_texts = any(field.kind == "text" for field in self._fields)
+        self._texts = pa.array(model.texts() if has_texts else [], pa.large_string())
+        picked = {field.table for field in self._fields if field.kind == "row"}
+        tables = {name: self._columns(name, frames.get(name)) for name in picked} | {"": []}
         # For each name: an own column, and the cells that it picks from if any.
         self._sources: dict[str, tuple[int, Any]] = {}
-        for place, (name, table) in enumerate(own):
-            name = self._add(name, place, None)
-            if table:
-                for heading, column in tables[table]:
-                    self._add(f"{name}.{heading}", place, column)
+        # For each name of a column of lists, the columns of its items.
+        self._lists: dict[str, list[str]] = {}
+        places = count()
+        for name in ["step", "number"] if model.iterates else ["number"]:
+            self._add(name, next(places), None)
+        spread = []
+        for field in self._fields:
+            items = [self._add_item(name, next(places), tables[field.table]) for name in field.names]
+            if field.is_spread:
+                wanted = [field.name, *(f"{field.name}.{heading}" for heading, _ in tables[field.table])]
+                spread += zip(wanted, zip(*items, strict=True), strict=False)
+        for name, columns in spread:
+            self._lists[self._free(name)] = list(columns)
+
+    def _add_item(self, wanted: str, place: int, table: list[tuple[str, Any]]) -> list[str]:
+        name = self._add(wanted, place, None)
+        return [name, *(self._add(f"{name}.{heading}", place, cells) for heading, cells in table)]
 
     def _columns(self, table: str, frame: pa.Table | None) -> list[tuple[str, Any]]:
         """The columns of a table, with their headings. Each can `take` rows."""
@@ -63,14 +119,24 @@ class Layout:
             columns.append((heading, values if rows is None else _Sparse(rows, values)))
         return columns
 
-    def _add(self, wanted: str, place: int, cells: Any) -> str:
+    def _free(self, wanted: str) -> str:
         name = wanted
         twins = 1
-        while name in self._sources:
+        while name in self._sources or name in self._lists:
             twins += 1
             name = f"{wanted}_{twins}"
+        return name
+
+    def _add(self, wanted: str, place: int, cells: Any) -> str:
+        name = self._free(wanted)
         self._sources[name] = (place, cells)
         return name
+
+    @property
+    def listed_names(self) -> list[str]:
+        """The names with one column of lists for each array."""
+        lists = {item: name for name, items in self._lists.items() for item in items}
+        return list(dict.fromkeys(lists.get(name, name) for name in self._sources))
 
     @property
     def names(self) -> list[str]:
@@ -88,28 +154,45 @@ class Layout:
             columns.append(_array(pa.int64() if size <= 2**63 else pa.uint64(), length, batch.low_words()))
         else:
             columns.append(pa.array(map(str, batch.numbers()), pa.large_string(), size=length))
-        for place, kind in self._items:
-            valid, words = batch.column(place)
-            column = _array(WORDS.get(kind, pa.int64()), length, words, valid)
-            match kind:
-                case "bool":
-                    column = column.cast(pa.bool_())
-                case "text":
-                    column = self._texts.take(column)
-                case "row":
-                    column = pc.add(column, 1)
-            columns.append(column)
+        for field in self._fields:
+            columns += self._field_columns(field, batch)
         return pa.table(columns, self.own_names)
 
+    def _column(self, place: int, kind: str, batch: _native.Batch) -> Any:
+        valid, words = batch.column(place)
+        column = _array(WORDS.get(kind, pa.int64()), len(batch), words, valid)
+        match kind:
+            case "bool":
+                return column.cast(pa.bool_())
+            case "text":
+                return self._texts.take(column)
+            case "row":
+                return pc.add(column, 1)
+        return column
+
+    def _field_columns(self, field: Field, batch: _native.Batch) -> list[Any]:
+        items = [self._column(place, field.kind, batch) for place in field.places]
+        if field.writing == "hex":
+            texts = ([None if it is None else hex(it) for it in item.to_pylist()] for item in items)
+            items = [pa.array(column, pa.large_string()) for column in texts]
+        if not field.is_subset and field.writing != "chars":
+            return items
+        lengths = [0 if field.is_subset else len(items)] * len(batch)
+        # After a subset's places come as many that say which of its items are there.
+        for place in field.places if field.is_subset else []:
+            guards = self._column(place + len(items), "bool", batch).fill_null(True).to_pylist()
+            lengths = [length + guard for length, guard in zip(lengths, guards, strict=True)]
+        lists = _lists(items, lengths)
+        return [pa.array(list(map(_text, lists.to_pylist())), pa.large_string()) if field.writing == "chars" else lists]
+
     def joined(self, own: pa.Table, names: Iterable[str]) -> pa.Table:
-        columns: dict[str, Any] = {}
-        # The rows, from 0, that each own column names.
-        rows: dict[int, Any] = {}
-        for name in names:
+        def column(name: str) -> Any:
+            if name in self._lists:
+                items = [column(item) for item in self._lists[name]]
+                return _lists(items, [len(items)] * len(own))
             if name not in self._sources:
                 raise KeyError(f"the results have no column {name!r}, only {', '.join(self._sources)}")
             place, cells = self._sources[name]
-            if cells is not None and place not in rows:
-                rows[place] = pc.subtract(own.column(place), 1)
-            columns[name] = own.column(place) if cells is None else cells.take(rows[place])
-        return pa.table(columns)
+            return own.column(place) if cells is None else _taken(cells, own.column(place))
+
+        return pa.table({name: column(name) for name in names})

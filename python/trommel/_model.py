@@ -38,7 +38,7 @@ class Model:
     """What the last search had found when Ctrl-C stopped it, or a count when its time ran out."""
 
     def __init__(self, source: str | os.PathLike[str], /, **given: object) -> None:
-        if isinstance(source, str) and re.search(r"\n|\bpick\s.*\sfrom\b", source):
+        if isinstance(source, str) and re.search(r"\n|\bpick\s.*\sfrom\b|^use\s+[\"']", source):
             self._script = _native.Script(source, "model", "")
         else:
             self._script = _native.Script.read(source)
@@ -47,8 +47,11 @@ class Model:
         self._files: dict[str, tuple[str, str | None, bytes]] = {}
         self._compile(given)
 
+    def _kept_files(self) -> list[tuple[str, _native.Data]]:
+        return [(name, _native.Data.of_file(*file)) for name, file in self._files.items()]
+
     def _compile(self, given: dict[str, object], warns: bool = True) -> None:
-        kinds, paths = dict(self._script.inputs()), dict[str, Any]()
+        kinds, paths = dict(self._script.inputs(self._kept_files())), dict[str, Any]()
         for name, value in given.items():
             self._frames.pop(name, None)
             self._files.pop(name, None)
@@ -64,7 +67,7 @@ class Model:
                 from ._frames import frame
 
                 self._frames[name] = frame(name, kinds[name], value)
-        data = [(name, _native.Data.of_file(*file)) for name, file in self._files.items()]
+        data = self._kept_files()
         if self._frames:
             from ._frames import cells
 

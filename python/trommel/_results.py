@@ -61,16 +61,18 @@ class Results(Sequence[Row]):
         """`step`, `number`, `score`, the picks and the shown values. After a row `x` comes each `x.column`."""
         return self._model._layout.names
 
-    def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
-        """As an Arrow table, with all columns or those named."""
-        return self._model._layout.joined(self._own(), self.columns if columns is None else columns)
+    def to_arrow(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pa.Table:
+        """As an Arrow table, with all columns or those named. With `lists`, an array is one column of lists."""
+        layout = self._model._layout
+        usual = layout.listed_names if lists else layout.names
+        return layout.joined(self._own(), usual if columns is None else columns)
 
-    def to_pandas(self, columns: Sequence[str] | None = None) -> pandas.DataFrame:
+    def to_pandas(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pandas.DataFrame:
         """As a pandas DataFrame. A column of integers that has a fault is of a nullable type."""
         import pandas
         import pyarrow as pa
 
-        table = self.to_arrow(columns)
+        table = self.to_arrow(columns, lists=lists)
         frame = table.to_pandas()
         nullables = {}
         for name, column in zip(table.column_names, table.columns, strict=True):
@@ -82,11 +84,11 @@ class Results(Sequence[Row]):
             pandas.DataFrame({name: nullables.get(name, frame[name]) for name in frame.columns}) if nullables else frame
         )
 
-    def to_polars(self, columns: Sequence[str] | None = None) -> polars.DataFrame:
+    def to_polars(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> polars.DataFrame:
         """As a Polars DataFrame."""
         import polars
 
-        return cast(polars.DataFrame, polars.from_arrow(self.to_arrow(columns)))
+        return cast(polars.DataFrame, polars.from_arrow(self.to_arrow(columns, lists=lists)))
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return cast(Any, self.to_arrow()).__arrow_c_stream__(requested_schema)

@@ -57,14 +57,14 @@ class Stream(Iterator[Row]):
             return Results(rest._model, pa.concat_tables([unread._own(), rest._own()]), rest.summary)
         return rest
 
-    def to_arrow(self, columns: Sequence[str] | None = None) -> pa.Table:
+    def to_arrow(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pa.Table:
         """Runs to the end, and gives an Arrow table."""
-        return self.collect().to_arrow(columns)
+        return self.collect().to_arrow(columns, lists=lists)
 
-    def to_pandas(self, columns: Sequence[str] | None = None) -> pandas.DataFrame:
+    def to_pandas(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pandas.DataFrame:
         """Runs to the end, and gives a pandas DataFrame."""
-        return self.collect().to_pandas(columns)
+        return self.collect().to_pandas(columns, lists=lists)
 
-    def to_polars(self, columns: Sequence[str] | None = None) -> polars.DataFrame:
+    def to_polars(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> polars.DataFrame:
         """Runs to the end, and gives a Polars DataFrame."""
-        return self.collect().to_polars(columns)
+        return self.collect().to_polars(columns, lists=lists)

@@ -74,12 +74,14 @@ impl Printer for JsonLines<'_> {
             if field.is_array() {
                 text.push(b'[');
             }
-            for (place, &item) in found.items(field).iter().enumerate() {
-                if place > 0 {
-                    text.extend(b", ");
+            found.printed(field, |items| {
+                for (place, &item) in items.iter().enumerate() {
+                    if place > 0 {
+                        text.extend(b", ");
+                    }
+                    datum(item, text);
                 }
-                datum(item, text);
-            }
+            });
             if field.is_array() {
                 text.push(b']');
             }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use trommel::text::{cell, leading, leading_names, own_text, printable};
-use trommel::{Found, Model};
+use trommel::{Field, Found, Model};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Printer, PrinterState};
@@ -33,12 +33,14 @@ impl Printer for Table<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
         let fields = || self.model.fields();
         if self.columns.is_empty() {
-            let is_number = |field| matches!(found.items(field), &[only] if own_text(only).is_none());
+            let is_number = |field: &Field| {
+                !field.is_subset() && found.printed(field, |items| matches!(items, &[only] if own_text(only).is_none()))
+            };
             let are_numbers = leading(found).map(|_| true).chain(fields().map(is_number));
             self.columns = are_numbers.map(|is_number| (0, is_number)).collect();
             self.rows.push(leading_names(self.model).chain(fields().map(|field| printable(field.name()))).collect());
         }
-        let joined = |field| cell(found.items(field));
+        let joined = |field| found.printed(field, cell);
         self.rows.push(leading(found).chain(fields().map(joined)).collect());
         if self.rows.len() == PAGE {
             self.finish(text);

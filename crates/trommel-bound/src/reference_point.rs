@@ -35,7 +35,7 @@ fn continuous(op: Op, ty: Type, operands: [usize; 3], intervals: &Intervals, val
         Op::Abs => a.abs(),
         Op::Min => a.min(b),
         Op::Max => a.max(b),
-        Op::Cast | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => a,
+        Op::Cast | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Single => a,
         Op::Unscale => a / 10_f64.powi(b as i32),
         Op::Select => a * b + (1.0 - a) * c,
         Op::Not if ty == Type::Bool => 1.0 - a,

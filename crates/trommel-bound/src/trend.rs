@@ -68,7 +68,7 @@ impl Trend {
         let by_order = |a: usize, b: usize| Trend::proved(is_below(a, b), is_below(b, a));
         match (op, operand) {
             (Op::Add | Op::Min | Op::Max | Op::Cast | Op::Sqrt, _) => Trend::Rising,
-            (Op::Floor | Op::Ceil | Op::Round | Op::Trunc, _) => Trend::Rising,
+            (Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Single, _) => Trend::Rising,
             (Op::Sub | Op::Unscale | Op::Shr, 0) => Trend::Rising,
             (Op::Sub | Op::Neg | Op::Not, _) => Trend::Falling,
             (Op::Lt | Op::Le | Op::LtNear | Op::LeNear, 0) => Trend::Falling,

@@ -103,6 +103,8 @@ pub(crate) enum Unary {
     DoubleCeil,
     DoubleRound,
     DoubleTrunc,
+    /// To the nearest single and back.
+    DoubleSingle,
 }
 
 /// Words that are reached by an index.

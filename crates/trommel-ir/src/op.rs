@@ -226,6 +226,10 @@ ops! {
     }
     /// Rounded toward zero.
     Trunc(a): Unary, wgsl: Some("trunc({a})"), rules(_, _) { float: a.trunc(), floats: bounds::rising(a, f64::trunc), }
+    /// Rounded to the nearest single, and kept in its own type.
+    Single(a): Unary, wgsl: None, rules(_, _) {
+        float: Type::F32.round(a), floats: bounds::rising(a, |end| Type::F32.round(end)),
+    }
     /// The square root.
     Sqrt(a): Unary, wgsl: Some("sqrt({a})"), rules(_, _) { float: a.sqrt(), floats: bounds::rising(a, f64::sqrt), }
     /// e to the power of `a`.

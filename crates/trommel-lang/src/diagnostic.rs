@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
+use crate::hints::likeliest;
+use crate::joining::{File, Piece};
+
 /// The most names that a suggestion lists, which is about a line of them.
 const MOST_LISTED: usize = 12;
-/// A name is near a wrong one if it takes no more than one edit for so many letters. With fewer, any
-/// short name would be.
-const LETTERS_PER_EDIT: usize = 3;
 
 /// A range of the model's text, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -57,18 +57,14 @@ impl Complaint {
     /// Suggests the name nearest to `wrong`, or lists the first few if none is near.
     pub fn suggest<'a>(self, wrong: &str, names: impl IntoIterator<Item = &'a str>) -> Self {
         let names: Vec<_> = names.into_iter().filter(|name| !name.is_empty()).collect();
-        let distance = |name: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &wrong.to_lowercase());
-        let nearest = names.iter().map(|name| (distance(name), name)).min();
-        match nearest {
-            Some((distance, name)) if distance <= wrong.len().div_ceil(LETTERS_PER_EDIT) => {
-                self.help(format!("did you mean `{name}`?"))
-            }
-            Some(_) => {
+        match (likeliest(wrong, &names), names.first()) {
+            (Some(name), _) => self.help(format!("did you mean `{name}`?")),
+            (None, Some(_)) => {
                 let listed: Vec<_> = names.iter().take(MOST_LISTED).map(|name| format!("`{name}`")).collect();
                 let more = if names.len() > MOST_LISTED { ", ..." } else { "" };
                 self.help(format!("there are {}{more}", listed.join(", ")))
             }
-            None => self,
+            (None, None) => self,
         }
     }
 }
@@ -78,9 +74,28 @@ impl Complaint {
 pub(crate) struct Source<'a> {
     pub name: &'a str,
     pub text: &'a str,
+    /// Where its parts come from, if it is joined from files.
+    pub files: &'a [File],
+    pub pieces: &'a [Piece],
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    pub fn alone(name: &'a str, text: &'a str) -> Self {
+        Source { name, text, files: &[], pieces: &[] }
+    }
+
+    /// The file in which a span starts, and the span in that.
+    pub fn file_of(&self, span: Span) -> Option<(&'a File, Span)> {
+        let piece = self.pieces[..self.pieces.partition_point(|piece| piece.start <= span.start)].last()?;
+        let file = &self.files[piece.file];
+        let own = |at: usize| (at - piece.start + piece.offset).min(file.text.len());
+        Some((file, Span { start: own(span.start), end: own(span.end) }))
+    }
+
+    fn locate(&self, span: Span) -> (Source<'a>, Span) {
+        self.file_of(span).map_or((*self, span), |(file, span)| (Source::alone(&file.name, &file.text), span))
+    }
+
     pub fn quote(&self, span: Span) -> String {
         self.text[span.start..span.end].split_whitespace().collect::<Vec<_>>().join(" ")
     }
@@ -88,11 +103,12 @@ impl Source<'_> {
     /// Some code with its place, for a message of one line.
     pub fn cite(&self, code: &str, span: Span) -> String {
         let (line, column) = self.line_and_column(span);
-        format!("`{code}` ({}:{line}:{column})", self.name)
+        format!("`{code}` ({}:{line}:{column})", self.locate(span).0.name)
     }
 
     pub fn line_and_column(&self, span: Span) -> (usize, usize) {
-        let before = &self.text[..span.start];
+        let (file, span) = self.locate(span);
+        let before = &file.text[..span.start];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|&it| it != '\n').count() + 1;
         (line, column)
@@ -109,20 +125,32 @@ impl Source<'_> {
     fn lay_out(&self, level: Level<'_>, complaint: Complaint) -> Diagnostic {
         let mut group = Group::with_title(level.primary_title(&complaint.message));
         if let Some(span) = complaint.span {
-            let labels =
-                complaint.labels.iter().map(|(at, label)| AnnotationKind::Context.span(at.start..at.end).label(*label));
-            let pointer = AnnotationKind::Primary.span(span.start..span.end);
-            let snippet = Snippet::source(self.text).path(self.name).annotation(pointer).annotations(labels);
-            group = group.element(snippet);
+            let (file, span) = self.locate(span);
+            let snippet = |file: Source<'a>| Snippet::source(file.text).path(file.name);
+            let mut own = snippet(file).annotation(AnnotationKind::Primary.span(span.start..span.end));
+            let mut others = Vec::new();
+            for &(at, label) in &complaint.labels {
+                let (other, at) = self.locate(at);
+                let annotation = AnnotationKind::Context.span(at.start..at.end).label(label);
+                if other.name == file.name {
+                    own = own.annotation(annotation);
+                } else {
+                    others.push(snippet(other).annotation(annotation));
+                }
+            }
+            group = group.element(own).elements(others);
         }
         if let Some(help) = &complaint.help {
             // A message is taken as ready for the terminal, and this one may quote a table.
             group = group.element(Level::HELP.message(help.replace(char::is_control, " ")));
         }
         let rendered = Renderer::plain().render(&[group]);
+        let in_model = |span| self.file_of(span).map_or(span, |(file, own)| file.used_at.unwrap_or(own));
+        let used = complaint.span.and_then(|span| self.file_of(span)).filter(|(file, _)| file.used_at.is_some());
         Diagnostic {
             place: complaint.span.map(|span| self.line_and_column(span)),
-            span: complaint.span.map(|span| span.start..span.end),
+            span: complaint.span.map(in_model).map(|span| span.start..span.end),
+            used_file: used.map(|(file, _)| file.name.clone()),
             message: complaint.message,
             rendered,
         }
@@ -135,6 +163,7 @@ pub struct Diagnostic {
     message: String,
     place: Option<(usize, usize)>,
     span: Option<Range<usize>>,
+    used_file: Option<String>,
     rendered: String,
 }
 
@@ -149,7 +178,12 @@ impl Diagnostic {
         self.place
     }
 
-    /// The bytes of the model's text that it points at.
+    /// The file in which that place lies, if it is one that the model uses.
+    pub fn used_file(&self) -> Option<&str> {
+        self.used_file.as_deref()
+    }
+
+    /// The bytes of the model's text that it points at: for a place in a used file, the `use` that leads there.
     pub fn span(&self) -> Option<Range<usize>> {
         self.span.clone()
     }

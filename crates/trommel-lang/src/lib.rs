@@ -15,6 +15,8 @@
 
 mod compile;
 mod diagnostic;
+mod hints;
+mod joining;
 mod limits;
 mod model;
 mod naming;
@@ -25,8 +27,9 @@ mod script;
 mod syntax;
 
 pub use diagnostic::Diagnostic;
+pub use joining::Joined;
 pub use model::Model;
 pub use overrides::Overrides;
 pub use recipe::Recipe;
-pub use report::{Datum, Field, ItemType, Overrun, Reporter};
+pub use report::{Datum, Field, ItemType, Overrun, Reporter, Writing};
 pub use script::{Input, InputKind, Script};

@@ -27,3 +27,6 @@ const STACK_SEGMENT: usize = 2 << 20;
 pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(STACK_RED_ZONE, STACK_SEGMENT, step)
 }
+
+/// Files that use one another.
+pub(crate) const USE_DEPTH: usize = 32;

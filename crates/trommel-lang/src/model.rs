@@ -89,7 +89,8 @@ impl Model {
         &self.files
     }
 
-    /// What each table, matrix and key set was read from, by its name. With these, a copy needs no files.
+    /// What each table, matrix and key set was read from, by its name, and each used file, by `use ` and its path.
+    /// Given to [`Overrides::data`], these let a copy do without files.
     pub fn data(&self) -> &[(String, Data)] {
         &self.data
     }
@@ -144,7 +145,7 @@ impl Model {
 
     /// Whether the score, a pick or a shown value is one number or bool.
     pub fn is_number(&self, field: &Field) -> bool {
-        !field.is_array() && field.of(&self.layout.items)[0].kind.is_number()
+        !field.is_array() && field.writing.is_none() && field.of(&self.layout.items)[0].kind.is_number()
     }
 
     /// Prepares to compute the fields of candidates.
@@ -155,7 +156,7 @@ impl Model {
     /// The same, with native code once that pays.
     #[doc(hidden)]
     pub fn reporter_with(&self, compiler: Option<Compiler>) -> Reporter<'_> {
-        Reporter::new(&self.problem, &self.layout, &self.layout.items, &self.layout.stuck, compiler)
+        Reporter::new(&self.problem, &self.layout, (self.fields(), &self.layout.items), &self.layout.stuck, compiler)
     }
 
     /// Each `let`, `state` and `require`, in order, without matrices and long arrays.
@@ -165,7 +166,7 @@ impl Model {
 
     /// Prepares to compute the steps of candidates.
     pub fn explainer(&self) -> Reporter<'_> {
-        Reporter::new(&self.problem, &self.layout, &self.layout.step_items, &[], None)
+        Reporter::new(&self.problem, &self.layout, (self.steps().iter(), &self.layout.step_items), &[], None)
     }
 
     /// The model's IR, as text.

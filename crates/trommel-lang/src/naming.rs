@@ -12,6 +12,15 @@ use crate::{Diagnostic, Model};
 
 /// What a pick chooses from.
 #[derive(Clone, Debug)]
+pub(crate) struct PickSource {
+    pub kind: Kind,
+    pub items: Items,
+    pub length: u128,
+    /// Whether each position is that of its item plus its place, as in `repeating unordered`.
+    pub is_raised: bool,
+}
+
+#[derive(Clone, Debug)]
 pub(crate) enum Items {
     Evenly {
         first: i128,
@@ -28,7 +37,7 @@ impl Model {
     /// The number of the candidate with these picks, each given as a name and its items. Commas separate the items of
     /// an array. A row is its `name` or `id` cell, or `#` and its number.
     pub fn number_of(&self, picks: &[(String, String)]) -> std::result::Result<u128, Diagnostic> {
-        let positions = self.positions_of(picks).map_err(|complaint| Source { name: "", text: "" }.error(complaint))?;
+        let positions = self.positions_of(picks).map_err(|complaint| Source::alone("", "").error(complaint))?;
         Ok(self.problem.space.number(&positions))
     }
 
@@ -51,11 +60,15 @@ impl Model {
     fn positions_in_pick(&self, place: usize, text: Option<&str>) -> Result<Vec<u64>> {
         let name = self.picks()[place].name();
         let (pick, slots) = &self.problem.space.picks()[place];
-        let (kind, items) = &self.layout.sources[place];
+        let PickSource { kind, items, length, is_raised } = &self.layout.sources[place];
+        let is_subset = self.picks()[place].is_subset();
         // The name of a single item may hold a comma.
         let separates = |letter| letter == ',' && slots.len() > 1;
-        let words: Vec<_> = text.map_or(Vec::new(), |text| text.split(separates).map(str::trim).collect());
-        if words.len() != slots.len() {
+        let named = text.filter(|text| !(is_subset && text.trim().is_empty()));
+        let words: Vec<_> = named.map_or(Vec::new(), |text| text.split(separates).map(str::trim).collect());
+        if is_subset && text.is_none() {
+            return Err(Complaint::general(format!("`{name}` needs its items named, if it has any")));
+        } else if !is_subset && words.len() != slots.len() {
             let message = format!("`{name}` needs {} of its items named, not {}", slots.len(), words.len());
             return Err(Complaint::general(message));
         }
@@ -64,10 +77,10 @@ impl Model {
             let mut places = self.places_spelled(items, word);
             if places.is_empty() {
                 for value in self.values_of(*kind, word) {
-                    places.extend(places_of(items, pick.items(), value));
+                    places.extend(places_of(items, *length, value));
                 }
             }
-            if pick.arrangement() != Arrangement::Repeating {
+            if is_subset || pick.arrangement() != Arrangement::Repeating && !is_raised {
                 places.retain(|place| !positions.contains(place));
             }
             match places[..] {
@@ -81,6 +94,11 @@ impl Model {
         }
         if pick.arrangement() == Arrangement::Combination {
             positions.sort_unstable();
+        }
+        if *is_raised {
+            (0..).zip(&mut positions).for_each(|(place, position)| *position += place);
+        } else if is_subset {
+            return Ok((0..slots.len() as u64).map(|item| positions.contains(&item).into()).collect());
         }
         Ok(positions)
     }
@@ -106,9 +124,10 @@ impl Model {
                 word.trim_start_matches('#').parse::<u32>().ok().map(|number| Value::int(i128::from(number) - 1))
             }
             Kind::Bool => word.parse().ok().map(Value::bool),
+            Kind::Single => word.parse::<f32>().ok().map(|single| Value::float(single.into())),
             Kind::Real => word.parse().ok().map(Value::float),
             Kind::Decimal(scale) => Number::parse(word).and_then(|number| number.digits_at(scale)).map(Value::int),
-            Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 => {
+            Kind::Whole | Kind::Int | Kind::I32 | Kind::U32 | Kind::U64 => {
                 Number::parse(word).and_then(|number| number.digits_at(0)).map(Value::int)
             }
         };

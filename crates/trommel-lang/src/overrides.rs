@@ -7,6 +7,7 @@ use std::sync::Arc;
 use trommel_table::Data;
 
 use crate::diagnostic::{Complaint, Result};
+use crate::joining::USED;
 use crate::{Input, InputKind};
 
 type Read = dyn Fn(&Path) -> std::result::Result<Data, trommel_table::Error> + Send + Sync;
@@ -70,7 +71,7 @@ impl Overrides {
     /// Complains of one that names nothing in the model.
     pub(crate) fn check(&self, inputs: &[Input<'_>]) -> Result<()> {
         let params = self.params.iter().map(|(name, _)| (name, true));
-        let files = self.files.iter().map(|(name, _)| (name, false));
+        let files = self.files.iter().filter(|(name, _)| !name.starts_with(USED)).map(|(name, _)| (name, false));
         for (name, is_param) in params.chain(files) {
             let declared = || inputs.iter().filter(|it| (it.kind == InputKind::Param) == is_param).map(|it| it.name);
             if declared().all(|known| known != name) {

@@ -6,7 +6,7 @@ use trommel_ir::{Compiler, Evaluator, NodeId, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
 
 use crate::compile::{Kind, Scalar};
-use crate::naming::Items;
+use crate::naming::PickSource;
 
 /// One reported value.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,11 +15,11 @@ pub enum Datum<'a> {
     Null,
     /// A `bool`.
     Bool(bool),
-    /// An `int` or a `u32`.
+    /// An `int`, an `i32` or a `u32`.
     Int(i64),
     /// A `u64`.
     U64(u64),
-    /// A `real`, or the nearest one to a decimal.
+    /// A `real` or an `f32`, or the nearest one to a decimal.
     Real(f64),
     /// Text.
     Text(&'a str),
@@ -53,14 +53,24 @@ impl ItemType {
     pub(crate) fn of(kind: Kind) -> ItemType {
         match kind {
             Kind::Bool => ItemType::Bool,
-            Kind::Int | Kind::U32 => ItemType::Int,
+            Kind::Int | Kind::I32 | Kind::U32 => ItemType::Int,
             Kind::U64 => ItemType::U64,
-            Kind::Real => ItemType::Real,
+            Kind::Single | Kind::Real => ItemType::Real,
             Kind::Text => ItemType::Text,
             Kind::Row(table) => ItemType::Row(table),
             Kind::Whole | Kind::Decimal(_) => unreachable!("reported values have a settled type"),
         }
     }
+}
+
+/// How a report writes integers as text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Writing {
+    /// Each in hexadecimal, as `0xff`.
+    Hex,
+    /// All together, as the bytes of one text in UTF-8.
+    Chars,
 }
 
 /// The score, a pick, a shown value or a step: a named part of a report.
@@ -69,6 +79,9 @@ pub struct Field {
     pub(crate) name: String,
     pub(crate) is_array: bool,
     pub(crate) places: Range<usize>,
+    /// If so, as many bools follow its places, and say which items are there.
+    pub(crate) is_subset: bool,
+    pub(crate) writing: Option<Writing>,
 }
 
 impl Field {
@@ -82,6 +95,16 @@ impl Field {
         self.is_array
     }
 
+    /// Whether it is an array whose length varies. Its items then fill the first of its places, and the others are null.
+    pub fn is_subset(&self) -> bool {
+        self.is_subset
+    }
+
+    /// How its items are written, if it is made by `hex` or `chars`.
+    pub fn writing(&self) -> Option<Writing> {
+        self.writing
+    }
+
     /// Its places in a report.
     pub fn places(&self) -> Range<usize> {
         self.places.clone()
@@ -89,13 +112,43 @@ impl Field {
 
     /// What each of its items is called, as in `bag[2]`.
     pub fn item_names(&self) -> impl Iterator<Item = String> {
-        (0..self.places.len())
+        (0..if self.is_array { self.places.len() } else { 1 })
             .map(|place| if self.is_array { format!("{}[{place}]", self.name) } else { self.name.clone() })
     }
 
     /// Its items in a report.
     pub fn of<'a, T>(&self, report: &'a [T]) -> &'a [T] {
         &report[self.places()]
+    }
+
+    /// The same without the places that a subset leaves empty.
+    pub fn present<'r, 'a>(&self, report: &'r [Datum<'a>]) -> &'r [Datum<'a>] {
+        let items = self.of(report);
+        if !self.is_subset {
+            return items;
+        }
+        let guards = &report[self.places.end..][..items.len()];
+        &items[..guards.iter().filter(|&&guard| guard != Datum::Bool(false)).count()]
+    }
+
+    /// Visits its items as they are printed: those that are present, or the texts that `hex` and `chars` make of them.
+    pub fn printed<T>(&self, report: &[Datum<'_>], visit: impl FnOnce(&[Datum<'_>]) -> T) -> T {
+        let items = self.present(report);
+        let integer = |item: &Datum<'_>| match *item {
+            Datum::Int(value) => Some(i128::from(value)),
+            Datum::U64(value) => Some(value.into()),
+            _ => None,
+        };
+        let hex = |value: i128| format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs());
+        let texts: Vec<Option<String>> = match self.writing {
+            None => return visit(items),
+            Some(Writing::Hex) => items.iter().map(|item| integer(item).map(hex)).collect(),
+            Some(Writing::Chars) => {
+                let bytes: Option<Vec<_>> = items.iter().map(|item| u8::try_from(integer(item)?).ok()).collect();
+                vec![bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())]
+            }
+        };
+        visit(&texts.iter().map(|text| text.as_deref().map_or(Datum::Null, Datum::Text)).collect::<Vec<_>>())
     }
 }
 
@@ -114,7 +167,7 @@ pub(crate) struct Layout {
     pub steps: Vec<Field>,
     pub step_items: Vec<Scalar>,
     /// What each pick chooses from.
-    pub sources: Vec<(Kind, Items)>,
+    pub sources: Vec<PickSource>,
     pub texts: Vec<String>,
     /// For each table, the names of its rows, or none.
     pub row_names: Vec<Vec<String>>,
@@ -137,20 +190,26 @@ pub struct Reporter<'a> {
     starter: Evaluator,
     variables: usize,
     inputs: Vec<Value>,
+    /// The places of the subsets, and if there are any, the item that stands at each place of the report.
+    subsets: Vec<Range<usize>>,
+    order: Vec<Option<usize>>,
 }
 
 impl<'a> Reporter<'a> {
     pub(crate) fn new(
         problem: &Problem,
         layout: &'a Layout,
-        items: &'a [Scalar],
+        (fields, items): (impl Iterator<Item = &'a Field>, &'a [Scalar]),
         stuck: &[NodeId],
         compiler: Option<Compiler>,
     ) -> Self {
         let outputs: Vec<_> =
             items.iter().flat_map(|item| [item.node, item.fault]).chain(stuck.iter().copied()).collect();
         let starts: Vec<_> = problem.dynamics.iter().flat_map(|it| &it.variables).map(|it| it.start).collect();
+        let subsets: Vec<_> = fields.filter(|field| field.is_subset).map(Field::places).collect();
         Reporter {
+            order: (0..if subsets.is_empty() { 0 } else { items.len() }).map(Some).collect(),
+            subsets,
             starter: Evaluator::new(&problem.graph, &starts, compiler),
             variables: starts.len(),
             layout,
@@ -205,6 +264,11 @@ impl<'a> Reporter<'a> {
         if !self.evaluator.run_unless(&self.inputs, stops) {
             return Ok(false);
         }
+        for places in &self.subsets {
+            let output = |place: usize| self.evaluator.output(2 * places.len() + place).as_bool();
+            let mut present = places.clone().filter(|place| output(2 * place) || output(2 * place + 1));
+            self.order[places.clone()].fill_with(|| present.next());
+        }
         let items = self.items.len();
         let stuck = (0..self.stuck).map(|place| self.evaluator.output(2 * items + place).as_int());
         match stuck.max() {
@@ -221,6 +285,7 @@ impl<'a> Reporter<'a> {
     /// The item that was last computed at a place, as its [`ItemType`] describes, unless it is a fault.
     #[inline]
     pub fn word(&self, place: usize) -> Option<u64> {
+        let place = self.order.get(place).copied().unwrap_or(Some(place))?;
         let word = self.evaluator.output(2 * place).as_int() as u64;
         (!self.evaluator.output(2 * place + 1).as_bool()).then_some(word)
     }

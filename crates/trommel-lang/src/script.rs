@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::diagnostic::{Complaint, Source};
-use crate::syntax::ast::Declaration;
-use crate::{Diagnostic, Model, Overrides, compile, limits, syntax};
+use crate::diagnostic::{Complaint, Source, Span};
+use crate::syntax::ast::{Declaration, Expr, Name};
+use crate::{Diagnostic, Joined, Model, Overrides, compile, limits, syntax};
 
 /// A model's text, which can be compiled with various [`Overrides`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct Input<'a> {
     pub name: &'a str,
     /// What it is.
     pub kind: InputKind,
-    /// Its default or its path, as written.
+    /// Its default or its path, as written, or nothing if its data must be given.
     pub written: &'a str,
     /// The comment at the end of its line.
     pub remark: &'a str,
@@ -62,7 +62,7 @@ impl Script {
         let path = path.as_ref();
         let name = path.display().to_string();
         let text = trommel_table::read_text(path, limits::MODEL_BYTES).map_err(|cause| {
-            Source { name: &name, text: "" }.error(Complaint::general(format!("cannot read the model {name}: {cause}")))
+            Source::alone(&name, "").error(Complaint::general(format!("cannot read the model {name}: {cause}")))
         })?;
         Ok(Script { name, text, folder: path.parent().unwrap_or(Path::new("")).to_owned() })
     }
@@ -72,43 +72,61 @@ impl Script {
         Script { name: "model".to_owned(), text: text.to_owned(), folder: PathBuf::new() }
     }
 
-    fn source(&self) -> Source<'_> {
-        Source { name: &self.name, text: &self.text }
-    }
-
-    fn parse(&self) -> Result<Vec<Declaration<'_>>, Diagnostic> {
-        let parsed = if self.text.len() as u64 > limits::MODEL_BYTES {
-            Err(Complaint::general(format!("the model is larger than the limit of {} MiB", limits::MODEL_BYTES >> 20)))
-        } else {
-            syntax::parse_model(&self.text)
-        };
-        parsed.map_err(|complaint| self.source().error(complaint))
-    }
-
-    /// Its params, tables, matrices and key sets, in order. No file is read.
+    /// Its own params, tables, matrices and key sets, in order. No file is read; [`Script::join`] has those of used files too.
     pub fn inputs(&self) -> Result<Vec<Input<'_>>, Diagnostic> {
-        Ok(inputs(&self.text, &self.parse()?))
+        let source = Source::alone(&self.name, &self.text);
+        Ok(inputs(&self.text, &parse(source)?))
     }
 
-    /// Reads its tables and compiles it.
+    /// Reads the files that it uses.
+    pub fn join(&self, overrides: &Overrides) -> Result<Joined, Diagnostic> {
+        Joined::new(self, overrides)
+    }
+
+    /// Reads its files and compiles it.
     pub fn compile(&self, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        let source = self.source();
-        let declarations = self.parse()?;
-        overrides
-            .check(&inputs(&self.text, &declarations))
-            .and_then(|()| compile::compile(source, &declarations, self, overrides))
-            .map_err(|complaint| source.error(complaint))
+        let joined = self.join(overrides)?;
+        let source = joined.source();
+        let declarations = parse(source)?;
+        let compiled = overrides
+            .check(&inputs(source.text, &declarations))
+            .and_then(|()| compile::compile(source, &declarations, self, overrides));
+        let mut model = compiled.map_err(|complaint| source.error(complaint))?;
+        model.data.extend_from_slice(&joined.data);
+        model.files.extend_from_slice(&joined.paths);
+        Ok(model)
     }
 }
 
+impl Joined {
+    /// The params, tables, matrices and key sets of all its files, in order.
+    pub fn inputs(&self) -> Result<Vec<Input<'_>>, Diagnostic> {
+        Ok(inputs(&self.text, &parse(self.source())?))
+    }
+}
+
+fn parse(source: Source<'_>) -> Result<Vec<Declaration<'_>>, Diagnostic> {
+    // Joining has held the files to the limit, and has added a line break after each.
+    let parsed = if source.files.is_empty() && source.text.len() as u64 > limits::MODEL_BYTES {
+        Err(Complaint::general(format!("the model is larger than the limit of {} MiB", limits::MODEL_BYTES >> 20)))
+    } else {
+        syntax::parse_model(source.text)
+    };
+    parsed.map_err(|complaint| source.error(complaint))
+}
+
 fn inputs<'a>(text: &'a str, declarations: &[Declaration<'a>]) -> Vec<Input<'a>> {
+    let place = |name: &Name<'_>, path: &Option<Expr<'_>>| {
+        path.as_ref().map_or(Span { start: name.span.end, ..name.span }, |path| path.span)
+    };
     let input = |declaration: &Declaration<'a>| {
         let (name, kind, span) = match declaration {
             Declaration::Param(declared, default) => (declared.name, InputKind::Param, default.span),
-            Declaration::Table(name, path) => (*name, InputKind::Table, path.span),
-            Declaration::Matrix(name, path) => (*name, InputKind::Matrix, path.span),
-            Declaration::Keys(name, path) => (*name, InputKind::Keys, path.span),
-            Declaration::Pick(_)
+            Declaration::Table(name, path) => (*name, InputKind::Table, place(name, path)),
+            Declaration::Matrix(name, path) => (*name, InputKind::Matrix, place(name, path)),
+            Declaration::Keys(name, path) => (*name, InputKind::Keys, place(name, path)),
+            Declaration::Use(..)
+            | Declaration::Pick(_)
             | Declaration::Let(..)
             | Declaration::Function(_)
             | Declaration::Require(_)

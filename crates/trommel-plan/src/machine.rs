@@ -161,7 +161,7 @@ fn op_instructions(op: Op, ty: Type, to: Type, is_by_constant: bool) -> f64 {
         Op::Cast | Op::Not | Op::Bitcast | Op::Neg => FOLDED,
         Op::And | Op::Or if ty == Type::Bool => FOLDED,
         Op::Div | Op::Rem if ty.is_int() => words * words * if is_by_constant { SLOW } else { LONG_DIVISION },
-        Op::Div | Op::Sqrt | Op::Exp | Op::Log | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => SLOW,
+        Op::Div | Op::Sqrt | Op::Exp | Op::Log | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Single => SLOW,
         Op::Mul => words * words,
         Op::Add | Op::Sub | Op::Abs | Op::Min | Op::Max | Op::Select | Op::Eq | Op::Lt | Op::Le => words,
         Op::And | Op::Or | Op::Xor | Op::Shl | Op::Shr | Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => words,

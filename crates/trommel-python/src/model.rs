@@ -7,7 +7,7 @@ use pyo3::buffer::PyBuffer;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use trommel::table::{self, CellType, Column, Contents, Number, Numbers};
-use trommel::{ItemType, Overrides};
+use trommel::{ItemType, Overrides, Writing};
 
 use crate::errors::{exception, of_model, of_search};
 use crate::settings::choose;
@@ -31,8 +31,11 @@ impl Script {
         (&self.0.text, &self.0.name, &self.0.folder)
     }
 
-    fn inputs(&self) -> PyResult<Vec<(&str, &'static str)>> {
-        Ok(self.0.inputs().map_err(of_model)?.iter().map(|input| (input.name, input.kind.keyword())).collect())
+    /// The name and the keyword of each input, also of the files that it uses, which may be among some data.
+    fn inputs(&self, data: Vec<(String, Data)>) -> PyResult<Vec<(String, &'static str)>> {
+        let overrides = data.into_iter().fold(Overrides::default(), |all, (name, data)| all.data(&name, data.0));
+        let joined = self.0.join(&overrides).map_err(of_model)?;
+        Ok(joined.inputs().map_err(of_model)?.iter().map(|it| (it.name.to_owned(), it.kind.keyword())).collect())
     }
 }
 
@@ -118,6 +121,10 @@ fn column_cells(table: &table::Table, place: usize) -> ColumnCells<'_> {
     ColumnCells(&table.names()[place], is_sparse.then_some(filled), cells)
 }
 
+/// As `trommel._layout.Field`.
+#[derive(IntoPyObject)]
+struct Field<'a>(String, Vec<usize>, &'static str, &'a str, bool, bool, &'static str);
+
 #[pyclass(frozen, module = "trommel._native")]
 pub struct Model(pub Arc<trommel::Model>);
 
@@ -172,18 +179,22 @@ impl Model {
         py.detach(|| trommel::outline(&self.0, &trommel::Settings::default())).map_err(of_search)
     }
 
-    /// Each item of each field: its name, its place, its type, and the table of a row.
-    fn items(&self) -> Vec<(String, usize, &'static str, &str)> {
+    fn fields(&self) -> Vec<Field<'_>> {
         let types = self.0.item_types();
-        let item = |(name, place): (String, usize)| match types[place] {
-            ItemType::Bool => (name, place, "bool", ""),
-            ItemType::Int => (name, place, "int", ""),
-            ItemType::U64 => (name, place, "u64", ""),
-            ItemType::Real => (name, place, "real", ""),
-            ItemType::Text => (name, place, "text", ""),
-            ItemType::Row(table) => (name, place, "row", self.0.tables()[table].0.as_str()),
+        let field = |field: &trommel::Field| {
+            let (kind, table) = match field.of(&types).first().unwrap_or(&ItemType::Int) {
+                ItemType::Bool => ("bool", ""),
+                ItemType::Int => ("int", ""),
+                ItemType::U64 => ("u64", ""),
+                ItemType::Real => ("real", ""),
+                ItemType::Text => ("text", ""),
+                &ItemType::Row(table) => ("row", self.0.tables()[table].0.as_str()),
+            };
+            let writing = field.writing().map_or("", |writing| if writing == Writing::Hex { "hex" } else { "chars" });
+            let (name, places) = (field.name().to_owned(), field.places().collect());
+            Field(name, places, kind, table, field.is_array(), field.is_subset(), writing)
         };
-        self.0.fields().flat_map(|field| field.item_names().zip(field.places())).map(item).collect()
+        self.0.fields().map(field).collect()
     }
 
     fn texts(&self) -> &[String] {

@@ -36,7 +36,9 @@ pub fn check(bench: &Bench, mut source: Source) -> Result<Value, Notice> {
         return Ok(json!({"view": "graph", "inputs": inputs, "shaders": shaders}));
     }
     let script = source.script();
-    let inputs = script.inputs().map_err(|error| Notice::in_model(&error, &script.text))?;
+    let notice = |error| Notice::in_model(&error, &script.text);
+    let joined = script.join(&source.reader(bench)).map_err(notice)?;
+    let inputs = joined.inputs().map_err(notice)?;
     source.keep_only(&inputs);
     let inputs = inputs
         .iter()

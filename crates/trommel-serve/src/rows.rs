@@ -36,7 +36,7 @@ pub fn heading(model: &Model) -> Value {
 
 pub fn row(model: &Model, found: &Found<'_>) -> Value {
     let step = found.step().map(|step| step.to_string());
-    let fields = model.fields().map(|field| cell(found.items(field)));
+    let fields = model.fields().map(|field| found.printed(field, cell));
     let cells: Value = step.into_iter().chain(fields).collect();
     json!({"number": found.number().to_string(), "cells": cells, "csv": csv([sheet_row(found)])})
 }

@@ -49,13 +49,13 @@ impl Source {
         self.files.retain(|name, _| is_declared(name, false));
     }
 
-    /// The params and the uploads, and a reader that stays within the examples and the folder.
-    pub fn overrides(&self, bench: &Bench) -> Result<Overrides, Notice> {
+    /// Overrides whose reader stays within the examples and the folder.
+    pub fn reader(&self, bench: &Bench) -> Overrides {
         let folder = bench.folder.clone();
         let examples = bench.options.examples;
         // An example reads the files that lie beside it among the examples.
         let beside = Path::new(&self.name).parent().filter(|_| self.is_example).map(Path::to_owned);
-        let mut overrides = Overrides::default().reader(move |path| {
+        Overrides::default().reader(move |path| {
             let wanted = beside.as_ref().map(|beside| beside.join(path));
             match examples.iter().find(|(name, _)| wanted.as_deref() == Some(Path::new(name))) {
                 Some(&(name, bytes)) => {
@@ -63,7 +63,12 @@ impl Source {
                 }
                 None => folder.data(path),
             }
-        });
+        })
+    }
+
+    /// The same with the params and the uploads.
+    pub fn overrides(&self, bench: &Bench) -> Result<Overrides, Notice> {
+        let mut overrides = self.reader(bench);
         for (name, value) in &self.params {
             overrides = overrides.set(name, value);
         }

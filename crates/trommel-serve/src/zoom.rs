@@ -244,7 +244,9 @@ fn solve(
 pub fn zoom(bench: &Bench, Click { source, pixel, outward }: Click) -> Result<Value, Notice> {
     let model = source.model(bench)?;
     let script = source.script();
-    let inputs = script.inputs().map_err(|error| Notice::in_model(&error, &source.text))?;
+    let notice = |error| Notice::in_model(&error, &source.text);
+    let joined = script.join(&source.reader(bench)).map_err(notice)?;
+    let inputs = joined.inputs().map_err(notice)?;
     let declared = inputs.iter().filter(|input| input.kind == InputKind::Param);
     let texts = declared.map(|it| (it.name, source.params.get(it.name).map_or(it.written, String::as_str)));
     let params = Params::new(texts);

@@ -34,12 +34,21 @@ fn are_thousands(groups: &[&str]) -> bool {
     leads_well && groups[1..].iter().all(|group| group.len() == 3)
 }
 
+/// The value of a cell such as `0xFF`. One of more than 64 bits, such as an address or a long digest, stays text.
+pub(crate) fn hexadecimal(cell: &str) -> Option<Number> {
+    let digits = cell.strip_prefix("0x").or(cell.strip_prefix("0X")).filter(|digits| !digits.starts_with('+'))?;
+    Some(Number::Exact { digits: u64::from_str_radix(digits, 16).ok()?.into(), scale: 0 })
+}
+
 /// The number that a cell stands for, if its decimals follow this mark.
 pub(crate) fn parse(cell: &str, mark: Mark) -> Option<Number> {
     if mark == Mark::Point
         && let Some(plain) = Number::parse(cell)
     {
         return Some(plain);
+    }
+    if let Some(whole) = hexadecimal(cell) {
+        return Some(whole);
     }
     // Accountants put a negative amount in brackets.
     let bracketed = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));

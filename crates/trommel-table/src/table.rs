@@ -89,6 +89,11 @@ impl Table {
         self.0.types.is_empty() && (cells.has_dates() || cells.filled().any(|(_, cell)| is_code(cell.text)))
     }
 
+    /// Whether a column has a cell such as `0xFF`.
+    pub fn is_hexadecimal(&self, column: usize) -> bool {
+        self.0.columns[column].filled().any(|(_, cell)| crate::notation::hexadecimal(cell.text).is_some())
+    }
+
     /// If a column has dates, the year from which its workbook counts their days: 1900 or 1904.
     pub fn epoch(&self, column: usize) -> Option<u16> {
         self.0.epoch.filter(|_| self.0.columns[column].has_dates())

@@ -44,7 +44,12 @@ impl<'a> Explanation<'a> {
 
     /// Each `let` and `require` with its items, in the model's order.
     pub fn steps(&self) -> impl Iterator<Item = (&'a Field, &[Datum<'a>])> {
-        self.candidate.model.steps().iter().map(|step| (step, step.of(&self.steps)))
+        self.candidate.model.steps().iter().map(|step| (step, step.present(&self.steps)))
+    }
+
+    /// As [`Found::printed`], for one of those steps.
+    pub fn printed<T>(&self, step: &Field, visit: impl FnOnce(&[Datum<'_>]) -> T) -> T {
+        step.printed(&self.steps, visit)
     }
 
     /// Whether it meets every requirement, and has a score if the model ranks.

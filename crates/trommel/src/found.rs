@@ -39,7 +39,12 @@ impl<'a> Found<'a> {
 
     /// The items of one of the model's fields.
     pub fn items(&self, field: &Field) -> &[Datum<'a>] {
-        field.of(&self.report)
+        field.present(&self.report)
+    }
+
+    /// Visits those items as they are printed. They differ for `hex` and `chars`, which make texts of integers.
+    pub fn printed<T>(&self, field: &Field, visit: impl FnOnce(&[Datum<'_>]) -> T) -> T {
+        field.printed(&self.report, visit)
     }
 
     fn named(&self, fields: &[Field], name: &str) -> Option<&[Datum<'a>]> {

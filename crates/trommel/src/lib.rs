@@ -55,7 +55,9 @@ pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Req
 #[cfg(feature = "graph")]
 pub use trommel_graph as graph;
 pub use trommel_iterate::{Standing, Wave};
-pub use trommel_lang::{Datum, Diagnostic, Field, Input, InputKind, ItemType, Model, Overrides, Recipe, Script};
+pub use trommel_lang::{
+    Datum, Diagnostic, Field, Input, InputKind, ItemType, Joined, Model, Overrides, Recipe, Script, Writing,
+};
 pub use trommel_search::{Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Snapshot, Tuning};
 /// Tables, from files or from memory.
 pub use trommel_table as table;

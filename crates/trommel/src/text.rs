@@ -65,8 +65,8 @@ pub fn explanation_lines(explanation: &Explanation<'_>) -> Vec<(String, String)>
     let model = candidate.model;
     let mut lines = vec![("number".to_owned(), candidate.number().to_string())];
     lines.extend(model.picks().iter().map(|pick| (format!("pick {}", pick.name()), cell(candidate.items(pick)))));
-    lines.extend(explanation.steps().map(|(step, items)| (step.name().to_owned(), cell(items))));
-    lines.extend(model.shows().iter().map(|shown| (format!("show {}", shown.name()), cell(candidate.items(shown)))));
+    lines.extend(explanation.steps().map(|(step, _)| (step.name().to_owned(), explanation.printed(step, cell))));
+    lines.extend(model.shows().iter().map(|shown| (format!("show {}", shown.name()), candidate.printed(shown, cell))));
     lines.extend(candidate.score().map(|score| ("score".to_owned(), cell(&[score]))));
     lines.push(("result".to_owned(), if explanation.is_result() { "yes" } else { "no" }.to_owned()));
     lines.into_iter().map(|(label, value)| (printable(&label), value)).collect()
@@ -89,8 +89,15 @@ pub fn sheet_headings(model: &Model) -> impl Iterator<Item = String> {
 
 /// A result's cells under those headings.
 pub fn sheet_row(found: &Found<'_>) -> impl Iterator<Item = String> {
-    let items = found.model.fields().flat_map(|field| found.items(field));
-    leading(found).chain(items.map(|&item| own_text(item).map_or_else(|| plain(item), as_text)))
+    let mut cells: Vec<_> = leading(found).collect();
+    for field in found.model.fields() {
+        let end = cells.len() + if field.is_array() { field.places().len() } else { 1 };
+        found.printed(field, |items| {
+            cells.extend(items.iter().map(|&item| own_text(item).map_or_else(|| plain(item), as_text)))
+        });
+        cells.resize(end, String::new());
+    }
+    cells.into_iter()
 }
 
 /// Rows of one length as comma-separated values.

@@ -176,6 +176,11 @@ impl Pass<'_> {
             Op::Cast => self.add(a, weight),
             Op::Unscale => self.add(a, weight / 10_f64.powi(constant? as i32)),
             Op::Floor | Op::Ceil | Op::Round | Op::Trunc => self.rounded(a, weight, 1.0),
+            Op::Single => {
+                self.add(a, weight);
+                let error = f64::from(f32::EPSILON) / 2.0 * x.1.max(-x.0) + f64::from(f32::MIN_POSITIVE);
+                self.shift(weight.abs() * error);
+            }
             Op::Shr => self.rounded(a, weight, 0.5_f64.powi(constant? as i32)),
             Op::Shl => self.add(a, weight * 2_f64.powi(constant? as i32)),
             Op::Div if ty.is_int() => self.rounded(a, weight, constant.filter(|divisor| *divisor != 0.0)?.recip()),

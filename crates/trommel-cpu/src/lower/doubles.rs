@@ -20,6 +20,7 @@ impl Lowering {
             Op::Ceil => return unary(Unary::DoubleCeil),
             Op::Round => return unary(Unary::DoubleRound),
             Op::Trunc => return unary(Unary::DoubleTrunc),
+            Op::Single => return unary(Unary::DoubleSingle),
             Op::Add => (Binary::DoubleAdd, y),
             Op::Sub => (Binary::DoubleSub, y),
             Op::Mul => (Binary::DoubleMul, y),

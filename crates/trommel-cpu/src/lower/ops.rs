@@ -28,6 +28,8 @@ impl Lowering {
             Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => self.real(op, a, b),
             Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow => self.on_host(op, a, b, to),
             Op::Modulo | Op::LtNear | Op::LeNear => self.on_host(op, a, b, to),
+            Op::Single if ty == Type::F64 => self.double(op, a, b),
+            Op::Single => self.values[&a],
             Op::Rem | Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => unreachable!("{op:?} is expanded"),
             Op::Unscale => unreachable!("its operand is an i128, which is refused"),
         }

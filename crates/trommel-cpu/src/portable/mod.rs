@@ -313,6 +313,7 @@ impl<'a, 'f> Writer<'a, 'f> {
     fn unary(&mut self, op: Unary, a: Val) -> Value {
         let ty = match op {
             Unary::SignedToFloat => I32X4,
+            Unary::DoubleSingle => F64X2,
             Unary::DoubleSqrt | Unary::DoubleFloor | Unary::DoubleCeil | Unary::DoubleRound | Unary::DoubleTrunc => {
                 F64X2
             }
@@ -325,6 +326,10 @@ impl<'a, 'f> Writer<'a, 'f> {
             Unary::Ceil | Unary::DoubleCeil => self.out.ins().ceil(a),
             Unary::Round | Unary::DoubleRound => self.out.ins().nearest(a),
             Unary::Trunc | Unary::DoubleTrunc => self.out.ins().trunc(a),
+            Unary::DoubleSingle => {
+                let singles = self.out.ins().fvdemote(a);
+                self.out.ins().fvpromote_low(singles)
+            }
             Unary::SignedToFloat => self.out.ins().fcvt_from_sint(F32X4, a),
             Unary::FloatToSigned => self.out.ins().fcvt_to_sint_sat(I32X4, a),
         }

@@ -102,6 +102,10 @@ impl Writer<'_, '_> {
                 self.out.ins().select(replaces, y, x)
             }
             _ if !is_double => return None,
+            Op::Single => {
+                let single = self.out.ins().fdemote(F32, x);
+                self.out.ins().fpromote(F64, single)
+            }
             Op::LtNear => self.is_well_below(x, y),
             Op::LeNear => {
                 let is_above = self.is_well_below(y, x);

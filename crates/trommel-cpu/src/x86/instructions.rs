@@ -93,6 +93,7 @@ fn unary(op: Unary) -> (Codes, Option<u8>) {
         Unary::DoubleCeil => round_double(2),
         Unary::DoubleTrunc => round_double(3),
         Unary::DoubleSqrt => ((VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er), None),
+        Unary::DoubleSingle => unreachable!("it takes two instructions"),
         Unary::Sqrt => ((VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er), None),
         Unary::SignedToFloat => ((VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er), None),
         Unary::FloatToSigned => ((VEX_Vcvttps2dq_ymm_ymmm256, EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae), None),
@@ -126,6 +127,19 @@ impl Allocator<'_> {
             Instruction::ReadAt(cell, [offset]) => self.read_at(result, cell, offset),
             Instruction::Entry(start, [index]) => self.entry(result, start, index),
             Instruction::Ternary(table, operands) => self.ternary(result, table, operands),
+            Instruction::Unary(Unary::DoubleSingle, [a]) => {
+                let a = self.operand(a);
+                let result = self.result(result);
+                let first = if self.out.has_masks() {
+                    [Register::ZMM0, Register::YMM0]
+                } else {
+                    [Register::YMM0, Register::XMM0]
+                };
+                let half = first[1] + (result as u32 - first[0] as u32);
+                self.out.vector((VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er), &[half.into(), a]);
+                let widen = (VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae);
+                self.out.vector(widen, &[result.into(), half.into()]);
+            }
             Instruction::Unary(op, [a]) => {
                 let a = self.operand(a);
                 self.plain(unary(op), result, &[a]);

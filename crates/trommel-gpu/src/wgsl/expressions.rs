@@ -160,7 +160,7 @@ impl Dialect<'_> {
             Op::Eq | Op::Lt | Op::Le | Op::Select | Op::Cast | Op::Bitcast => plain,
             Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt => plain,
             Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow => plain,
-            Op::Modulo | Op::LtNear | Op::LeNear | Op::Unscale => plain,
+            Op::Modulo | Op::LtNear | Op::LeNear | Op::Unscale | Op::Single => plain,
         };
         template.replace("{a}", &a).replace("{b}", &b).replace("{c}", &c).replace("{to}", &to.to_string())
     }

@@ -69,7 +69,7 @@ fn expression(op: Op, ty: Type, to: Type, [a, b, c]: [String; 3]) -> String {
         (Op::Abs | Op::Floor | Op::Ceil | Op::Trunc | Op::Sqrt, _) => format!("{}({a})", method()),
         (Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan, _) => format!("{}({a})", method()),
         (Op::Min | Op::Max | Op::Atan2 | Op::Pow, _) => format!("{}({a}, {b})", method()),
-        (Op::Modulo | Op::LtNear | Op::LeNear | Op::Unscale, _)
+        (Op::Modulo | Op::LtNear | Op::LeNear | Op::Unscale | Op::Single, _)
         | (Op::Popcount | Op::LeadingZeros | Op::TrailingZeros, _) => unreachable!("host code has no {op:?}"),
     };
     match to {

@@ -118,6 +118,31 @@ impl Reals<'_> {
         self.graph.and(comparison, is_number)
     }
 
+    /// [`Op::Single`], on the bits of a double. It is in doubt where a single would lose digits, or is not finite.
+    pub fn nearest_single(&mut self, x: NodeId) -> (NodeId, NodeId) {
+        const DROPPED: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+        let graph = &mut *self.graph;
+        if graph.ty(x) == Type::F32 {
+            return (x, graph.bool(false));
+        }
+        // Adding just under a half and the last bit that is kept rounds halves to even.
+        let bits = graph.bits_of(x);
+        let kept = graph.with_int(Op::Shr, bits, DROPPED.into());
+        let odd = graph.with_int(Op::And, kept, 1);
+        let raised = graph.with_int(Op::Add, bits, (1 << (DROPPED - 1)) - 1);
+        let raised = graph.binary(Op::Add, raised, odd);
+        let rounded = graph.with_int(Op::And, raised, -1 << DROPPED);
+        let rounded = graph.float_of(rounded);
+        let high_of = |single: f32| (f64::from(single).to_bits() >> 32) as u32;
+        let high = self.high_word(x);
+        let above_least = self.graph.with_int(Op::Sub, high, high_of(f32::MIN_POSITIVE).into());
+        let is_normal = self.is_at_most(above_least, high_of(f32::MAX) - 1 - high_of(f32::MIN_POSITIVE));
+        let size = self.graph.with_int(Op::Shl, bits, 1);
+        let is_zero = self.graph.with_int(Op::Eq, size, 0);
+        let is_sure = self.graph.or(is_normal, is_zero);
+        (rounded, self.graph.not(is_sure))
+    }
+
     /// Whether `high` is more than [`NEAR`] above `low`, given that it is above it at all.
     pub fn are_apart(&mut self, low: NodeId, high: NodeId) -> NodeId {
         let gap = self.minus(high, low);

@@ -23,6 +23,7 @@ pub(super) fn apply(graph: &mut Graph, fence: NodeId, op: Op, a: NodeId, b: Node
         Op::Atan2 => reals.atan2(a, b),
         Op::Sin | Op::Cos | Op::Tan => return circular(&mut reals, op, a),
         Op::Pow => return power(&mut reals, a, b),
+        Op::Single => return reals.nearest_single(a),
         Op::Modulo => return reals.modulo(a, b),
         // These need no more than the op itself.
         Op::Neg | Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Cast => {

@@ -290,6 +290,15 @@ impl Lowering<'_> {
             // The reals of a step compare as they are, without a tolerance.
             Op::LtNear => (self.out.binary(Op::Lt, nodes[0], nodes[1]), self.never),
             Op::LeNear => (self.out.binary(Op::Le, nodes[0], nodes[1]), self.never),
+            // In single precision a real has other bits, so scalar code widens or narrows it.
+            Op::Bitcast if self.real == Type::F32 && self.is_for_lanes => {
+                (self.out.constant(to, Value::default()), self.out.bool(true))
+            }
+            Op::Bitcast => {
+                let own = self.out.cast(nodes[0], ty);
+                let converted = self.out.apply(op, self.source.ty(id), &[own]);
+                (self.out.cast(converted, to), self.never)
+            }
             Op::Unscale => {
                 let double = self.out.binary(op, nodes[0], nodes[1]);
                 (self.out.cast(double, to), self.never)

@@ -30,7 +30,7 @@ fn safe_sizes(op: Op, factor: Option<i128>) -> [Option<i128>; 2] {
         // These give no wide integer from wide integers.
         Op::Popcount | Op::LeadingZeros | Op::TrailingZeros | Op::Cast | Op::Bitcast | Op::Unscale => [None; 2],
         Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear => [None; 2],
-        Op::Modulo | Op::Neg | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt => [None; 2],
+        Op::Modulo | Op::Neg | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Single | Op::Sqrt => [None; 2],
         Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Pow => [None; 2],
     }
 }

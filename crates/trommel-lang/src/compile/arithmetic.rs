@@ -51,7 +51,7 @@ impl Compiler<'_> {
         match prefix {
             Prefix::Plus => Ok(a),
             Prefix::Not | Prefix::Invert => Ok(a.with(a.kind, self.graph.not(a.node))),
-            Prefix::Minus if a.kind == Kind::Real => Ok(a.with(a.kind, self.graph.unary(Op::Neg, a.node))),
+            Prefix::Minus if a.kind.is_float() => Ok(a.with(a.kind, self.graph.unary(Op::Neg, a.node))),
             Prefix::Minus => {
                 let zero = self.whole(0);
                 self.ring(Op::Sub, zero, a)
@@ -66,15 +66,22 @@ impl Compiler<'_> {
     }
 
     pub(super) fn on_reals(&mut self, op: Op, a: Scalar, b: Scalar) -> Result<Scalar> {
-        let a = self.real(a)?;
-        let b = self.real(b)?;
-        Ok(self.apply(op, a, b))
+        let (a, b, kind) = self.reals(a, b)?;
+        let result = self.apply(op, a, b);
+        self.in_precision_of(result, kind)
+    }
+
+    /// Two numbers as reals, and the kind of what is made from them. Beside an `f32`, each is first made one.
+    fn reals(&mut self, a: Scalar, b: Scalar) -> Result<(Scalar, Scalar, Kind)> {
+        let is_single = a.kind == Kind::Single || b.kind == Kind::Single;
+        let (a, b) = if is_single { self.unified(a, b)? } else { (a, b) };
+        Ok((self.real(a)?, self.real(b)?, if is_single { Kind::Single } else { Kind::Real }))
     }
 
     /// Adds, subtracts or multiplies.
     fn ring(&mut self, op: Op, a: Scalar, b: Scalar) -> Result<Scalar> {
         match self.common_kind(&[a, b])? {
-            Kind::Real => self.on_reals(op, a, b),
+            Kind::Single | Kind::Real => self.on_reals(op, a, b),
             Kind::Decimal(_) => {
                 // The digits of a product are those of its factors multiplied, while terms need one scale.
                 let (x, y) = if op == Op::Mul {
@@ -87,7 +94,7 @@ impl Compiler<'_> {
                 let is_exact = is_decimal && self.exact_ends(op, x.node, y.node).is_some();
                 if is_exact { Ok(self.apply(op, x, y)) } else { self.on_reals(op, a, b) }
             }
-            Kind::Bool | Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 => self.wrapping(op, a, b),
+            Kind::Bool | Kind::Whole | Kind::Int | Kind::I32 | Kind::U32 | Kind::U64 => self.wrapping(op, a, b),
             Kind::Text | Kind::Row(_) => unreachable!("the operands are numbers"),
         }
     }
@@ -178,8 +185,7 @@ impl Compiler<'_> {
     }
 
     fn divide_reals_down(&mut self, a: Scalar, b: Scalar) -> Result<(Scalar, Scalar)> {
-        let a = self.real(a)?;
-        let b = self.real(b)?;
+        let (a, b, kind) = self.reals(a, b)?;
         let remainder = self.apply(Op::Modulo, a, b);
         // As in Python, the quotient comes from the remainder, so that the two agree where `a / b` rounds up to a
         // whole.
@@ -192,12 +198,16 @@ impl Compiler<'_> {
             let plain = self.graph.binary(Op::Div, a.node, b.node);
             quotient = self.graph.select(by_zero, plain, quotient);
         }
-        Ok((remainder.with(Kind::Real, quotient), remainder))
+        Ok((self.in_precision_of(remainder.with(Kind::Real, quotient), kind)?, self.in_precision_of(remainder, kind)?))
     }
 
-    /// The left side of a shift or a power: a constant takes the type of an unsigned right side.
+    /// The left side of a shift or a power: a constant takes the type of a right side that wraps.
     fn left_operand(&mut self, a: Scalar, b: Scalar) -> Result<Scalar> {
-        if a.kind == Kind::Whole && matches!(b.kind, Kind::U32 | Kind::U64) { self.low_bits(a, b.kind) } else { Ok(a) }
+        if a.kind == Kind::Whole && matches!(b.kind, Kind::I32 | Kind::U32 | Kind::U64) {
+            self.low_bits(a, b.kind)
+        } else {
+            Ok(a)
+        }
     }
 
     fn power(&mut self, base: Scalar, exponent: Scalar) -> Result<Scalar> {

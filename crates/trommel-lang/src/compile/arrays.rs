@@ -7,7 +7,7 @@ use trommel_ir::{NodeId, Op, Table, Type, Value};
 
 use super::Compiler;
 use super::spellings::Spelling;
-use super::values::{Array, Kind, Matrix, Scalar, Stored, Val};
+use super::values::{Array, Kind, Matrix, Scalar, Stored, Subset, Val};
 use crate::diagnostic::Result;
 use crate::syntax::ast::Comparison;
 
@@ -52,8 +52,8 @@ impl Compiler<'_> {
         match value {
             Val::Scalar(scalar) => Ok(vec![*scalar]),
             Val::Array(array) => self.items(array),
-            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) => {
-                Err(self.complaint(format!("expected a value or an array, found {value}")))
+            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) | Val::Subset(_) | Val::Written(..) => {
+                Err(self.unexpected("a value or an array", value))
             }
         }
     }
@@ -72,6 +72,9 @@ impl Compiler<'_> {
         if let Val::Scalar(scalar) = value {
             return each(self, *scalar).map(Val::Scalar);
         }
+        if let Val::Subset(subset) = value {
+            return self.map_subset(subset, |this, place| each(this, subset.items[place]));
+        }
         let items = self.scalars(value)?.into_iter().map(|item| each(self, item)).collect::<Result<_>>()?;
         self.gather(items)
     }
@@ -86,6 +89,9 @@ impl Compiler<'_> {
         match (a, b) {
             (_, &Val::Scalar(b)) => self.map(a, |this, a| each(this, a, b)),
             (&Val::Scalar(a), _) => self.map(b, |this, b| each(this, a, b)),
+            (Val::Subset(a), Val::Subset(b)) if a.guards == b.guards => {
+                self.map_subset(a, |this, place| each(this, a.items[place], b.items[place]))
+            }
             _ => {
                 let left = self.scalars(a)?;
                 let right = self.scalars(b)?;
@@ -211,6 +217,9 @@ impl Compiler<'_> {
         if let Val::Matrix(matrix) = value {
             let row = self.place(self.scalar(index)?, matrix.rows as u128)?;
             return Ok(Val::Array(Array::MatrixRow(matrix, row)));
+        }
+        if let Val::Subset(list @ Subset { is_prefix: true, .. }) = &value {
+            return self.index_list(list, index);
         }
         let array = self.array(value)?;
         self.map(index, |this, index| {

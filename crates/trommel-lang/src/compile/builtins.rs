@@ -1,12 +1,13 @@
 //! Calls of built-in functions.
 
-use trommel_ir::Op;
+use trommel_ir::{Graph, NodeId, Op};
 
-use super::Compiler;
 use super::expressions::Guarded;
 use super::values::{Kind, Scalar, Val};
+use super::{Compiler, formulas};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::syntax::ast::{Expr, Form, Name, Operator};
+use crate::{Writing, hints};
 
 #[derive(Clone, Copy)]
 enum Builtin {
@@ -23,6 +24,23 @@ enum Builtin {
     Rotate(Op),
     Truncate(Kind),
     Real,
+    Single,
+    Formula(fn(&mut Graph, NodeId) -> NodeId),
+    Sign,
+    Gcd,
+    MulHigh,
+    ToBits,
+    FromBits,
+    Identical,
+    AllDifferent,
+    CountDifferent,
+    Sorted,
+    RunningSums,
+    ExtremeIndex(Op),
+    Split,
+    Bytes,
+    Write(Writing),
+    Lookup,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +52,7 @@ enum Reduction {
     Any,
 }
 
-const BUILTINS: [(&str, Builtin); 30] = [
+const BUILTINS: [(&str, Builtin); 55] = [
     ("sum", Builtin::Reduce(Reduction::Sum)),
     ("product", Builtin::Reduce(Reduction::Product)),
     ("count", Builtin::Reduce(Reduction::Count)),
@@ -65,7 +83,36 @@ const BUILTINS: [(&str, Builtin); 30] = [
     ("u32", Builtin::Truncate(Kind::U32)),
     ("u64", Builtin::Truncate(Kind::U64)),
     ("real", Builtin::Real),
+    ("i32", Builtin::Truncate(Kind::I32)),
+    ("f32", Builtin::Single),
+    ("log2", Builtin::Formula(formulas::log2)),
+    ("log10", Builtin::Formula(formulas::log10)),
+    ("asin", Builtin::Formula(formulas::asin)),
+    ("acos", Builtin::Formula(formulas::acos)),
+    ("atan", Builtin::Formula(formulas::atan)),
+    ("tanh", Builtin::Formula(formulas::tanh)),
+    ("sign", Builtin::Sign),
+    ("gcd", Builtin::Gcd),
+    ("mul_high", Builtin::MulHigh),
+    ("to_bits", Builtin::ToBits),
+    ("from_bits", Builtin::FromBits),
+    ("identical", Builtin::Identical),
+    ("all_different", Builtin::AllDifferent),
+    ("count_different", Builtin::CountDifferent),
+    ("sorted", Builtin::Sorted),
+    ("cumsum", Builtin::RunningSums),
+    ("argmin", Builtin::ExtremeIndex(Op::Min)),
+    ("argmax", Builtin::ExtremeIndex(Op::Max)),
+    ("split", Builtin::Split),
+    ("bytes", Builtin::Bytes),
+    ("hex", Builtin::Write(Writing::Hex)),
+    ("chars", Builtin::Write(Writing::Chars)),
+    ("lookup", Builtin::Lookup),
 ];
+
+pub(crate) fn builtin_names<'a>() -> impl Iterator<Item = &'a str> {
+    BUILTINS.iter().map(|entry| entry.0)
+}
 
 impl Builtin {
     /// The fewest and the most arguments.
@@ -74,15 +121,9 @@ impl Builtin {
             Builtin::Extreme(_) => (1, usize::MAX),
             Builtin::Range => (1, 3),
             Builtin::Clamp => (3, 3),
-            Builtin::Angle | Builtin::Rotate(_) => (2, 2),
-            Builtin::Reduce(_)
-            | Builtin::Length
-            | Builtin::Absolute
-            | Builtin::Round(_)
-            | Builtin::RealFunction(_)
-            | Builtin::BitCount(_)
-            | Builtin::Truncate(_)
-            | Builtin::Real => (1, 1),
+            Builtin::Angle | Builtin::Rotate(_) | Builtin::Gcd | Builtin::MulHigh | Builtin::Identical => (2, 2),
+            Builtin::Split | Builtin::Lookup => (2, 2),
+            _ => (1, 1),
         }
     }
 }
@@ -104,24 +145,33 @@ pub(super) fn check_arity(name: Name<'_>, (fewest, most): (usize, usize), given:
 impl<'a> Compiler<'a> {
     pub(super) fn call_builtin(&mut self, name: Name<'_>, arguments: &[Expr<'a>], span: Span) -> Result<Val> {
         let Some(&(_, builtin)) = BUILTINS.iter().find(|entry| entry.0 == name.text) else {
-            let names = BUILTINS.iter().map(|entry| entry.0).chain(self.function_names());
             let complaint = Complaint::at(name.span, format!("there is no function `{}`", name.text));
-            return Err(complaint.suggest(name.text, names));
+            return Err(match hints::function_spelling(name.text) {
+                Some(spelling) => complaint.help(spelling),
+                None => complaint.suggest(name.text, builtin_names().chain(self.function_names())),
+            });
         };
         check_arity(name, builtin.arity(), arguments.len())?;
-        if let Builtin::Reduce(reduction) = builtin {
-            return self.reduce(reduction, &arguments[0]).map(Val::Scalar);
-        }
-        let values = arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>>>()?;
+        let values = match (builtin, arguments) {
+            (Builtin::Reduce(reduction), _) => return self.reduce(reduction, &arguments[0]).map(Val::Scalar),
+            (Builtin::Lookup, _) => return self.look_up_row(arguments, span),
+            (Builtin::Length | Builtin::Extreme(_) | Builtin::AllDifferent | Builtin::CountDifferent, [only]) => {
+                vec![self.evaluate_collection(only)?]
+            }
+            _ => arguments.iter().map(|argument| self.evaluate(argument)).collect::<Result<Vec<_>>>()?,
+        };
         self.at = span;
         let first = &values[0];
         match builtin {
-            Builtin::Reduce(_) => unreachable!("handled above"),
+            Builtin::Reduce(_) | Builtin::Lookup => unreachable!("handled above"),
             Builtin::Length => {
                 let length = match first {
                     Val::Matrix(matrix) => matrix.rows as u128,
                     Val::Keys(keys) => keys.length as u128,
-                    Val::Scalar(_) | Val::Array(_) | Val::DynamicRange(_) => self.array(first.clone())?.length(),
+                    Val::Subset(subset) => return self.size_of(&subset.guards).map(Val::Scalar),
+                    Val::Scalar(_) | Val::Array(_) | Val::DynamicRange(_) | Val::Written(..) => {
+                        self.array(first.clone())?.length()
+                    }
                 };
                 Ok(Val::Scalar(self.whole(length as i128)))
             }
@@ -151,11 +201,30 @@ impl<'a> Compiler<'a> {
             Builtin::Rotate(op) => self.zip(first, &values[1], |this, item, amount| this.rotated(op, item, amount)),
             Builtin::Truncate(kind) => self.map(first, |this, item| this.truncated(item, kind)),
             Builtin::Real => self.map(first, Self::real),
+            Builtin::Single => self.map(first, Self::single),
+            Builtin::Formula(formula) => self.map(first, |this, item| this.through_real(item, formula)),
+            Builtin::Sign => self.map(first, Self::sign),
+            Builtin::Gcd => self.zip(first, &values[1], Self::gcd),
+            Builtin::MulHigh => self.zip(first, &values[1], Self::mul_high),
+            Builtin::ToBits => self.map(first, Self::bits_of_float),
+            Builtin::FromBits => self.map(first, Self::float_of_bits),
+            Builtin::Identical => self.zip(first, &values[1], Self::identical),
+            Builtin::AllDifferent => self.all_different(first),
+            Builtin::CountDifferent => self.count_different(first),
+            Builtin::Sorted => self.sorted(first),
+            Builtin::RunningSums => self.running_sums(first),
+            Builtin::ExtremeIndex(op) => self.extreme_index(op, first),
+            Builtin::Split => self.split(self.scalar(first)?, self.scalar(&values[1])?),
+            Builtin::Bytes => self.bytes(self.scalar(first)?),
+            Builtin::Write(writing) => self.written(writing, first),
         }
     }
 
     /// `min` or `max`, over one array or item by item over several arguments.
     fn extreme_of(&mut self, op: Op, values: &[Val]) -> Result<Val> {
+        if let [Val::Subset(subset)] = values {
+            return self.extreme_member(op, subset).map(Val::Scalar);
+        }
         let spread;
         let values = if let [only] = values {
             spread = self.items(&self.array(only.clone())?)?.into_iter().map(Val::Scalar).collect::<Vec<_>>();
@@ -182,8 +251,8 @@ impl<'a> Compiler<'a> {
         let items = if let Form::Comprehension(item, clauses) = &*argument.form {
             self.comprehend(item, clauses, true)?
         } else {
-            let array = self.evaluate_array(argument)?;
-            self.items(&array)?.into_iter().map(|item| Guarded { item, guard: None }).collect()
+            let value = self.evaluate(argument)?;
+            self.members(&value)?
         };
         self.at = argument.span;
         let mut total = None;

@@ -5,12 +5,15 @@ use trommel_ir::{Bounds, NodeId, Op, Type};
 use super::Compiler;
 use super::values::{Kind, Scalar, Val};
 use crate::diagnostic::{Complaint, Result};
+use crate::hints;
 use crate::syntax::ast::Name;
 
-const TYPES: [(&str, Kind); 6] = [
+const TYPES: [(&str, Kind); 8] = [
     ("int", Kind::Int),
+    ("i32", Kind::I32),
     ("u32", Kind::U32),
     ("u64", Kind::U64),
+    ("f32", Kind::Single),
     ("real", Kind::Real),
     ("bool", Kind::Bool),
     ("text", Kind::Text),
@@ -20,17 +23,24 @@ const TYPES: [(&str, Kind); 6] = [
 pub(super) fn named_kind(name: Name<'_>) -> Result<Kind> {
     let found = TYPES.iter().find(|entry| entry.0 == name.text).map(|entry| entry.1);
     let unknown = || Complaint::at(name.span, format!("there is no type `{}`", name.text));
-    found.ok_or_else(|| unknown().suggest(name.text, TYPES.map(|entry| entry.0)))
+    found.ok_or_else(|| match hints::type_spelling(name.text) {
+        Some(spelling) => unknown().help(spelling),
+        None => unknown().suggest(name.text, type_names()),
+    })
 }
 
-/// The kind that both become where they meet: their join in the order of widening. An unsigned kind widens to none.
+pub(crate) fn type_names<'a>() -> impl Iterator<Item = &'a str> {
+    TYPES.iter().map(|entry| entry.0)
+}
+
+/// The kind that both become where they meet: their join in the order of widening. One with a width in its name widens to none.
 fn join(a: Kind, b: Kind) -> Option<Kind> {
     let yields = |weak: Kind, strong: Kind| match weak {
         Kind::Bool => strong.is_number(),
         Kind::Whole => strong.is_number() && strong != Kind::Bool,
         Kind::Int => matches!(strong, Kind::Decimal(_) | Kind::Real),
         Kind::Decimal(scale) => strong == Kind::Real || matches!(strong, Kind::Decimal(finer) if finer > scale),
-        Kind::U32 | Kind::U64 | Kind::Real | Kind::Text | Kind::Row(_) => false,
+        Kind::I32 | Kind::U32 | Kind::U64 | Kind::Single | Kind::Real | Kind::Text | Kind::Row(_) => false,
     };
     if a == b || yields(a, b) { Some(b) } else { yields(b, a).then_some(a) }
 }
@@ -55,8 +65,8 @@ impl Compiler<'_> {
     pub(super) fn number(&mut self, scalar: Scalar) -> Result<Scalar> {
         match scalar.kind {
             Kind::Bool => Ok(self.recast(scalar, Kind::Whole)),
-            Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 | Kind::Decimal(_) | Kind::Real => Ok(scalar.unspelled()),
             Kind::Text | Kind::Row(_) => Err(self.not_a_number(scalar)),
+            _ => Ok(scalar.unspelled()),
         }
     }
 
@@ -85,6 +95,20 @@ impl Compiler<'_> {
         Ok(number.with(Kind::Real, node))
     }
 
+    /// The nearest `f32` to any number.
+    pub(super) fn single(&mut self, scalar: Scalar) -> Result<Scalar> {
+        if scalar.kind == Kind::Single {
+            return Ok(scalar.unspelled());
+        }
+        let real = self.real(scalar)?;
+        Ok(real.with(Kind::Single, self.graph.unary(Op::Single, real.node)))
+    }
+
+    /// A real that was computed from a number, rounded to an `f32` if that is one.
+    pub(super) fn in_precision_of(&mut self, real: Scalar, operand: Kind) -> Result<Scalar> {
+        if operand == Kind::Single { self.single(real) } else { Ok(real) }
+    }
+
     /// The type of integers within these ends that have met no other.
     pub(super) fn default_kind(&self, ends: (i128, i128)) -> Result<Kind> {
         let kind = [Kind::Int, Kind::U64].into_iter().find(|kind| kind.ty().holds(ends));
@@ -108,9 +132,7 @@ impl Compiler<'_> {
         let kind = match items.first().map(|item| item.kind) {
             Some(Kind::Decimal(_)) => Kind::Real,
             Some(Kind::Whole) => self.default_kind(self.extremes(&items))?,
-            Some(Kind::Bool | Kind::Int | Kind::U32 | Kind::U64 | Kind::Real | Kind::Text | Kind::Row(_)) | None => {
-                return Ok(items);
-            }
+            Some(_) | None => return Ok(items),
         };
         items.into_iter().map(|item| self.coerce(item, kind)).collect()
     }
@@ -127,9 +149,10 @@ impl Compiler<'_> {
         Some(Scalar { kind: Kind::Decimal(scale), node: self.graph.binary(Op::Mul, digits, factor), ..scalar })
     }
 
-    /// The kind of a scalar, with a constant `int` free to become another integer.
-    fn loose_kind(&self, scalar: Scalar) -> Kind {
-        if scalar.kind == Kind::Int && self.graph.value(scalar.node).is_some() { Kind::Whole } else { scalar.kind }
+    /// The kind of a scalar, with a constant `int` free to become another integer, and any constant number an `f32`.
+    fn loose_kind(&self, scalar: Scalar, meets_single: bool) -> Kind {
+        let is_free = scalar.kind == Kind::Int || meets_single && matches!(scalar.kind, Kind::Decimal(_) | Kind::Real);
+        if is_free && self.graph.value(scalar.node).is_some() { Kind::Whole } else { scalar.kind }
     }
 
     /// Makes a change of type that needs no call.
@@ -140,8 +163,11 @@ impl Compiler<'_> {
         if let Some(text) = scalar.as_text().filter(|_| kind == Kind::Text) {
             return Ok(text);
         }
-        if join(self.loose_kind(scalar), kind) != Some(kind) {
+        if join(self.loose_kind(scalar, kind == Kind::Single), kind) != Some(kind) {
             return Err(self.mismatch(format!("expected {kind}, found {}", scalar.kind), [kind, scalar.kind]));
+        }
+        if kind == Kind::Single {
+            return self.single(scalar);
         }
         if kind == Kind::Real {
             return Ok(Scalar { spelling: scalar.spelling, ..self.real(scalar)? });
@@ -167,6 +193,10 @@ impl Compiler<'_> {
 
     fn mismatch(&self, message: String, kinds: [Kind; 2]) -> Complaint {
         let complaint = self.complaint(message);
+        if let Some(kind) = kinds.iter().find(|kind| matches!(kind, Kind::I32 | Kind::Single)) {
+            let (own, wide) = if *kind == Kind::I32 { ("i32", "int") } else { ("f32", "real") };
+            return complaint.help(format!("convert with `{own}(x)` or `{wide}(x)`"));
+        }
         if kinds.iter().all(|kind| kind.is_number()) {
             return complaint.help("convert with `int(x)`, `u32(x)`, `u64(x)` or `real(x)`");
         }
@@ -181,7 +211,8 @@ impl Compiler<'_> {
             kinds.try_fold(first, |all, kind| join(all, kind).ok_or([all, kind]))
         };
         // Constant ints give way only if they must, so that two of them stay ints.
-        let met = meet(&|item| item.kind).or_else(|_| meet(&|item| self.loose_kind(item)));
+        let has_single = items.iter().any(|item| item.kind == Kind::Single);
+        let met = meet(&|item| item.kind).or_else(|_| meet(&|item| self.loose_kind(item, has_single)));
         met.map_err(|kinds| self.clash(items, kinds))
     }
 
@@ -221,7 +252,7 @@ impl Compiler<'_> {
         Ok(pair.into())
     }
 
-    /// `int(x)`, `u32(x)` and `u64(x)`: cuts toward zero, and keeps the low bits.
+    /// `int(x)` and the like: cuts toward zero, and keeps the low bits.
     pub(super) fn truncated(&mut self, scalar: Scalar, kind: Kind) -> Result<Scalar> {
         let number = self.number(scalar)?;
         let whole = self.rounded(Op::Trunc, number);

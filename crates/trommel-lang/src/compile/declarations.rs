@@ -3,11 +3,11 @@
 use trommel_ir::{Op, Type};
 use trommel_space::{Clause, Objective, Requirement};
 
-use super::values::{Kind, Scalar, Val};
+use super::values::{Kind, Scalar, Subset, Val};
 use super::{Compiler, Flow, Global, Meaning};
-use crate::Field;
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::syntax::ast::{Declaration, Expr, Form, Name};
+use crate::{Field, Writing};
 
 impl<'a> Compiler<'a> {
     pub(super) fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
@@ -15,9 +15,10 @@ impl<'a> Compiler<'a> {
         self.iteration.enter(declaration);
         let (name, value) = match declaration {
             Declaration::Param(declared, default) => (declared.name, self.param(*declared, default)?),
-            Declaration::Table(name, path) => (*name, self.table(*name, path)?),
-            Declaration::Matrix(name, path) => (*name, self.matrix(*name, path)?),
-            Declaration::Keys(name, path) => (*name, self.keys(*name, path)?),
+            Declaration::Table(name, path) => (*name, self.table(*name, path.as_ref())?),
+            Declaration::Matrix(name, path) => (*name, self.matrix(*name, path.as_ref())?),
+            Declaration::Keys(name, path) => (*name, self.keys(*name, path.as_ref())?),
+            Declaration::Use(..) => unreachable!("its file stands in its place"),
             Declaration::Pick(pick) => {
                 let value = self.pick(pick)?;
                 let field = self.field(pick.declared.name.text, &value)?;
@@ -72,7 +73,7 @@ impl<'a> Compiler<'a> {
     }
 
     /// The requirement of the statement just compiled.
-    fn requirement(&mut self, condition: Scalar, what: &str) -> Requirement {
+    pub(super) fn requirement(&mut self, condition: Scalar, what: &str) -> Requirement {
         // A candidate whose loop is stuck passes, so that it reaches the judge and stops the search with an error.
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
         let met = self.graph.and_not(condition.node, condition.fault);
@@ -140,14 +141,29 @@ impl<'a> Compiler<'a> {
 
     /// Adds a value to the report.
     fn field(&mut self, name: &str, value: &Val) -> Result<Field> {
-        let start = self.layout.items.len();
-        let items = self.reported(value)?;
+        let (field, items) = self.laid_out(name.to_owned(), value, self.layout.items.len())?;
         self.layout.items.extend(items);
-        Ok(Field {
-            name: name.to_owned(),
-            is_array: !matches!(value, Val::Scalar(_)),
-            places: start..self.layout.items.len(),
-        })
+        Ok(field)
+    }
+
+    /// The field of a value whose places start here, and the items of those places.
+    pub(super) fn laid_out(&mut self, name: String, value: &Val, start: usize) -> Result<(Field, Vec<Scalar>)> {
+        let (writing, value) =
+            if let Val::Written(writing, value) = value { (Some(*writing), &**value) } else { (None, value) };
+        let (items, guards) = match value {
+            Val::Subset(Subset { items, guards, .. }) => {
+                let items =
+                    items.iter().zip(guards.iter()).map(|(&item, guard)| self.failing(item, guard.fault)).collect();
+                (self.reported(&Val::items(items))?, &guards[..])
+            }
+            _ => (self.reported(value)?, &[][..]),
+        };
+        let is_array = !matches!(value, Val::Scalar(_)) && writing != Some(Writing::Chars);
+        let is_subset = matches!(value, Val::Subset(_));
+        Ok((
+            Field { name, is_array, places: start..start + items.len(), is_subset, writing },
+            [&items, guards].concat(),
+        ))
     }
 }
 

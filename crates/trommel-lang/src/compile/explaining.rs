@@ -4,7 +4,6 @@ use trommel_ir::Op;
 
 use super::Compiler;
 use super::values::Val;
-use crate::Field;
 
 /// A longer array is data, and explains nothing. This is the most items that a model can pick.
 const LONGEST_EXPLAINED: u128 = 256;
@@ -15,15 +14,13 @@ impl Compiler<'_> {
         if matches!(value, Val::Array(array) if array.length() > LONGEST_EXPLAINED) {
             return;
         }
-        let Ok(items) = self.reported(value) else { return };
+        let Ok((field, items)) = self.laid_out(name, value, self.layout.step_items.len()) else { return };
         let finished = self.graph.with_int(Op::Eq, self.flow.stuck, 0);
         let unfinished = self.graph.not(finished);
-        let start = self.layout.step_items.len();
         for item in items {
             let item = self.failing(item, unfinished);
             self.layout.step_items.push(item);
         }
-        let places = start..self.layout.step_items.len();
-        self.layout.steps.push(Field { name, is_array: !matches!(value, Val::Scalar(_)), places });
+        self.layout.steps.push(field);
     }
 }

@@ -1,12 +1,12 @@
 //! Evaluating expressions.
 
-use trommel_ir::Op;
+use trommel_ir::{Op, Value};
 
-use super::values::{Array, Scalar, Val};
+use super::values::{Array, Kind, Scalar, Val};
 use super::{Compiler, Global, Meaning};
 use crate::diagnostic::{Complaint, Result, Span};
-use crate::limits;
 use crate::syntax::ast::{Arm, Block, Clause, Comparison, Expr, Form, Prefix, Statement};
+use crate::{hints, limits};
 
 /// An item of a comprehension, and the condition under which it counts.
 pub(super) struct Guarded {
@@ -50,7 +50,7 @@ impl<'a> Compiler<'a> {
             Form::Comprehension(item, clauses) => {
                 let items = self.comprehend(item, clauses, false)?;
                 self.at = span;
-                self.gather(items.into_iter().map(|guarded| guarded.item).collect())
+                self.collection(items)
             }
             Form::Prefix(prefix, operand) => {
                 let value = self.evaluate(operand)?;
@@ -86,6 +86,7 @@ impl<'a> Compiler<'a> {
                 self.at = span;
                 self.index(value, &index)
             }
+            Form::Slice(array, parts) => self.slice(array, parts, span),
             Form::Column(rows, name) => {
                 let rows = self.evaluate(rows)?;
                 self.column(&rows, *name)
@@ -118,6 +119,7 @@ impl<'a> Compiler<'a> {
             Some(Meaning::Function(_)) => {
                 Err(self.complaint(format!("`{name}` is a function")).help(format!("call it: `{name}(...)`")))
             }
+            None if name == "pi" => Ok(Val::Scalar(self.constant(Kind::Real, Value::float(std::f64::consts::PI)))),
             None => Err(self.undeclared(name)),
         }
     }
@@ -129,7 +131,11 @@ impl<'a> Compiler<'a> {
         // A hash map's order would make the message differ from build to build.
         globals.sort_unstable();
         let names = columns.chain(locals).chain(globals).chain(["true", "false"]);
-        self.complaint(format!("`{name}` is not declared before this point")).suggest(name, names)
+        let complaint = self.complaint(format!("`{name}` is not declared before this point"));
+        match hints::value_spelling(name) {
+            Some(spelling) => complaint.help(spelling),
+            None => complaint.suggest(name, names),
+        }
     }
 
     fn array_literal(&mut self, parts: &[Expr<'a>], span: Span) -> Result<Val> {
@@ -219,48 +225,49 @@ impl<'a> Compiler<'a> {
             return Err(nested_array(item));
         }
         let mut items = Vec::new();
-        self.unroll(item, clauses, masked, None, &mut items)?;
+        self.unroll(clauses, masked, None, &mut |this, guard| {
+            let value = this.evaluate(item)?;
+            items.extend(this.scalars(&value)?.into_iter().map(|item| Guarded { item, guard }));
+            Ok(())
+        })?;
         Ok(items)
     }
 
-    fn unroll(
+    /// Visits each combination of some clauses' items, with their names bound, and with the guard that it has.
+    pub(super) fn unroll(
         &mut self,
-        item: &Expr<'a>,
         clauses: &[Clause<'a>],
         masked: bool,
         guard: Option<Scalar>,
-        items: &mut Vec<Guarded>,
+        visit: &mut dyn FnMut(&mut Self, Option<Scalar>) -> Result<()>,
     ) -> Result<()> {
-        let mut rest =
-            |this: &mut Self, guard| limits::with_stack(|| this.unroll(item, &clauses[1..], masked, guard, items));
-        match clauses.first() {
-            None => {
-                let value = self.evaluate(item)?;
-                items.extend(self.scalars(&value)?.into_iter().map(|item| Guarded { item, guard }));
-                Ok(())
-            }
-            Some(Clause::For(name, source)) => {
-                let array = self.evaluate_array(source)?;
-                for member in self.items(&array)? {
+        let Some((clause, later)) = clauses.split_first() else { return visit(self, guard) };
+        let mut rest = |this: &mut Self, own: Option<Scalar>| {
+            let mut unroll = |this: &mut Self, guard| limits::with_stack(|| this.unroll(later, masked, guard, visit));
+            let Some(own) = own else { return unroll(this, guard) };
+            let guard = guard.map_or(Ok(own), |outer| this.connect(false, outer, own))?;
+            this.assuming(own, true, |this| unroll(this, Some(guard)))
+        };
+        match clause {
+            Clause::For(name, source) => {
+                let source = self.evaluate(source)?;
+                for (member, own) in self.turns_of(&source)? {
                     self.scoped(|this| {
-                        this.frame.bind(name.text, Val::Scalar(member), false);
-                        rest(this, guard)
+                        this.frame.bind(name.text, member, false);
+                        rest(this, own)
                     })?;
                 }
                 Ok(())
             }
-            Some(Clause::If(condition)) => {
+            Clause::If(condition) => {
                 let condition = self.evaluate_condition(condition)?;
                 match self.known(condition) {
-                    Some(known) if known.as_bool() => rest(self, guard),
+                    Some(known) if known.as_bool() => rest(self, None),
                     Some(_) => Ok(()),
-                    None if masked => {
-                        let guard = guard.map_or(Ok(condition), |outer| self.connect(false, outer, condition))?;
-                        self.assuming(condition, true, |this| rest(this, Some(guard)))
-                    }
+                    None if masked || guard.is_some() => rest(self, Some(condition)),
                     None => Err(self
                         .complaint("this condition must be constant, because an array has a fixed length")
-                        .help("directly inside `sum`, `product`, `count`, `all` and `any` it may vary")),
+                        .help("directly inside `sum`, `count`, `all`, `min` and the like it may vary")),
                 }
             }
         }
@@ -268,5 +275,5 @@ impl<'a> Compiler<'a> {
 }
 
 fn nested_array(inner: &Expr<'_>) -> Complaint {
-    Complaint::at(inner.span, "an array cannot hold another").help("read a grid of numbers with `matrix`")
+    Complaint::at(inner.span, "an array cannot hold another").help("declare a grid of numbers with `matrix`")
 }

@@ -112,7 +112,11 @@ impl<'a> Forecast<'_, 'a> {
                 }
                 return Ok(());
             }
-            Declaration::Table(..) | Declaration::Matrix(..) | Declaration::Keys(..) | Declaration::Step(..) => {
+            Declaration::Use(..)
+            | Declaration::Table(..)
+            | Declaration::Matrix(..)
+            | Declaration::Keys(..)
+            | Declaration::Step(..) => {
                 return Ok(());
             }
         };
@@ -158,7 +162,7 @@ impl<'a> Forecast<'_, 'a> {
                 self.expr(a)?;
                 self.expr(b)?;
             }
-            Form::Prefix(_, first) | Form::Where(first, _) => {
+            Form::Prefix(_, first) | Form::Where(first, _) | Form::Slice(first, _) => {
                 self.expr(first)?;
             }
             Form::If { arms, .. } => {

@@ -40,7 +40,8 @@ impl Iteration<'_> {
         let is_current = match declaration {
             Declaration::Let(..) => self.step.is_some(),
             Declaration::Step(..) | Declaration::Until(_) | Declaration::Show(_) => true,
-            Declaration::Param(..)
+            Declaration::Use(..)
+            | Declaration::Param(..)
             | Declaration::Table(..)
             | Declaration::Matrix(..)
             | Declaration::Keys(..)

@@ -47,7 +47,7 @@ impl Part {
 }
 
 impl<'a> Compiler<'a> {
-    pub(super) fn keys(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
+    pub(super) fn keys(&mut self, name: Name<'a>, path: Option<&Expr<'a>>) -> Result<Val> {
         let trommel_table::Keys { natural, negative } = self.read(name, path, trommel_table::Keys::read)?;
         self.keys_read += natural.len() + negative.len();
         if self.keys_read > limits::KEYS {

@@ -3,6 +3,7 @@
 use trommel_ir::{Node, NodeId, Op};
 
 use super::Compiler;
+use super::expressions::Guarded;
 use super::spellings::ColumnId;
 use super::values::{Kind, Scalar, Val};
 use crate::diagnostic::Result;
@@ -151,10 +152,13 @@ impl Compiler<'_> {
         if let Val::Keys(keys) = collection {
             return self.keys_contain(keys, item);
         }
-        let array = self.array(collection.clone())?;
+        if let Some(text) = self.scalar(collection).ok().and_then(Scalar::as_text) {
+            return self.text_contains(text, item);
+        }
         let mut found = item.with(Kind::Bool, self.never);
-        for member in self.items(&array)? {
+        for Guarded { item: member, guard } in self.members(collection)? {
             let equal = self.compare(Comparison::Equal, item, member)?;
+            let equal = guard.map_or(Ok(equal), |guard| self.connect(false, guard, equal))?;
             found = self.apply(Op::Or, found, equal);
         }
         Ok(found)

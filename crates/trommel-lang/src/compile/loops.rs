@@ -5,6 +5,8 @@
 //! The condition is tested once before the loop and again after each turn (loop inversion), so that a turn is one body
 //! whose first variable says whether another follows.
 
+use std::rc::Rc;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Bounds, Graph, Interpreter, NodeId, Op, Turns, Value};
 use trommel_space::{LOOP_BUDGET, TURNS_VARIABLE, budget_input};
@@ -12,11 +14,11 @@ use trommel_space::{LOOP_BUDGET, TURNS_VARIABLE, budget_input};
 use super::functions::Frame;
 use super::memory::Memory;
 use super::ranges::ENDLESS;
-use super::values::{Array, DynamicRange, Kind, Scalar, Val};
+use super::values::{Array, DynamicRange, Kind, Matrix, Scalar, Val};
 use super::{Compiler, Flow};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
-use crate::syntax::ast::{Block, Expr, Form, Statement};
+use crate::syntax::ast::{Block, Expr, Form, Prefix, Statement};
 
 /// The most copies that are made here of a statement, over all the loops around it. In a copy the loop's name is a
 /// constant, which some expressions need. Longer loops are unrolled later, by their cost.
@@ -42,6 +44,13 @@ pub(super) struct Loops {
     pub overruns: Vec<String>,
 }
 
+impl Loops {
+    /// How many loops that are not unrolled lie around the code being compiled.
+    pub fn depth(&self) -> u32 {
+        self.open.len() as u32
+    }
+}
+
 enum Header<'h, 'a> {
     While(&'h Expr<'a>),
     For { name: &'a str, length: Scalar, items: Iterable },
@@ -50,6 +59,7 @@ enum Header<'h, 'a> {
 enum Iterable {
     Array(Array),
     DynamicRange(DynamicRange),
+    Rows(Rc<Matrix>),
 }
 
 /// A `var` that a loop assigns to, as the loop's variables.
@@ -73,32 +83,43 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn for_loop(&mut self, span: Span, name: &'a str, source: &Expr<'a>, body: &Block<'a>) -> Result<()> {
-        let (length, items) = match self.evaluate(source)? {
-            Val::DynamicRange(range) => (self.range_length(range)?, Iterable::DynamicRange(range)),
-            other => {
-                let array = self.array(other)?;
-                let copies = array.length().saturating_mul(self.loops.unrolled.iter().product());
-                if copies <= MOST_COPIES {
-                    return self.unrolled_loop(name, &array, body);
-                }
-                (
-                    self.constant(Kind::U32, Value::int(array.length().min(ENDLESS as u128) as i128)),
-                    Iterable::Array(array),
-                )
+        let source = self.evaluate(source)?;
+        let (length, items) = match &source {
+            &Val::DynamicRange(range) => {
+                let length = self.range_length(range)?;
+                return self.rolled_loop(
+                    span,
+                    &Header::For { name, length, items: Iterable::DynamicRange(range) },
+                    body,
+                );
             }
+            Val::Subset(_) => return self.unrolled_loop(name, &source, body),
+            Val::Matrix(matrix) => (matrix.rows as u128, Iterable::Rows(matrix.clone())),
+            other => self.array(other.clone()).map(|array| (array.length(), Iterable::Array(array)))?,
         };
+        if length.saturating_mul(self.loops.unrolled.iter().product()) <= MOST_COPIES {
+            return self.unrolled_loop(name, &source, body);
+        }
+        let length = self.constant(Kind::U32, Value::int(length.min(ENDLESS as u128) as i128));
         self.rolled_loop(span, &Header::For { name, length, items }, body)
     }
 
-    fn unrolled_loop(&mut self, name: &'a str, array: &Array, body: &Block<'a>) -> Result<()> {
+    fn unrolled_loop(&mut self, name: &'a str, source: &Val, body: &Block<'a>) -> Result<()> {
         let Frame { left, may_resume, broke, in_loop, .. } = self.frame;
         // To have left before the loop is to have broken out of it before its first turn.
         self.frame.broke = left;
         self.frame.in_loop = true;
-        self.loops.unrolled.push(array.length());
-        for item in self.items(array)? {
+        let turns = self.turns_of(source)?;
+        self.loops.unrolled.push(turns.len() as u128);
+        for (item, guard) in turns {
+            // The turn of an item that is not chosen starts with a `continue`.
+            if let Some(guard) = guard {
+                let is_skipped = self.prefixed(Prefix::Not, guard)?;
+                self.frame.left = self.connect(true, self.frame.left, is_skipped)?;
+                self.frame.may_resume = true;
+            }
             self.scoped(|this| {
-                this.frame.bind(name, Val::Scalar(item), false);
+                this.frame.bind(name, item, false);
                 this.execute_block(body, false)
             })?;
             // A `continue` holds only to the end of its turn.
@@ -327,11 +348,12 @@ impl<'a> Compiler<'a> {
         // This changes no value within a turn. It shows the bounds that the place is a safe index.
         let place = self.graph.with_int(Op::Min, counter, (most - 1).max(0));
         let item = match items {
-            Iterable::Array(array) => self.item_at(array, place),
-            Iterable::DynamicRange(range) => self.range_item(*range, place),
+            Iterable::Array(array) => Val::Scalar(self.item_at(array, place)),
+            Iterable::DynamicRange(range) => Val::Scalar(self.range_item(*range, place)),
+            Iterable::Rows(matrix) => Val::Array(Array::MatrixRow(matrix.clone(), self.faultless(Kind::U32, place))),
         };
         self.scoped(|this| {
-            this.frame.bind(name, Val::Scalar(item), false);
+            this.frame.bind(name, item, false);
             this.execute_block(body, false)
         })?;
         let taken = self.graph.with_int(Op::Add, place, 1);

@@ -41,7 +41,7 @@ impl Val {
         match (self.memory(), earlier) {
             (Some(_), Val::Array(Array::Memory(_))) => true,
             (Some(memory), Val::Array(Array::Items(items))) => Rc::ptr_eq(&memory.origin, items),
-            (_, Val::Scalar(_) | Val::Array(_) | Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_)) => false,
+            _ => false,
         }
     }
 }
@@ -58,7 +58,13 @@ impl Compiler<'_> {
         match value {
             Val::Array(Array::Memory(memory)) => Some(memory.clone()),
             Val::Array(Array::Items(items)) if items.len() as u128 >= SHORTEST => Some(self.memory_of(items.clone())),
-            Val::Scalar(_) | Val::Array(_) | Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) => None,
+            Val::Scalar(_)
+            | Val::Array(_)
+            | Val::Matrix(_)
+            | Val::Keys(_)
+            | Val::DynamicRange(_)
+            | Val::Subset(_)
+            | Val::Written(..) => None,
         }
     }
 

@@ -6,6 +6,7 @@
 mod advice;
 mod arithmetic;
 mod arrays;
+mod bits;
 mod builtins;
 mod clauses;
 mod conversions;
@@ -13,6 +14,7 @@ mod declarations;
 mod explaining;
 mod expressions;
 mod forecast;
+mod formulas;
 mod functions;
 mod indexings;
 mod iteration;
@@ -20,12 +22,16 @@ mod keys;
 mod logic;
 mod loops;
 mod math;
+mod matrices;
 mod memory;
 mod params;
 mod picks;
 mod ranges;
+mod sequences;
 mod spellings;
+mod subsets;
 mod tables;
+mod texts;
 mod values;
 
 use std::path::{Path, PathBuf};
@@ -39,6 +45,10 @@ use crate::diagnostic::{Complaint, Result, Source, Span};
 use crate::report::Layout;
 use crate::syntax::ast::{Declaration, Function};
 use crate::{Diagnostic, Model, Overrides, Recipe, Script, limits};
+#[cfg(test)]
+pub(crate) use builtins::builtin_names;
+#[cfg(test)]
+pub(crate) use conversions::type_names;
 use functions::Frame;
 use values::Val;
 pub(crate) use values::{Kind, Scalar};

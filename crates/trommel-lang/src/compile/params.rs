@@ -51,7 +51,7 @@ impl<'a> Compiler<'a> {
     /// Evaluates an expression that sees none of the model's names, and whose places lie in its own text.
     fn evaluate_apart(&mut self, expr: &Expr<'a>, text: &'a str) -> Result<Val> {
         let at = self.at;
-        let source = std::mem::replace(&mut self.source, Source { name: "--set", text });
+        let source = std::mem::replace(&mut self.source, Source::alone("--set", text));
         let visible_before = std::mem::replace(&mut self.frame.visible_before, 0);
         let value = self.evaluate(expr);
         self.at = at;
@@ -67,7 +67,7 @@ impl<'a> Compiler<'a> {
         }
         match wanted {
             Kind::Decimal(_) if item.kind.is_integer() => Ok(self.recast(item, Kind::Decimal(0))),
-            Kind::U32 | Kind::U64 | Kind::Real => self.coerce(item, wanted),
+            Kind::I32 | Kind::U32 | Kind::U64 | Kind::Single | Kind::Real => self.coerce(item, wanted),
             Kind::Bool | Kind::Whole | Kind::Int | Kind::Decimal(_) | Kind::Text | Kind::Row(_) => Ok(item),
         }
     }

@@ -1,17 +1,18 @@
 //! `pick`: the space, and the values that its slots stand for.
 
+use trommel_ir::{NodeId, Op, Value};
 use trommel_space::{Pick, TooLarge, slot_input};
 
 use super::Compiler;
 use super::conversions::named_kind;
-use super::values::{Array, Kind, Stored, Val};
+use super::values::{Array, Kind, Scalar, Stored, Subset, Val};
 use crate::diagnostic::{Complaint, Result};
-use crate::naming::Items;
-use crate::syntax::ast::{self, Expr};
+use crate::naming::{Items, PickSource};
+use crate::syntax::ast::{self, Expr, Take};
 
 impl<'a> Compiler<'a> {
     pub(super) fn pick(&mut self, pick: &ast::Pick<'a>) -> Result<Val> {
-        let take = pick.take.as_ref().map(|take| self.take(take)).transpose()?;
+        let take = if let Take::Count(count) = &pick.take { self.take(count)? } else { 1 };
         let source = self.evaluate(&pick.source)?;
         let kind = pick.declared.ty.map(named_kind).transpose()?;
         let constant = if let Val::Array(array) = &source { self.stored(array) } else { None };
@@ -22,7 +23,15 @@ impl<'a> Compiler<'a> {
         let name = pick.declared.name;
         let items = source.length();
         let too_large = |cause: TooLarge| Complaint::at(name.span.to(pick.source.span), cause.to_string());
-        let choices = Pick::new(items, take.unwrap_or(1), pick.arrangement).map_err(too_large)?;
+        // Positions that never fall become rising ones if each is raised by its place.
+        let raises = pick.is_multiset && items > 0;
+        let choices = match pick.take {
+            Take::Subset { .. } => self.subset_choices(name.text, items, name.span.to(pick.source.span))?,
+            Take::One | Take::Count(_) => {
+                let positions = items + if raises { take.saturating_sub(1) as u128 } else { 0 };
+                Pick::new(positions, take, pick.arrangement).map_err(too_large)?
+            }
+        };
         if choices.size() == 0 {
             let message = format!("`{}` has {items} items to choose from, so there are no candidates", name.text);
             self.warn(self.complaint(message));
@@ -36,14 +45,44 @@ impl<'a> Compiler<'a> {
             }
             Array::Items(_) | Array::MatrixRow(..) | Array::Memory(_) => unreachable!("the source is stored"),
         };
-        self.layout.sources.push((source.kind(), items));
-        let mut picked = Vec::new();
-        for slot in slots {
+        self.layout.sources.push(PickSource { kind: source.kind(), items, length: source.length(), is_raised: raises });
+        let (mut picked, mut guards) = (Vec::new(), Vec::new());
+        for (place, slot) in slots.enumerate() {
             let position = slot_input(&mut self.graph, &self.space, slot);
-            let item = self.item_at(&source, position);
+            let item = if let Take::Subset { .. } = pick.take {
+                guards.push(self.is_chosen(position));
+                self.nth(&source, place as u32)
+            } else {
+                self.item_below(&source, position, if raises { place } else { 0 })
+            };
             picked.push(kind.map_or(Ok(item), |kind| self.declared_as(item, kind))?);
         }
-        Ok(if take.is_some() { Val::items(picked) } else { Val::Scalar(picked[0]) })
+        match &pick.take {
+            Take::One => Ok(Val::Scalar(picked[0])),
+            Take::Count(_) => Ok(Val::items(picked)),
+            Take::Subset { span, sizes, inclusive } => {
+                let subset = Subset { items: picked.into(), guards: guards.into(), is_prefix: false };
+                let has_size = self.has_size(&subset, sizes, *inclusive)?;
+                self.at = *span;
+                if !self.graph.is(has_size.node, true) {
+                    let requirement =
+                        self.requirement(has_size, &format!("pick {}[{}]", name.text, self.source.quote(*span)));
+                    self.requirements.push(requirement);
+                }
+                Ok(Val::Subset(subset))
+            }
+        }
+    }
+
+    /// The item that lies so many places below a position.
+    fn item_below(&mut self, source: &Array, position: NodeId, places: usize) -> Scalar {
+        if let (Array::Stored(stored), 1..) = (source, places) {
+            // A table of its own is read by the position itself, which bounds and folding need.
+            let below = (0..source.length() as usize + places).map(|at| Value::int(at.saturating_sub(places) as i128));
+            return self.stored_item(&stored.at(&below.collect::<Vec<_>>()), position);
+        }
+        let place = self.graph.with_int(Op::Sub, position, places as i128);
+        self.item_at(source, place)
     }
 
     /// Gives integers without a type the one that is declared, or else their default. A range takes it at once, so that
@@ -69,7 +108,7 @@ impl<'a> Compiler<'a> {
         Ok(declared)
     }
 
-    fn take(&mut self, take: &Expr<'a>) -> Result<usize> {
+    pub(super) fn take(&mut self, take: &Expr<'a>) -> Result<usize> {
         let count = self.evaluate_scalar(take)?;
         let count = self.count_like(count)?;
         let count = self.known(count).and_then(|count| usize::try_from(count.as_int()).ok());

@@ -44,7 +44,7 @@ impl Compiler<'_> {
             kind = self.unify(&mut parts)?;
         }
         let [start, end, step] = parts.map(|part| self.known(part).map(Value::as_int));
-        if kind == Kind::Real || !kind.is_integer() && (start.is_none() || end.is_none()) {
+        if kind.is_float() || !kind.is_integer() && (start.is_none() || end.is_none()) {
             return Err(self.complaint("a range needs integers, or constant decimals"));
         }
         let step =
@@ -93,7 +93,7 @@ impl Compiler<'_> {
                 let last = if length == 0 { first - step.signum() } else { first + step * (length - 1) as i128 };
                 Some(DynamicRange { start: self.whole(first), end: self.whole(last), inclusive: true, step })
             }
-            Val::Scalar(_) | Val::Array(_) | Val::Matrix(_) | Val::Keys(_) => None,
+            Val::Scalar(_) | Val::Array(_) | Val::Matrix(_) | Val::Keys(_) | Val::Subset(_) | Val::Written(..) => None,
         }
     }
 

@@ -76,6 +76,14 @@ impl Compiler<'_> {
             let Some(number) = self.graph.value(text.node) else { return false };
             self.layout.texts.get(number.as_int() as usize).is_none_or(String::is_empty)
         };
+        // A hexadecimal cell equals its text, but is shown as its number.
+        let is_hexadecimal = |item: &Scalar| {
+            let column = item.spelling.and_then(|spelling| spelling.column).filter(|_| item.kind != Kind::Text);
+            column.is_some_and(|it| self.tables[it.table as usize].file.is_hexadecimal(it.place as usize))
+        };
+        if items.first().is_some_and(is_hexadecimal) {
+            return Ok(items);
+        }
         let texts: Option<Vec<_>> = items.iter().map(|item| item.as_text()).collect();
         Ok(texts.filter(|texts| !texts.iter().all(is_blank)).unwrap_or(items))
     }

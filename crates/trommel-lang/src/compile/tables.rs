@@ -1,6 +1,6 @@
-//! Tables and matrices in a model: reading them, their columns, and `where`.
+//! Tables in a model: reading them, their columns, and `where`.
 
-use std::rc::Rc;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 use trommel_ir::{Bounds, Interpreter, Table, Type, Value};
@@ -8,7 +8,7 @@ use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
 use trommel_table::{Column, Data, Numbers};
 
 use super::spellings::{ColumnId, Spellings};
-use super::values::{Array, Kind, Matrix, Progression, Scalar, Stored, Val};
+use super::values::{Array, Kind, Progression, Scalar, Stored, Val};
 use super::{Compiler, Flow};
 use crate::diagnostic::Result;
 use crate::overrides::Supply;
@@ -29,7 +29,7 @@ pub(super) struct TypedColumn {
     pub first_word: Option<usize>,
 }
 
-fn stored(numbers: Numbers) -> Stored {
+pub(super) fn stored(numbers: Numbers) -> Stored {
     let (kind, values) = match numbers {
         Numbers::Ints(ints) => (Kind::Int, ints.into_iter().map(|int| Value::int(int.into())).collect()),
         Numbers::Decimals { digits, scale } => (Kind::Decimal(scale), digits.into_iter().map(Value::int).collect()),
@@ -38,20 +38,44 @@ fn stored(numbers: Numbers) -> Stored {
     Stored::new(kind, values)
 }
 
+/// Whole numbers that pass an `int` are a `u64` if they can be.
+fn unsigned(cells: Stored) -> Stored {
+    let values = cells.values.values();
+    let is_unsigned = cells.kind == Kind::Decimal(0) && values.iter().all(|it| u64::try_from(it.as_int()).is_ok());
+    if is_unsigned { Stored::new(Kind::U64, values.to_vec()) } else { cells }
+}
+
 impl<'a> Compiler<'a> {
+    /// A path, which is relative to the file that states it.
+    fn path(&mut self, path: &Expr<'a>) -> Result<PathBuf> {
+        let written = self.evaluate_scalar(path)?;
+        let written = self.known(written).filter(|_| written.kind == Kind::Text);
+        let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
+        let mut whole = self.folder.to_owned();
+        whole.extend(self.source.file_of(path.span).into_iter().flat_map(|(file, _)| file.folder.components()));
+        Ok(whole.join(&self.layout.texts[written.as_int() as usize]))
+    }
+
+    pub(super) fn replacement_for(&self, name: Name<'_>) -> Option<&'a Supply> {
+        self.overrides.files.iter().rfind(|(replaced, _)| replaced == name.text).map(|(_, supply)| supply)
+    }
+
     /// Reads the file of a table, a matrix or a key set.
     pub(super) fn read<T>(
         &mut self,
         name: Name<'_>,
-        path: &Expr<'a>,
+        path: Option<&Expr<'a>>,
         read: fn(&Data) -> std::result::Result<T, trommel_table::Error>,
     ) -> Result<T> {
-        let written = self.evaluate_scalar(path)?;
-        let written = self.known(written).filter(|_| written.kind == Kind::Text);
-        let written = written.ok_or_else(|| self.complaint("expected the path of a file, in quotes"))?;
-        let own = Supply::Path(self.folder.join(&self.layout.texts[written.as_int() as usize]));
-        let replacement = self.overrides.files.iter().rfind(|(replaced, _)| replaced == name.text);
-        let (called, data) = match replacement.map_or(&own, |(_, supply)| supply) {
+        let own = path.map(|path| self.path(path)).transpose()?.map(Supply::Path);
+        if path.is_none() {
+            self.at = name.span;
+        }
+        let Some(supply) = self.replacement_for(name).or(own.as_ref()) else {
+            let help = format!("give it data, as with `--table {0}=FILE`, or write `{0} = \"FILE\"`", name.text);
+            return Err(self.complaint(format!("`{}` has no file", name.text)).help(help));
+        };
+        let (called, data) = match supply {
             Supply::Path(path) => {
                 self.files.push(trommel_table::file_and_part(path).0.to_owned());
                 (path.display().to_string(), (self.overrides.reader.0)(path))
@@ -67,7 +91,7 @@ impl<'a> Compiler<'a> {
         data.and_then(|data| read(&data)).map_err(|cause| self.complaint(format!("cannot read {called}: {cause}")))
     }
 
-    pub(super) fn table(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
+    pub(super) fn table(&mut self, name: Name<'a>, path: Option<&Expr<'a>>) -> Result<Val> {
         let file = self.read(name, path, trommel_table::Table::read)?;
         let rows = Progression { kind: Kind::Row(self.tables.len()), first: 0, step: 1, length: file.rows() as u128 };
         self.layout.row_names.push(file.row_names().unwrap_or_default());
@@ -79,16 +103,6 @@ impl<'a> Compiler<'a> {
         }
         self.tables.push(LoadedTable { name: name.text, file, columns: FxHashMap::default() });
         Ok(Val::Array(Array::Progression(rows)))
-    }
-
-    pub(super) fn matrix(&mut self, name: Name<'a>, path: &Expr<'a>) -> Result<Val> {
-        let trommel_table::Matrix { rows, columns, numbers, blanks, remarks } =
-            self.read(name, path, trommel_table::Matrix::read)?;
-        self.remark_on(&format!("`{}`", name.text), columns, &blanks, &remarks);
-        let Stored { kind, values: cells, .. } = stored(numbers);
-        let mirrored = |at: usize| cells.values()[at] == cells.values()[at % columns * columns + at / columns];
-        let symmetric = rows == columns && (0..rows * columns).all(mirrored);
-        Ok(Val::Matrix(Rc::new(Matrix { kind, cells, rows, columns, symmetric })))
     }
 
     fn typed_column(&mut self, table: usize, name: &str) -> Result<TypedColumn> {
@@ -113,8 +127,9 @@ impl<'a> Compiler<'a> {
                 self.check_epoch(&what, file.epoch(place));
                 // Nothing shows that a column without any cell is not text.
                 let has_spellings = file.shows_as_text(place) || blanks.len() == file.rows();
-                let spellings = has_spellings.then(|| self.spell_column(table, place));
-                TypedColumn { cells: Stored { spellings, ..stored(numbers) }, first_word: None }
+                let is_hexadecimal = !has_spellings && file.is_hexadecimal(place);
+                let spellings = (has_spellings || is_hexadecimal).then(|| self.spell_column(table, place));
+                TypedColumn { cells: Stored { spellings, ..unsigned(stored(numbers)) }, first_word: None }
             }
             Column::Bools(truths) => TypedColumn {
                 cells: Stored::new(Kind::Bool, truths.into_iter().map(Value::bool).collect()),

@@ -11,7 +11,8 @@ use super::Compiler;
 use super::keys::Keys;
 use super::memory::Memory;
 use super::spellings::{Spelling, Spellings};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Complaint, Result};
+use crate::report::Writing;
 
 /// The type of a scalar in the language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,10 +21,13 @@ pub(crate) enum Kind {
     /// An integer that takes the type of what it meets: a constant, or one made from constants and bools.
     Whole,
     Int,
+    I32,
     U32,
     U64,
     /// An integer with this many of its digits after the point.
     Decimal(u32),
+    /// A single, held as the double of the same value.
+    Single,
     Real,
     /// A place in the model's list of texts.
     Text,
@@ -37,9 +41,10 @@ impl Kind {
             Kind::Bool => Type::Bool,
             Kind::Whole | Kind::Decimal(_) => Type::I128,
             Kind::Int => Type::I64,
+            Kind::I32 => Type::I32,
             Kind::U32 | Kind::Text | Kind::Row(_) => Type::U32,
             Kind::U64 => Type::U64,
-            Kind::Real => Type::F64,
+            Kind::Single | Kind::Real => Type::F64,
         }
     }
 
@@ -49,14 +54,15 @@ impl Kind {
     }
 
     pub fn is_integer(self) -> bool {
-        matches!(self, Kind::Whole | Kind::Int | Kind::U32 | Kind::U64)
+        matches!(self, Kind::Whole | Kind::Int | Kind::I32 | Kind::U32 | Kind::U64)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Kind::Single | Kind::Real)
     }
 
     pub fn is_number(self) -> bool {
-        match self {
-            Kind::Bool | Kind::Whole | Kind::Int | Kind::U32 | Kind::U64 | Kind::Decimal(_) | Kind::Real => true,
-            Kind::Text | Kind::Row(_) => false,
-        }
+        !matches!(self, Kind::Text | Kind::Row(_))
     }
 }
 
@@ -65,6 +71,8 @@ impl fmt::Display for Kind {
         out.write_str(match self {
             Kind::Bool => "a bool",
             Kind::Whole | Kind::Int => "an int",
+            Kind::I32 => "an i32",
+            Kind::Single => "an f32",
             Kind::U32 => "a u32",
             Kind::U64 => "a u64",
             Kind::Decimal(_) => "a decimal",
@@ -156,6 +164,16 @@ pub(super) struct DynamicRange {
     pub step: i128,
 }
 
+/// Some items of one kind, each of which is there only where its guard holds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Subset {
+    pub items: Rc<[Scalar]>,
+    /// Bools.
+    pub guards: Rc<[Scalar]>,
+    /// Whether those that are there are always the first so many, as the pieces of a text are.
+    pub is_prefix: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Val {
     Scalar(Scalar),
@@ -163,6 +181,9 @@ pub(super) enum Val {
     Matrix(Rc<Matrix>),
     Keys(Rc<Keys>),
     DynamicRange(DynamicRange),
+    Subset(Subset),
+    /// Integers that a report writes as text.
+    Written(Writing, Rc<Val>),
 }
 
 impl Val {
@@ -175,7 +196,8 @@ impl Val {
         match self {
             Val::Scalar(scalar) => Some(scalar.kind),
             Val::Array(array) => Some(array.kind()),
-            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) => None,
+            Val::Subset(subset) => Some(subset.items.first().map_or(Kind::Whole, |item| item.kind)),
+            Val::Matrix(_) | Val::Keys(_) | Val::DynamicRange(_) | Val::Written(..) => None,
         }
     }
 
@@ -190,6 +212,9 @@ impl fmt::Display for Val {
         match self {
             Val::Scalar(scalar) => scalar.kind.fmt(out),
             Val::Array(array) => write!(out, "an array of {}", array.length()),
+            Val::Subset(Subset { is_prefix: true, .. }) => out.write_str("a list whose length varies"),
+            Val::Subset(_) => out.write_str("a subset"),
+            Val::Written(..) => out.write_str("text that is only for `show`"),
             Val::Matrix(_) => out.write_str("a matrix"),
             Val::Keys(_) => out.write_str("a key set"),
             Val::DynamicRange(_) => out.write_str("a range that is not constant"),
@@ -259,10 +284,20 @@ impl Compiler<'_> {
         Err(complaint.help("take an item with [ ], or combine them with `sum`, `all` or `any`"))
     }
 
+    /// Says that a value is not what is wanted.
+    pub(super) fn unexpected(&self, wanted: &str, value: &Val) -> Complaint {
+        let complaint = self.complaint(format!("expected {wanted}, found {value}"));
+        if let Val::Subset(_) = value {
+            return complaint
+                .help("its length varies; use it in `sum`, `count`, `all`, `min`, `len` and the like, `in` or `for`");
+        }
+        complaint
+    }
+
     pub(super) fn array(&self, value: Val) -> Result<Array> {
         if let Val::Array(array) = value {
             return Ok(array);
         }
-        Err(self.complaint(format!("expected an array or a constant range, found {value}")))
+        Err(self.unexpected("an array or a constant range", &value))
     }
 }

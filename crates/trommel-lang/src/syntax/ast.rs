@@ -22,14 +22,20 @@ pub(crate) struct Declared<'a> {
 #[derive(Debug)]
 pub(crate) enum Declaration<'a> {
     Param(Declared<'a>, Expr<'a>),
-    Table(Name<'a>, Expr<'a>),
-    Matrix(Name<'a>, Expr<'a>),
-    Keys(Name<'a>, Expr<'a>),
+    /// Without a path, its data must be given from outside. So too for the next two.
+    Table(Name<'a>, Option<Expr<'a>>),
+    Matrix(Name<'a>, Option<Expr<'a>>),
+    Keys(Name<'a>, Option<Expr<'a>>),
+    /// The whole statement, and its path.
+    Use(Span, String),
     Pick(Pick<'a>),
     Let(Declared<'a>, Expr<'a>),
     Function(Function<'a>),
     Require(Expr<'a>),
-    Objective { maximize: bool, score: Expr<'a> },
+    Objective {
+        maximize: bool,
+        score: Expr<'a>,
+    },
     Distinct(Expr<'a>),
     Show(Vec<(Option<Name<'a>>, Expr<'a>)>),
     State(Declared<'a>, Expr<'a>),
@@ -40,9 +46,24 @@ pub(crate) enum Declaration<'a> {
 #[derive(Debug)]
 pub(crate) struct Pick<'a> {
     pub declared: Declared<'a>,
-    pub take: Option<Expr<'a>>,
+    pub take: Take<'a>,
     pub source: Expr<'a>,
     pub arrangement: Arrangement,
+    /// Whether items repeat and their order is ignored. The arrangement is then a combination.
+    pub is_multiset: bool,
+}
+
+/// How many items a pick takes.
+#[derive(Debug)]
+pub(crate) enum Take<'a> {
+    One,
+    Count(Expr<'a>),
+    /// Any number, or one from the first of these up to the second, and whether with that.
+    Subset {
+        span: Span,
+        sizes: [Option<Expr<'a>>; 2],
+        inclusive: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -102,6 +123,8 @@ pub(crate) enum Form<'a> {
     },
     Call(Name<'a>, Vec<Expr<'a>>),
     Index(Expr<'a>, Expr<'a>),
+    /// `array[start:end:step]`
+    Slice(Expr<'a>, [Option<Expr<'a>>; 3]),
     Column(Expr<'a>, Name<'a>),
 }
 

@@ -52,6 +52,11 @@ impl<'a> Parser<'a> {
         self.tighter_than(Precedence::Loosest)
     }
 
+    /// An expression that stops at `..`.
+    pub fn end_of_range(&mut self) -> Result<Expr<'a>> {
+        self.tighter_than(Precedence::Range)
+    }
+
     fn tighter_than(&mut self, floor: Precedence) -> Result<Expr<'a>> {
         self.nested(|parser| {
             let start = parser.peek().span;
@@ -134,9 +139,7 @@ impl<'a> Parser<'a> {
         let mut value = self.atom()?;
         loop {
             let form = if self.accept("[") {
-                let index = self.expression()?;
-                self.expect("]")?;
-                Form::Index(value, index)
+                self.subscript(value)?
             } else if !matches!(*value.form, Form::Whole(_)) && self.accept(".") {
                 Form::Column(value, self.any_word()?)
             } else {
@@ -144,6 +147,21 @@ impl<'a> Parser<'a> {
             };
             value = self.finish(start, form)?;
         }
+    }
+
+    /// An index or a slice, and the closing bracket.
+    fn subscript(&mut self, value: Expr<'a>) -> Result<Form<'a>> {
+        let part =
+            |parser: &mut Self| (!matches!(parser.peek().text, ":" | "]")).then(|| parser.expression()).transpose();
+        let start = (self.peek().text != ":").then(|| self.expression()).transpose()?;
+        let form = match (start, self.accept(":")) {
+            (Some(index), false) => Form::Index(value, index),
+            (start, _) => {
+                let end = part(self)?;
+                Form::Slice(value, [start, end, if self.accept(":") { part(self)? } else { None }])
+            }
+        };
+        self.expect("]").map(|()| form)
     }
 
     fn atom(&mut self) -> Result<Expr<'a>> {

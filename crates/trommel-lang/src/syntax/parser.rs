@@ -6,7 +6,7 @@ use crate::diagnostic::{Complaint, Result, Span};
 use crate::limits;
 
 /// The words that cannot be names. Those that only begin a statement, such as `show`, can.
-const RESERVED: [&str; 17] = [
+pub(super) const RESERVED: [&str; 17] = [
     "and", "break", "continue", "else", "false", "fn", "for", "from", "if", "in", "let", "not", "or", "return", "true",
     "var", "while",
 ];

@@ -2,15 +2,15 @@
 
 use trommel_space::Arrangement;
 
-use super::ast::{Block, Declaration, Declared, Expr, Form, Function, Name, Pick, Statement};
+use super::ast::{Block, Declaration, Declared, Expr, Form, Function, Name, Pick, Statement, Take};
 use super::expressions::assigning_operator;
 use super::parser::Parser;
 use super::tokens::{Token, TokenKind};
 use crate::diagnostic::{Complaint, Result};
 
-const DECLARATIONS: [&str; 15] = [
+pub(super) const DECLARATIONS: [&str; 16] = [
     "param", "table", "matrix", "keys", "pick", "let", "fn", "require", "maximize", "minimize", "distinct", "show",
-    "state", "step", "until",
+    "state", "step", "until", "use",
 ];
 
 impl<'a> Parser<'a> {
@@ -42,9 +42,16 @@ impl<'a> Parser<'a> {
         let first = self.take();
         Ok(match first.text {
             "param" => Declaration::Param(self.declared()?, self.assigned()?),
-            "table" => Declaration::Table(self.name()?, self.assigned()?),
-            "matrix" => Declaration::Matrix(self.name()?, self.assigned()?),
-            "keys" => Declaration::Keys(self.name()?, self.assigned()?),
+            "table" => Declaration::Table(self.name()?, self.any_assigned()?),
+            "matrix" => Declaration::Matrix(self.name()?, self.any_assigned()?),
+            "keys" => Declaration::Keys(self.name()?, self.any_assigned()?),
+            "use" if self.peek().text != "=" => {
+                let path = self.expression()?;
+                let Form::Text(text) = *path.form else {
+                    return Err(Complaint::at(path.span, "expected the path of a file, in quotes"));
+                };
+                Declaration::Use(self.since(first.span), text)
+            }
             "pick" => Declaration::Pick(self.pick()?),
             "let" => Declaration::Let(self.declared()?, self.assigned()?),
             "fn" => Declaration::Function(self.function()?),
@@ -65,6 +72,8 @@ impl<'a> Parser<'a> {
         let complaint = Complaint::at(first.span, format!("a statement cannot start with `{}`", first.text));
         match first.text {
             "var" | "for" | "while" | "if" | "return" => complaint.help("it belongs inside a function"),
+            "import" | "include" => complaint.help("write `use \"file.trm\"`"),
+            "def" => complaint.help("write `fn`"),
             "//" => complaint.help("a comment starts with `#`"),
             _ if first.kind == TokenKind::Symbol || matches!(first.text, "and" | "or") => {
                 complaint.help("to continue a line, end it with the operator or wrap it in ( )")
@@ -87,22 +96,51 @@ impl<'a> Parser<'a> {
         self.expression()
     }
 
+    fn any_assigned(&mut self) -> Result<Option<Expr<'a>>> {
+        let has_ended = matches!(self.peek().kind, TokenKind::Break | TokenKind::End);
+        (!has_ended).then(|| self.assigned()).transpose()
+    }
+
+    /// What stands in the brackets of a pick, and the closing one.
+    fn take_count(&mut self) -> Result<Take<'a>> {
+        let first = self.peek().span;
+        let is_range = |parser: &Self| matches!(parser.peek().text, ".." | "..=");
+        let start = (!is_range(self)).then(|| self.end_of_range()).transpose()?;
+        let take = match start {
+            Some(count) if !is_range(self) => Take::Count(count),
+            start => {
+                let inclusive = self.take().text == "..=";
+                let end = (self.peek().text != "]").then(|| self.end_of_range()).transpose()?;
+                Take::Subset { span: self.since(first), sizes: [start, end], inclusive }
+            }
+        };
+        self.expect("]").map(|()| take)
+    }
+
     fn pick(&mut self) -> Result<Pick<'a>> {
         let mut declared = self.declared()?;
-        let mut take = None;
+        let mut take = Take::One;
         if self.accept("[") {
-            take = Some(self.expression()?);
-            self.expect("]")?;
+            take = self.take_count()?;
             declared.ty = declared.ty.or(self.annotation(":")?);
         }
         self.expect("from")?;
         let source = self.expression()?;
-        let arrangement = match (self.accept("ordered"), self.accept("repeating")) {
+        let word = self.peek();
+        let is_unordered = self.accept("unordered");
+        let is_ordered = !is_unordered && self.accept("ordered");
+        let repeats = self.accept("repeating");
+        let is_multiset = repeats && !is_ordered && (is_unordered || self.accept("unordered"));
+        if matches!(take, Take::Subset { .. }) && (is_ordered || repeats) {
+            let complaint = Complaint::at(word.span, "a subset has no order, and holds each item once at most");
+            return Err(complaint.help("give the number of items, as in `pick x[3]`"));
+        }
+        let arrangement = match (is_ordered, repeats && !is_multiset) {
             (_, true) => Arrangement::Repeating,
             (true, false) => Arrangement::Permutation,
             (false, false) => Arrangement::Combination,
         };
-        Ok(Pick { declared, take, source, arrangement })
+        Ok(Pick { declared, take, source, arrangement, is_multiset })
     }
 
     fn function(&mut self) -> Result<Function<'a>> {

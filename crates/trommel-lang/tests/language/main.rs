@@ -1,8 +1,11 @@
 //! What models mean, and what is said about those that are wrong.
 
+mod builtins;
+mod collections;
 mod diagnostics;
 mod errors;
 mod expressions;
+mod files;
 mod functions;
 mod spellings;
 mod tables;
@@ -32,7 +35,7 @@ fn shown(model: &Model) -> String {
     };
     let candidate = |number| {
         let report = reporter.report(&space.positions(number)).unwrap();
-        model.shows()[0].of(&report).iter().map(word).collect::<Vec<_>>().join(",")
+        model.shows()[0].printed(&report, |items| items.iter().map(word).collect::<Vec<_>>().join(","))
     };
     (0..space.size()).map(candidate).collect::<Vec<_>>().join(" ")
 }

@@ -71,7 +71,7 @@ impl Lowering<'_> {
             // These give no integers.
             Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear | Op::Neg | Op::Modulo | Op::Unscale => false,
             Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt | Op::Exp | Op::Log | Op::Pow => false,
-            Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => false,
+            Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Single => false,
         }
     }
 
@@ -159,6 +159,7 @@ impl Lowering<'_> {
                 Form::term(1.0, estimate)
             }
             Op::Cast => self.form(a),
+            Op::Single | Op::Bitcast => Form::term(1.0, self.unknown()),
             Op::Abs => {
                 let form = self.form(a);
                 let (scale, estimate) = self.collapsed(&form);
@@ -180,7 +181,7 @@ impl Lowering<'_> {
                 let (scale, yes, no) = self.aligned(&yes, &no);
                 Form::term(scale, self.selected(condition, &yes, &no))
             }
-            Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Modulo | Op::Bitcast => self.elementary(op, a, b),
+            Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Modulo => self.elementary(op, a, b),
             Op::Sqrt | Op::Exp | Op::Log | Op::Pow => self.elementary(op, a, b),
             Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => self.elementary(op, a, b),
             Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear => unreachable!("{op:?} gives a bool"),

@@ -78,7 +78,11 @@ impl Lowering<'_> {
                 }
                 Some(_) | None => self.unknown_double(),
             },
-            Op::Bitcast => self.unknown_double(),
+            Op::Bitcast => {
+                let (bits, doubt) = self.low_bits(a, Type::U64);
+                let double = self.out.float_of(bits);
+                (self.reals().fenced(double), doubt)
+            }
             _ => {
                 let [(x, x_doubt), (y, y_doubt)] = [a, b].map(|operand| self.double(operand));
                 let (node, doubt) = self.arithmetic(op, x, y);
@@ -110,6 +114,8 @@ impl Lowering<'_> {
                 reals.graph.select(keeps, x, y)
             }
             Op::Neg | Op::Abs | Op::Sqrt | Op::Floor | Op::Ceil | Op::Round | Op::Trunc => reals.graph.unary(op, x),
+            Op::Single if has_host => reals.graph.unary(op, x),
+            Op::Single => return reals.nearest_single(x),
             Op::Exp => return reals.exact_exp(x),
             Op::Log => return reals.exact_log(x),
             Op::Sin | Op::Cos => return reals.exact_circular(op, x),
@@ -162,6 +168,12 @@ impl Lowering<'_> {
         let is_outside = self.is_outside(whole, self.source.ty(id).limits());
         let ty = Some(self.carrier(id)).filter(|ty| ty.holds(self.ends(id))).unwrap_or(Type::I64);
         (self.out.cast(whole, ty), self.out.any(&[doubt, is_large, is_outside]))
+    }
+
+    /// The bits of a real, which only a double has.
+    pub(super) fn bits_of_real(&mut self, real: NodeId) -> Doubted {
+        let (x, doubt) = if self.is_double(real) { self.double(real) } else { self.unknown_double() };
+        (self.out.bits_of(x), doubt)
     }
 
     pub(super) fn compare_doubles(&mut self, op: Op, a: NodeId, b: NodeId) -> Truth {

@@ -52,6 +52,7 @@ impl Lowering<'_> {
             },
             // Knowing nothing is always sound: the host then decides.
             Op::Add
+            | Op::Single
             | Op::Sub
             | Op::Mul
             | Op::Div

@@ -246,6 +246,7 @@ impl Lowering<'_> {
     fn nonlinear_op(&mut self, id: NodeId, op: Op, [a, b, c]: [NodeId; 3]) -> Option<(NodeId, NodeId)> {
         let own_width = |ty: Type| (ty != Type::I128).then_some(ty);
         let ty = match op {
+            Op::Bitcast => return Some(self.bits_of_real(a)),
             Op::Cast if self.is_double(a) => return Some(self.integer_of_double(id, a)),
             Op::Cast if self.source.ty(a).is_float() => return Some(self.rounded_to_int(a, self.source.ty(id))),
             Op::Cast => {
@@ -271,13 +272,13 @@ impl Lowering<'_> {
             Op::Mul | Op::And | Op::Or | Op::Xor | Op::Not => self.carrier(id),
             Op::Popcount if self.ends(a).0 >= 0 => narrowest(self.ends(a))?,
             Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => own_width(self.source.ty(a))?,
-            Op::Div | Op::Rem | Op::Min | Op::Max | Op::Abs | Op::Bitcast => {
+            Op::Div | Op::Rem | Op::Min | Op::Max | Op::Abs => {
                 narrowest([a, b, id].map(|id| self.source.bounds(id)).into_iter().reduce(Bounds::union)?.ends())?
             }
             Op::Add | Op::Sub => unreachable!("{op:?} is linear"),
             Op::Eq | Op::Lt | Op::Le | Op::LtNear | Op::LeNear | Op::Neg | Op::Modulo | Op::Unscale => no_integer(op),
             Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Sqrt | Op::Exp | Op::Log | Op::Pow => no_integer(op),
-            Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => no_integer(op),
+            Op::Sin | Op::Cos | Op::Tan | Op::Atan2 | Op::Single => no_integer(op),
         };
         let [(a, a_doubt), (b, b_doubt)] = [a, b].map(|operand| self.low_bits(operand, ty));
         let node = if op == Op::Mul {

@@ -1,7 +1,7 @@
 //! Which reals a filter computes in doubles, to the last bit. The others are singles with a bound on their error.
 
 use rustc_hash::FxHashSet;
-use trommel_ir::{Graph, Node, NodeId};
+use trommel_ir::{Graph, Node, NodeId, Op};
 
 use crate::machine::{MOST_OPERATIONS, Machine};
 use crate::rule::{feeds_back, nesting};
@@ -13,14 +13,16 @@ pub(super) struct Exactness {
 }
 
 impl Exactness {
-    /// Every real is a double if that `is_wanted`, or if products and sums are nested deeply, as in a short recurrence
+    /// Every real is a double if that `is_wanted`, if the rule reads bits or rounds to singles, or if products and sums are nested deeply, as in a short recurrence
     /// that was unrolled; but only if the machine has room for that code. Otherwise, if a loop feeds a real back or an
     /// array holds reals, all reals of loops and arrays are, with those that are computed from them.
     pub fn new(graph: &Graph, roots: &[NodeId], is_wanted: bool, machine: Machine) -> Exactness {
         let nodes = graph.needed_with_bodies(roots);
         let length = graph.count_operations(&graph.needed(roots))
             + nodes.iter().map(|&id| machine.lengthening(graph, id)).sum::<usize>();
-        let is_total = (is_wanted || nesting(graph, &nodes) > machine.deepest_singles) && length <= MOST_OPERATIONS;
+        let needs_bits = nodes.iter().any(|&id| matches!(graph[id], Node::Apply(Op::Single | Op::Bitcast, _)));
+        let is_total =
+            (is_wanted || needs_bits || nesting(graph, &nodes) > machine.deepest_singles) && length <= MOST_OPERATIONS;
         let is_real = |id: NodeId| graph.ty(id).is_float();
         let needs_doubles = |&id: &NodeId| match &graph[id] {
             Node::Loop(repeat) => feeds_back(graph, repeat),

@@ -104,7 +104,7 @@ impl Lowering<'_> {
                     Op::Min | Op::Max | Op::Floor | Op::Ceil | Op::Round | Op::Trunc | Op::Unscale => no_bool(op),
                     Op::Sqrt | Op::Exp | Op::Log | Op::Pow | Op::Sin | Op::Cos | Op::Tan | Op::Atan2 => no_bool(op),
                     Op::Shl | Op::Shr | Op::Popcount | Op::LeadingZeros | Op::TrailingZeros => no_bool(op),
-                    Op::Cast | Op::Bitcast => no_bool(op),
+                    Op::Cast | Op::Bitcast | Op::Single => no_bool(op),
                 }
             }
             Node::Provided(_) | Node::Exit(..) => {

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use trommel::{Datum, Model, Overrides};
 
 const FUNCTIONS: &str = "
-fn gcd(a: int, b: int) -> int {
+fn euclid(a: int, b: int) -> int {
     var x = abs(a)
     var y = abs(b)
     while y > 0 { let rest = x % y; x = y; y = rest }
@@ -75,7 +75,7 @@ fn stirred(word: u32, key: u32) -> u32 {
 /// The calls of those functions that give each type.
 fn calls(ty: Type) -> &'static [&'static str] {
     match ty {
-        Int => &["gcd(I, I)", "first_repeat(W, I)", "shuffled(L, I)"],
+        Int => &["euclid(I, I)", "gcd(I, I)", "first_repeat(W, I)", "shuffled(L, I)"],
         U32 => &["stirred(W, W)"],
         Real => &["orbit(R, I)", "logistic(R, R)", "traded(R, R)", "diffused(R, I)"],
         U64 | Decimal | Bool => &[],
@@ -101,14 +101,17 @@ fn patterns(ty: Type) -> &'static str {
              max(I, I, I); I & I; I | I; I ^ I; ~I; I << (I & 3); I >> (I % 70); I ** 2; I ** (I % 4); int(W); int(L); \
              floor(D); round(D); ceil(R); floor(R); int(R); round(R); I + 5 * B; count([B, B, B]); I * B; \
              if B { I } else { I }; [4, -2, 9, 0, 7][I % 6]; [I, I, I][I % 3]; popcount(L); trailing_zeros(I); \
-             leading_zeros(W); I * 1_000_000_007"
+             leading_zeros(W); I * 1_000_000_007; sign(R); int(i32(I) * i32(W)); int(i32(L) >> (I & 31)); \
+             int(i32(W) % 10 - i32(I) // 3); argmin([I, I, I]); count_different([I % 3, I % 3, 1]); sorted([I, I, I])[1]; \
+             cumsum([I, I, I])[1:][I % 2]"
         }
         U32 => {
-            "u32(I); u32(L); W + W; W * 0x9E37_79B9; W * W; W ^ (W >> 15); W - W; W % (W | 1); rotate_left(W, I); W << (W & 63)"
+            "u32(I); u32(L); W + W; W * 0x9E37_79B9; W * W; W ^ (W >> 15); W - W; W % (W | 1); rotate_left(W, I); W << (W & 63); \
+             mul_high(W, W); to_bits(f32(R)); to_bits(from_bits(W) * 1.5)"
         }
         U64 => {
             "u64(I); u64(W); L + L; L * 0xBF58_476D_1CE4_E5B9; L * L; L ^ (L >> 31); L - L; L // (L >> 20); L % 1_000_003; \
-             rotate_right(L, I); min(L, L); L & 0xFFFF; L + 0xFFFF_FFFF_FFFF_FFF0"
+             rotate_right(L, I); min(L, L); L & 0xFFFF; L + 0xFFFF_FFFF_FFFF_FFF0; mul_high(L, L); to_bits(R)"
         }
         Decimal => {
             "D + D; D + D + D; D - D; D * D; D * 0.1; D + I; I * 0.25; D + 1.5 * B; D * B; min(D, D); max(D, 0.3); abs(D); -D; \
@@ -118,12 +121,13 @@ fn patterns(ty: Type) -> &'static str {
             "real(D); real(I); real(L); D / D; I / 3; R + R; R + D + D; R - R; R * R; R * D * D / 7; R / R; 1 / R; sqrt(R); \
              sqrt(abs(R)); exp(R); exp(-abs(R)); log(R); log(abs(R) + 0.01); sin(R); cos(R); tan(R); atan2(R, R); R ** 2; \
              R ** -3; abs(R) ** R; R % D; R // 0.5; min(R, R); max(R, 1); abs(R); if B { R } else { R }; R * (1 + 0.2 * B); \
-             R * 1e25; R * 1e-25; R + 1e9 - 1e9"
+             R * 1e25; R * 1e-25; R + 1e9 - 1e9; real(f32(R) * f32(D) + 0.1); real(sqrt(f32(I)) / f32(R)); \
+             real(from_bits(W)); from_bits(L); log2(R); log10(abs(R)); asin(R); acos(R / 9); atan(R); tanh(R)"
         }
         Bool => {
             "I < I; I >= I; I == I; I != 3; I % 3 == 0; I in [1, 2, 5]; D <= D; D > I; D == D; R < R; R >= D; R == R; W < W; \
              L >= L; L % 3 == 1; trailing_zeros(L) >= 2; leading_zeros(W) > 1; B and B; B or B; not B; B ^ B; \
-             if B { B } else { B }"
+             if B { B } else { B }; identical(R, R); f32(R) <= f32(D); i32(W) < i32(I); all_different([I, I, I])"
         }
     }
 }
@@ -183,7 +187,13 @@ impl Writer {
             self.text += &format!("pick {name} from {source}\n");
             return self.leaves.push((ty, name.to_owned()));
         }
-        let (take, order) = (random.usize(2..=items.min(5)), random.choice(["", "ordered", "repeating"]).unwrap());
+        if random.u8(..5) == 0 {
+            self.text += &format!("pick {name}[{}] from {source}\n", random.choice(["..", "1..=3", "2.."]).unwrap());
+            self.leaves.extend([(ty, format!("max({name})")), (Int, format!("len({name})"))]);
+            return self.leaves.push((ty, format!("sum(it for it in {name})")));
+        }
+        let orders = ["", "ordered", "repeating", "repeating unordered"];
+        let (take, order) = (random.usize(2..=items.min(5)), random.choice(orders).unwrap());
         self.text += &format!("pick {name}[{take}] from {source} {order}\n");
         self.leaves.extend((0..take).map(|place| (ty, format!("{name}[{place}]"))));
         self.leaves.push((ty, format!("sum({name})")));
