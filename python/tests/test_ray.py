@@ -132,3 +132,11 @@ def test_a_time_limit_stops_the_whole_search():
     model = trommel.Model("pick x: u64 from 0..2 ** 60\nmaximize x * 0x9E3779B97F4A7C15 >> 8")
     summary = trommel.ray.top(model, 3, time_limit=1).summary
     assert not summary.complete and summary.bound == 2**56 - 1
+
+
+def test_used_files_travel_with_a_model(tmp_path):
+    (tmp_path / "rule.trm").write_text("pick bag[..] from 1..=22\nmaximize sum(bag * bag) % 1009")
+    (tmp_path / "m.trm").write_text('use "rule.trm"')
+    model = Model(tmp_path / "m.trm")
+    (tmp_path / "rule.trm").unlink()
+    assert list(trommel.ray.top(model, 5)) == list(model.top(5))

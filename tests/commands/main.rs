@@ -1,5 +1,6 @@
 //! The `trommel` command, as people run it.
 
+mod cookbook;
 mod iterate;
 mod long_runs;
 mod real_files;

@@ -198,3 +198,34 @@ fn a_driver_says_nothing_on_a_machine_without_a_desktop() {
     let output = crate::command(".".as_ref(), "devices").env_remove("XDG_RUNTIME_DIR").output().unwrap();
     assert_eq!(String::from_utf8_lossy(&output.stderr), "");
 }
+
+#[test]
+fn subsets_and_texts_are_printed_in_each_format() {
+    let folder = tempfile::tempdir().unwrap();
+    let model = "pick bag[..=2] from [61, 98, 99]\nrequire 98 not in bag\nlet word = chars(bag)\nshow word, code = hex(sum(bag))";
+    std::fs::write(folder.path().join("m.trm"), model).unwrap();
+    let output = |words: &str| run(folder.path(), words).1;
+    assert_eq!(
+        output("search m.trm --format csv"),
+        "number,bag[0],bag[1],bag[2],word,code\n0,,,,,0x0\n1,99,,,c,0x63\n4,61,,,'=,0x3d\n5,61,99,,'=c,0xa0\n"
+    );
+    let last = r#"{"number": "5", "picks": {"bag": [61, 99]}, "show": {"word": "=c", "code": "0xa0"}}"#;
+    assert_eq!(output("search m.trm --format jsonl").lines().last(), Some(last));
+    let explanation = output("explain m.trm --pick bag=99,61").split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        explanation.starts_with("number 5 pick bag 61, 99 require 98 not in bag true let word =c"),
+        "{explanation}"
+    );
+}
+
+#[test]
+fn a_checkpoint_knows_when_a_used_file_has_changed() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("m.trm"), "use \"rule.trm\"").unwrap();
+    let statuses = [3, 3, 4].map(|modulus| {
+        std::fs::write(folder.path().join("rule.trm"), format!("pick x from 0..9\nmaximize x % {modulus}")).unwrap();
+        run(folder.path(), "search m.trm --checkpoint state").0
+    });
+    assert_eq!(statuses, [0, 0, 2]);
+    assert_eq!(run(folder.path(), "search m.trm -o rule.trm").0, 2);
+}

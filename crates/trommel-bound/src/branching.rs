@@ -91,8 +91,8 @@ impl Bounder<'_> {
     }
 
     /// Splits a region that has just been found open and has several candidates. The part to visit first comes first.
-    pub fn branch(&mut self, mut subproblem: Subproblem) -> [Subproblem; 2] {
-        let region = &mut subproblem.region;
+    pub fn branch(&mut self, subproblem: Subproblem) -> [Subproblem; 2] {
+        let region = &subproblem.region;
         let is_bounded = self.program.room.is_finite();
         if is_bounded {
             self.program.price_lowest(&self.items);
@@ -106,9 +106,23 @@ impl Bounder<'_> {
         if is_bounded && holds_best(&parts[1]) {
             parts.reverse();
         }
+        subproblem.with_parts(slot, parts)
+    }
+}
+
+impl Subproblem {
+    /// Splits one of several candidates by their numbers, the lower first.
+    pub fn split_in_order(self) -> [Subproblem; 2] {
+        let domains = &self.region.domains;
+        let slot = domains.iter().position(|domain| domain.length() > 1).expect("it has several candidates");
+        let parts = divided(&domains[slot], &[], 0.0);
+        self.with_parts(slot, parts)
+    }
+
+    fn with_parts(mut self, slot: usize, parts: [Domain; 2]) -> [Subproblem; 2] {
         // This spares the clone a list that is about to be replaced.
-        region.domains[slot] = Domain::Run(0, 0);
-        let mut halves = [subproblem.clone(), subproblem];
+        self.region.domains[slot] = Domain::Run(0, 0);
+        let mut halves = [self.clone(), self];
         for (half, part) in halves.iter_mut().zip(parts) {
             half.region.domains[slot] = part;
         }

@@ -5,7 +5,7 @@ use trommel_space::{Pick, TooLarge, slot_input};
 
 use super::Compiler;
 use super::conversions::named_kind;
-use super::values::{Array, Kind, Scalar, Stored, Subset, Val};
+use super::values::{Array, Kind, Progression, Scalar, Stored, Subset, Val};
 use crate::diagnostic::{Complaint, Result};
 use crate::naming::{Items, PickSource};
 use crate::syntax::ast::{self, Expr, Take};
@@ -76,7 +76,15 @@ impl<'a> Compiler<'a> {
 
     /// The item that lies so many places below a position.
     fn item_below(&mut self, source: &Array, position: NodeId, places: usize) -> Scalar {
-        if let (Array::Stored(stored), 1..) = (source, places) {
+        let stored = match source {
+            _ if places == 0 => None,
+            Array::Stored(stored) => Some(stored.clone()),
+            Array::Progression(Progression { kind: kind @ Kind::Row(_), length, .. }) => {
+                Some(Stored::new(*kind, (0..*length as i128).map(Value::int).collect()))
+            }
+            _ => None,
+        };
+        if let Some(stored) = stored {
             // A table of its own is read by the position itself, which bounds and folding need.
             let below = (0..source.length() as usize + places).map(|at| Value::int(at.saturating_sub(places) as i128));
             return self.stored_item(&stored.at(&below.collect::<Vec<_>>()), position);

@@ -214,6 +214,14 @@ fn the_bound_is_never_beaten_and_ends_at_the_best_score() {
 }
 
 #[test]
+fn of_countless_ties_at_a_limit_the_first_are_found() {
+    let model =
+        compile("pick x[14] from 0..90 repeating\nlet load = sum(x * 37 % 90)\nrequire load <= 100\nmaximize load");
+    let first = (0..90 * 90).find(|n| n / 90 * 37 % 90 + n % 90 * 37 % 90 == 100);
+    assert_eq!(answer(&model, &cpu().goal(Goal::Top(1))).unwrap().0, Vec::from_iter(first));
+}
+
+#[test]
 fn a_time_limit_ends_a_search_with_what_it_has() {
     let limit = Duration::from_millis(300);
     let model = compile("pick x[4] from 0..9999 repeating\nmaximize sin(x[0] * x[1] + x[2] * x[3]) + x[0] / 1e9");

@@ -172,6 +172,10 @@ impl<B: Bound> Worker<'_, '_, B> {
         if left == 1 || cost <= largest_leaf {
             self.sweep(region, largest_leaf)?;
             self.report.stride.evaluated += left;
+        } else if self.can_only_tie(&open.subproblem) {
+            // Numbers alone decide among ties, and neither listings nor the usual splits know of them.
+            self.report.stride.covered += open.shed(space);
+            return Ok(Some(open.split_by(space, Subproblem::split_in_order)));
         } else if !self.try_listing(&open.subproblem, cost, is_first)? {
             self.report.stride.covered += open.shed(space);
             return Ok(self
@@ -216,10 +220,6 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Lists the subproblem that was last bounded or probes it, if either seems to pay, and says whether it is settled.
     fn try_listing(&mut self, subproblem: &Subproblem, sweep_cost: f64, is_best: bool) -> Result<bool, Error> {
         let is_ranked = self.tree.tape.is_ranked();
-        // A listing knows nothing of numbers, which alone decide among ties.
-        if self.can_only_tie(subproblem) {
-            return Ok(false);
-        }
         let Some(listing) = self.bound.listing(&subproblem.region) else { return Ok(false) };
         if let Some(allowance) = self.own.tactics.probe(listing, is_best, self.cutoff.is_some()).filter(|_| is_ranked) {
             let began = Instant::now();
