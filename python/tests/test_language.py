@@ -43,7 +43,7 @@ def test_an_array_can_stay_one_column():
 
 
 def test_texts_and_narrow_numbers():
-    text = 'pick x: i32 from [-1, 98]\nshow h = hex(x), c = chars([97, x]), single = f32(x) / 3, both = hex([x, 16])'
+    text = "pick x: i32 from [-1, 98]\nshow h = hex(x), c = chars([97, x]), single = f32(x) / 3, both = hex([x, 16])"
     assert [list(row.values())[1:] for row in Model(text).top()] == [
         [-1, "-0x1", None, float(np.float32(-1) / 3), "-0x1", "0x10"],
         [98, "0x62", "ab", float(np.float32(98) / 3), "0x62", "0x10"],

@@ -30,9 +30,9 @@ def request(url, method, path, headers=(), body=None):
     return response.status, b"" if response.status == 101 else response.read()
 
 
-def reading(url, path):
+def reading(url, path, text='table t = "{}"\npick row from t'):
     """The error of a model that reads a file, if any."""
-    source = {"name": "a.trm", "text": f'table t = "{path}"\npick row from t'}
+    source = {"name": "a.trm", "text": text.format(path)}
     return json.loads(request(url, "POST", "check", body=json.dumps(source))[1]).get("error", {}).get("message")
 
 
@@ -92,6 +92,16 @@ def test_no_file_outside_the_folder_is_read(serve, folder):
     assert "not a plain file" in reading(url, "pipe.csv")
     assert {request(url, "GET", path)[0] for path in ("inside.csv", "../secret.csv", "%2e%2e/secret.csv")} == {404}
     assert reading(serve("pick x from 0..3", options=["--folder=.."])[0], "../secret.csv") is None
+
+
+def test_no_model_outside_the_folder_is_used(serve, folder):
+    for path in (folder / "inside.trm", folder.parent / "secret.trm"):
+        path.write_text("pick x from 0..3")
+    (folder / "relay.trm").write_text('use "../secret.trm"')
+    url, _ = serve("pick x from 0..3")
+    assert reading(url, "inside.trm", 'use "{}"') is None
+    for path in ("../secret.trm", "relay.trm"):
+        assert "it is outside" in reading(url, path, 'use "{}"'), path
 
 
 def test_an_upload_past_the_limit_is_refused(serve, bench, tmp_path):

@@ -114,6 +114,13 @@ def test_each_kind_of_param_has_its_control(bench):
     assert it.after(it.button("Reset").click).column("y") == ["0", "2"]
 
 
+def test_a_used_file_has_controls_and_a_subset_shows_its_items(bench, folder):
+    (folder / "rule.trm").write_text("param total = 5\nmatrix m = [[i * j for j in 0..5] for i in 0..5]")
+    it = bench('use "rule.trm"\npick bag[..] from 1..5\nrequire sum(bag) == total\nshow code = hex(m[4][4] + len(bag))')
+    assert it.reaches("Done").column("bag") == ["2, 3", "1, 4"]
+    assert (it.set("total", 9).column("bag"), it.column("code")) == (["2, 3, 4"], ["0x13"])
+
+
 def test_edits_and_values_outlast_a_reload_and_a_new_default_wins(bench):
     it = bench("param n = 2\npick x from 0..n").reaches("Done").set("n", 3)
     it.text.fill("param n = 2\npick y from 0..n")
