@@ -85,7 +85,8 @@ class Layout:
         has_texts = any(field.kind == "text" for field in self._fields)
         self._texts = pa.array(model.texts() if has_texts else [], pa.large_string())
         picked = {field.table for field in self._fields if field.kind == "row"}
-        tables = {name: self._columns(name, frames.get(name)) for name in picked} | {"": []}
+        tables = {name: self._columns(name, frames.get(name)) for name in picked}
+        tables[""] = []
         # For each name: an own column, and the cells that it picks from if any.
         self._sources: dict[str, tuple[int, Any]] = {}
         # For each name of a column of lists, the columns of its items.
@@ -93,7 +94,7 @@ class Layout:
         places = count()
         for name in ["step", "number"] if model.iterates else ["number"]:
             self._add(name, next(places), None)
-        spread = []
+        spread: list[tuple[str, tuple[str, ...]]] = []
         for field in self._fields:
             items = [self._add_item(name, next(places), tables[field.table]) for name in field.names]
             if field.is_spread:
