@@ -27,7 +27,7 @@ def test_a_subset_is_a_column_of_lists():
     ]
     assert list(results) == list(pickle.loads(pickle.dumps(results))) == results.to_polars().to_dicts() == expected
     assert results.to_pandas()["bag.name"].map(list).tolist() == [[], ["a", "c"]]
-    assert len(model.top(range=range(1, 2)).to_pandas()) == 0
+    assert len(model.top(0).to_pandas()) == 0
 
 
 def test_an_array_can_stay_one_column():
