@@ -2,17 +2,18 @@
 
 use std::num::NonZero;
 use std::ops::Range;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use clap::{Args, Parser, ValueEnum};
+use indexmap::IndexSet;
 use trommel::checkpoint::OutputFormat;
-use trommel::{Backend, Goal, Mishap, Model, Overrides, Precision, Settings, Tuning, Width};
+use trommel::{Backend, By, Goal, Members, Mishap, Model, Overrides, Precision, Settings, Tuning, Width};
 
 use crate::failure::{Failure, note};
 use crate::graph::GraphArguments;
 use crate::serve::ServeArguments;
-use crate::values::{assignment, count, mishap, range, seconds, shard, size, threads, width};
+use crate::values::{assignment, count, mishap, percent, range, seconds, shard, size, threads, width};
 
 /// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
 #[derive(Parser)]
@@ -20,6 +21,8 @@ use crate::values::{assignment, count, mishap, range, seconds, shard, size, thre
 pub enum Command {
     /// Find the best results of a model, all of them, or their number
     Search(SearchArguments),
+    /// Give each member of a team its best result, with no row of a table going to two of them
+    Team(TeamArguments),
     /// Run the candidates of a model step by step, and report them in the order in which they finish
     Iterate(IterateArguments),
     /// Run a shader-graph document
@@ -83,21 +86,60 @@ pub struct SearchArguments {
     pub model: ModelArguments,
     #[command(flatten)]
     goal: GoalArguments,
-    /// Sweep the whole space, without ruling out parts of it by their bounds
-    #[arg(long)]
-    no_prune: bool,
+    #[command(flatten)]
+    question: QuestionArguments,
+    /// Draw the front of two objectives
+    #[arg(long, value_name = "FILE.svg", requires = "pareto", conflicts_with_all = ["members", "count"])]
+    pub plot: Option<PathBuf>,
+    /// Search once for each row of this table, whose cells replace the params of the same names
+    #[arg(long, value_name = "FILE", conflicts_with = "start_from")]
+    pub members: Option<PathBuf>,
     /// Search only the Ith of N equal parts, from 1
     #[arg(long, value_name = "I/N", value_parser = shard)]
     shard: Option<(u32, u32)>,
-    /// Stop after this long with what has been found, and exit with 3
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    pub time_limit: Option<Duration>,
-    /// The most memory for merged states, such as 500M or 8G [default: half of the machine's]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    memory: Option<usize>,
     /// Start with the best results in the checkpoint of another search of this model, and prune with their bar
     #[arg(long, value_name = "CHECKPOINT", conflicts_with_all = ["all", "count"])]
     pub start_from: Vec<PathBuf>,
+    #[command(flatten)]
+    pub long: LongArguments,
+    /// Stage a failure of each GPU after N readbacks, for tests
+    #[arg(long, hide = true, value_name = "loss|zeros|hang=N", value_parser = mishap)]
+    mishap: Option<(Mishap, usize)>,
+    #[command(flatten)]
+    pub run: RunArguments,
+}
+
+#[derive(Args)]
+struct QuestionArguments {
+    /// The results that no other equals or beats in every objective and beats in one
+    #[arg(long)]
+    pareto: bool,
+    /// For each row of this table, the best result that picks it
+    #[arg(long, value_name = "TABLE")]
+    per_row: Option<String>,
+    /// Only results whose first score is at most this share of the best one away from it
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    within: Option<f64>,
+    /// Going down the ranking, keep a result only if it has N items that are not in each one kept
+    #[arg(long, value_name = "N")]
+    differ: Option<usize>,
+    /// Going down the ranking, keep a result only if none of its rows is in N that are kept
+    #[arg(long, value_name = "N")]
+    most_uses: Option<usize>,
+}
+
+/// What a search and a team have in common.
+#[derive(Args)]
+pub struct LongArguments {
+    /// Sweep the whole space, without ruling out parts of it by their bounds
+    #[arg(long)]
+    no_prune: bool,
+    /// Stop after this long with what has been found, and exit with 3
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// The most memory for merged states, such as 500M or 8G [default: half of the machine's]
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    memory: Option<usize>,
     /// Save the search to this file as it goes, and resume from it if it is there
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
@@ -107,9 +149,26 @@ pub struct SearchArguments {
     /// The most GPUs to use [default: the best, and all others of the same model]
     #[arg(long, value_name = "N", value_parser = threads)]
     gpus: Option<NonZero<usize>>,
-    /// Stage a failure of each GPU after N readbacks, for tests
-    #[arg(long, hide = true, value_name = "loss|zeros|hang=N", value_parser = mishap)]
-    mishap: Option<(Mishap, usize)>,
+}
+
+#[derive(Args)]
+pub struct TeamArguments {
+    #[command(flatten)]
+    pub model: ModelArguments,
+    /// A table with a row for each member: cells that replace params, and perhaps its name, weight and model
+    #[arg(long, value_name = "FILE")]
+    pub members: PathBuf,
+    /// What makes a team the best
+    #[arg(long, value_enum, default_value_t)]
+    pub by: ByName,
+    /// Let several members have the same row of this table
+    #[arg(long, value_name = "TABLE")]
+    pub shared: Vec<String>,
+    /// Use only WebGPU's default features
+    #[arg(long)]
+    baseline: bool,
+    #[command(flatten)]
+    pub long: LongArguments,
     #[command(flatten)]
     pub run: RunArguments,
 }
@@ -255,6 +314,27 @@ impl From<BackendName> for Backend {
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ByName {
+    /// The sum of weight times score
+    Total,
+    /// The sum of weight times score over the member's best score alone
+    #[default]
+    Share,
+    /// Each member in turn takes its best from what is left
+    Priority,
+}
+
+impl From<ByName> for By {
+    fn from(name: ByName) -> Self {
+        match name {
+            ByName::Total => By::Total,
+            ByName::Share => By::Share,
+            ByName::Priority => By::Priority,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum PrecisionName {
     /// 32 bits: faster, above all on a GPU
     Single,
@@ -303,8 +383,7 @@ pub enum Code {
 }
 
 impl ModelArguments {
-    /// Compiles the model, and prints its warnings.
-    pub fn load(&self) -> Result<Model, Failure> {
+    fn overrides(&self) -> Overrides {
         let mut overrides = Overrides::default();
         for (name, value) in &self.set {
             overrides = overrides.set(name, value);
@@ -312,11 +391,22 @@ impl ModelArguments {
         for (name, path) in &self.table {
             overrides = overrides.table(name, path);
         }
-        let model = Model::from_file(&self.model, &overrides)?;
-        for warning in model.warnings() {
-            note(warning);
-        }
+        overrides
+    }
+
+    /// Compiles the model, and prints its warnings.
+    pub fn load(&self) -> Result<Model, Failure> {
+        let model = Model::from_file(&self.model, &self.overrides())?;
+        model.warnings().iter().for_each(note);
         Ok(model)
+    }
+
+    /// The same for each member in a file. A warning that several have is printed once.
+    pub fn load_members(&self, path: &Path) -> Result<Members, Failure> {
+        let members = Members::from_files(&self.model, path, &self.overrides())?;
+        let warnings = members.models().iter().flat_map(Model::warnings).map(ToString::to_string);
+        warnings.collect::<IndexSet<_>>().iter().for_each(note);
+        Ok(members)
     }
 }
 
@@ -355,24 +445,59 @@ impl RunArguments {
         self.format.unwrap_or_default().into()
     }
 
+    /// Fails if a checkpoint would replace an output.
+    pub fn check_checkpoint(&self, path: &Path) -> Result<(), Failure> {
+        let own_files =
+            [path.to_owned(), path.with_added_extension("numbers")].map(|own| std::path::absolute(own).ok());
+        let mut outputs = [&self.output, &self.summary].into_iter().flatten();
+        let is_output = outputs.any(|output| own_files.contains(&std::path::absolute(output).ok()));
+        if is_output { Err(Failure::checkpoint(path, "it is also an output")) } else { Ok(()) }
+    }
+
     fn apply(&self, settings: Settings) -> Settings {
         let settings = with(settings, self.machine.threads, Settings::threads);
         with(settings, self.machine.vector_width, Settings::width).backend(self.machine.backend.into())
     }
 }
 
+impl QuestionArguments {
+    fn apply(&self, settings: Settings) -> Settings {
+        let settings = if self.pareto { settings.pareto() } else { settings };
+        let settings = with(with(settings, self.per_row.as_deref(), Settings::per_row), self.within, Settings::within);
+        with(with(settings, self.differ, Settings::differ), self.most_uses, Settings::most_uses)
+    }
+}
+
+impl LongArguments {
+    fn apply(&self, settings: Settings) -> Settings {
+        with(with(settings.prune(!self.no_prune), self.memory, Settings::memory), self.gpus, Settings::gpus)
+    }
+
+    /// Settings with what is left of the time limit of a command that began then.
+    pub fn limited(&self, settings: Settings, began: Instant) -> Settings {
+        with(settings, self.time_limit.map(|limit| limit.saturating_sub(began.elapsed())), Settings::time_limit)
+    }
+}
+
 impl SearchArguments {
-    pub fn goal(&self, model: &Model) -> Goal {
-        self.goal.goal().unwrap_or(Goal::usual(model.score().is_some()))
+    /// Whether results are written as they come.
+    pub fn streams(&self, model: &Model) -> bool {
+        let has_own_list = self.question.pareto || self.question.per_row.is_some();
+        !has_own_list && self.goal.goal().unwrap_or(Goal::usual(model.score().is_some())) == Goal::All
     }
 
     pub fn settings(&self) -> Settings {
         let mut tuning = Tuning::default();
         tuning.mishap = self.mishap;
-        let settings = self.goal.settings().prune(!self.no_prune).tuning(tuning);
+        let settings = self.question.apply(self.goal.settings().tuning(tuning));
         let settings = with(settings, self.shard, |settings, (shard, shards)| settings.shard(shard, shards));
-        let settings = with(settings, self.memory, Settings::memory);
-        self.run.apply(with(settings, self.gpus, Settings::gpus))
+        self.run.apply(self.long.apply(settings))
+    }
+}
+
+impl TeamArguments {
+    pub fn settings(&self) -> Settings {
+        self.run.apply(self.long.apply(Settings::default().baseline(self.baseline)))
     }
 }
 

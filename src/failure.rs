@@ -40,6 +40,10 @@ impl Failure {
         Failure::BadInput(format!("error: cannot read {}: {cause}", path.display()))
     }
 
+    pub fn checkpoint(path: &std::path::Path, cause: &str) -> Failure {
+        Failure::BadInput(format!("error: cannot use the checkpoint {}: {cause}", path.display()))
+    }
+
     /// Prints the message, and gives the exit status.
     pub fn report(self) -> u8 {
         let (message, status) = match self {

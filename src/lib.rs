@@ -14,6 +14,8 @@ mod output;
 mod picture;
 mod search;
 mod serve;
+mod summary;
+mod team;
 mod values;
 
 use std::ffi::OsString;
@@ -27,6 +29,7 @@ use arguments::Command;
 pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::parse_from(words) {
         Command::Search(arguments) => search::run(&arguments),
+        Command::Team(arguments) => team::run(&arguments),
         Command::Iterate(arguments) => iterate::run(&arguments),
         Command::Run(arguments) => graph::run(&arguments),
         Command::Serve(arguments) => serve::run(arguments),

@@ -5,7 +5,7 @@ use trommel::checkpoint::{Merge, OutputFormat};
 
 use crate::arguments::{MergeArguments, ModelArguments};
 use crate::failure::Failure;
-use crate::output::Sink;
+use crate::output::{Sheet, Sink};
 
 pub fn run(arguments: &MergeArguments) -> Result<(), Failure> {
     let merge = Merge::open(&arguments.checkpoints)?;
@@ -19,7 +19,8 @@ pub fn run(arguments: &MergeArguments) -> Result<(), Failure> {
     let inputs = [model.files(), &merge.files()].concat();
     let format = arguments.format.map(OutputFormat::from).or(merge.output_format()).unwrap_or(OutputFormat::Table);
     let mut search = merge.search(&model)?;
-    let mut sink = Sink::new(&model, format, arguments.output.as_deref(), &inputs, None)?;
+    let sheet = Sheet { is_per_row: search.is_per_row(), ..Sheet::of(std::slice::from_ref(&model)) };
+    let mut sink = Sink::new(sheet, format, arguments.output.as_deref(), &inputs, None)?;
     if search.goal() == Goal::Count {
         return Ok(sink.count(search.finish()?.results)?);
     }

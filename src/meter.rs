@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use trommel::text::scores;
-use trommel::{Processor, Search, Standing};
+use trommel::text::{scores, sums};
+use trommel::{Processor, Search, Standing, Team};
 
 /// The positions of the bar: more than any terminal has columns.
 const POSITIONS: u64 = 10_000;
@@ -20,12 +20,18 @@ pub struct Meter {
     began: Instant,
     /// When a search may be asked for its bound again.
     due: Instant,
+    first_gap: Option<f64>,
 }
 
 impl Meter {
     pub fn new() -> Meter {
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}").expect("the template is valid");
-        Meter { bar: ProgressBar::new(POSITIONS).with_style(style), began: Instant::now(), due: Instant::now() }
+        Meter {
+            bar: ProgressBar::new(POSITIONS).with_style(style),
+            began: Instant::now(),
+            due: Instant::now(),
+            first_gap: None,
+        }
     }
 
     fn is_quiet(&self) -> bool {
@@ -41,6 +47,24 @@ impl Meter {
         self.bar.set_message(format!("step {steps}, {running} running on the {}", processor.backend()));
         let stopped = standing.finished + standing.dropped;
         self.bar.set_position((stopped * u128::from(POSITIONS) / standing.started.max(1)) as u64);
+    }
+
+    /// A team has no share that is done, so the bar shows how much of the first gap is closed.
+    pub fn show_team(&mut self, team: &Team<'_>) {
+        let now = Instant::now();
+        if self.is_quiet() || now < self.due {
+            return;
+        }
+        self.bar.set_message(format!(
+            "{}; {} searches",
+            sums(team).as_deref().unwrap_or("each alone"),
+            team.searches()
+        ));
+        if let Some(gap) = team.total().zip(team.bound()).map(|(total, bound)| (bound - total).abs()) {
+            let first = *self.first_gap.get_or_insert(gap);
+            self.bar.set_position(((1.0 - gap / first) * POSITIONS as f64) as u64);
+        }
+        self.due = now + WORK_TO_SHOWING * now.elapsed();
     }
 
     pub fn show(&mut self, search: &Search<'_>) {

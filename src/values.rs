@@ -69,6 +69,13 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
         .ok_or("it must be from 0 to 1000000")
 }
 
+pub fn percent(text: &str) -> Result<f64, &'static str> {
+    let percent = text.trim_end_matches('%').parse::<f64>().ok();
+    percent
+        .filter(|percent| percent.is_finite() && *percent >= 0.0)
+        .ok_or("it must be a percentage from 0 up, such as 2.5")
+}
+
 pub fn mishap(text: &str) -> Result<(Mishap, usize), &'static str> {
     let (name, after) = assignment(text)?;
     let mishap = match name.as_str() {

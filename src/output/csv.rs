@@ -1,15 +1,16 @@
 //! Comma-separated values, with a column for each item of an array.
 
-use trommel::text::{sheet_headings, sheet_row};
-use trommel::{Found, Model};
+use trommel::Found;
+use trommel::text::{sheet_cell, sheet_headings, sheet_row};
 
-use super::{Printer, PrinterState};
+use super::sheet::Headings;
+use super::{Printer, PrinterState, Sheet};
 
 /// The rows that are held before they are given out. Each time takes a new writer, which is too dear for every row.
 const MOST_HELD: usize = 1024;
 
 pub struct Csv<'a> {
-    model: &'a Model,
+    headings: Headings<'a>,
     has_header: bool,
     /// The rows that have not been given out.
     rows: csv::Writer<Vec<u8>>,
@@ -17,11 +18,12 @@ pub struct Csv<'a> {
 }
 
 impl<'a> Csv<'a> {
-    pub fn new(model: &'a Model, has_header: bool) -> Self {
-        Csv { model, has_header, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
+    pub fn new(sheet: Sheet<'a>, has_header: bool) -> Self {
+        let headings = Headings::new(sheet, |model| sheet_headings(model).collect());
+        Csv { headings, has_header, rows: csv::Writer::from_writer(Vec::new()), held: 0 }
     }
 
-    fn push(&mut self, cells: impl Iterator<Item = String>) {
+    fn push(&mut self, cells: Vec<String>) {
         self.rows.write_record(cells).expect("rows of one length fit in memory");
         self.held += 1;
     }
@@ -29,7 +31,7 @@ impl<'a> Csv<'a> {
     fn begin(&mut self) {
         if !self.has_header {
             self.has_header = true;
-            self.push(sheet_headings(self.model));
+            self.push(self.headings.names.clone());
         }
     }
 }
@@ -37,7 +39,7 @@ impl<'a> Csv<'a> {
 impl Printer for Csv<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
         self.begin();
-        self.push(sheet_row(found));
+        self.push(self.headings.row(found, sheet_row(found), sheet_cell));
         if self.held == MOST_HELD {
             self.pause(text);
         }

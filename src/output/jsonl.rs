@@ -3,27 +3,45 @@
 use serde_json::json;
 use trommel::{Datum, Field, Found, Model};
 
-use super::Printer;
+use super::sheet::{after, before};
+use super::{Printer, Sheet};
 
 pub struct JsonLines<'a> {
+    sheet: Sheet<'a>,
+    /// One for each model.
+    templates: Vec<Template<'a>>,
+}
+
+struct Template<'a> {
     /// Each field, behind the text that comes before its value.
     fields: Vec<(String, &'a Field)>,
     ending: &'static str,
 }
 
 impl<'a> JsonLines<'a> {
-    pub fn new(model: &'a Model) -> Self {
+    pub fn new(sheet: Sheet<'a>) -> Self {
+        JsonLines { sheet, templates: sheet.models.iter().map(Template::new).collect() }
+    }
+}
+
+impl<'a> Template<'a> {
+    fn new(model: &'a Model) -> Self {
         let mut fields = Vec::new();
         if let Some(score) = model.score() {
             fields.push((", \"score\": ".to_owned(), score));
         }
-        for (opening, group) in [(", \"picks\": {", model.picks()), ("}, \"show\": {", model.shows())] {
+        let (scores, picks) =
+            if model.scores().len() > 1 { (model.scores(), "], \"picks\": {") } else { (&[][..], ", \"picks\": {") };
+        for (place, score) in scores.iter().enumerate() {
+            fields.push((if place == 0 { ", \"scores\": [" } else { ", " }.to_owned(), score));
+        }
+        for (opening, group) in [(picks, model.picks()), ("}, \"show\": {", model.shows())] {
             for (place, field) in group.iter().enumerate() {
                 let before = if place == 0 { opening } else { ", " };
                 fields.push((format!("{before}{}: ", json!(field.name())), field));
             }
         }
-        JsonLines { fields, ending: if model.shows().is_empty() { "}, \"show\": {}}\n" } else { "}}\n" } }
+        Template { fields, ending: if model.shows().is_empty() { "}, \"show\": {}" } else { "}" } }
     }
 }
 
@@ -57,7 +75,11 @@ fn datum(datum: Datum<'_>, text: &mut Vec<u8>) {
 
 impl Printer for JsonLines<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
+        let template = &self.templates[self.sheet.place_of(found)];
         text.push(b'{');
+        for (name, value) in before(found) {
+            text.extend(format!("\"{name}\": {}, ", json_value(value)).as_bytes());
+        }
         if let Some(step) = found.step() {
             text.extend(b"\"step\": ");
             text.extend(itoa::Buffer::new().format(step).as_bytes());
@@ -69,7 +91,7 @@ impl Printer for JsonLines<'_> {
             Ok(number) => quoted(number, text),
             Err(_) => quoted(found.number(), text),
         }
-        for (before, field) in &self.fields {
+        for (before, field) in &template.fields {
             text.extend(before.as_bytes());
             if field.is_array() {
                 text.push(b'[');
@@ -86,6 +108,10 @@ impl Printer for JsonLines<'_> {
                 text.push(b']');
             }
         }
-        text.extend(self.ending.as_bytes());
+        text.extend(template.ending.as_bytes());
+        for (name, value) in after(found) {
+            text.extend(format!(", \"{name}\": {}", json_value(value)).as_bytes());
+        }
+        text.extend(b"}\n");
     }
 }

@@ -2,13 +2,15 @@
 
 mod csv;
 mod jsonl;
+mod sheet;
 mod sink;
 mod table;
 
+use trommel::Found;
 use trommel::checkpoint::{OutputFormat, PrinterState};
-use trommel::{Found, Model};
 
 pub use jsonl::json_value;
+pub use sheet::Sheet;
 pub use sink::{Sink, create};
 
 /// Appends results to a buffer.
@@ -29,10 +31,10 @@ trait Printer {
     }
 }
 
-fn printer(format: OutputFormat, model: &Model, state: PrinterState, is_awaited: bool) -> Box<dyn Printer + '_> {
+fn printer(format: OutputFormat, sheet: Sheet<'_>, state: PrinterState, is_awaited: bool) -> Box<dyn Printer + '_> {
     match format {
-        OutputFormat::Table => Box::new(table::Table::new(model, state, is_awaited)),
-        OutputFormat::Csv => Box::new(csv::Csv::new(model, state.has_header)),
-        OutputFormat::Jsonl => Box::new(jsonl::JsonLines::new(model)),
+        OutputFormat::Table => Box::new(table::Table::new(sheet, state, is_awaited)),
+        OutputFormat::Csv => Box::new(csv::Csv::new(sheet, state.has_header)),
+        OutputFormat::Jsonl => Box::new(jsonl::JsonLines::new(sheet)),
     }
 }

@@ -5,9 +5,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use trommel::checkpoint::{Output, OutputFormat, PrinterState, TrackedFile};
-use trommel::{Found, Model, Search};
+use trommel::text::{csv, printable, sheet_cell};
+use trommel::{Datum, Found, Model, Search};
 
-use super::{Printer, printer};
+use super::{Printer, Sheet, printer};
 use crate::arguments::RunArguments;
 use crate::failure::Failure;
 use crate::meter::Meter;
@@ -31,7 +32,7 @@ pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File, Failure> {
 /// Writes results in blocks, and keeps the progress bar out of their way.
 pub struct Sink<'a> {
     pub meter: Meter,
-    model: &'a Model,
+    sheet: Sheet<'a>,
     printer: Box<dyn Printer + 'a>,
     text: Vec<u8>,
     format: OutputFormat,
@@ -41,12 +42,18 @@ pub struct Sink<'a> {
 
 impl<'a> Sink<'a> {
     pub fn open(model: &'a Model, arguments: &RunArguments) -> Result<Self, Failure> {
-        Sink::new(model, arguments.format(), arguments.output.as_deref(), model.files(), None)
+        Sink::new(
+            Sheet::of(std::slice::from_ref(model)),
+            arguments.format(),
+            arguments.output.as_deref(),
+            model.files(),
+            None,
+        )
     }
 
     /// With what an earlier run has written to the same file, it goes on from there.
     pub fn new(
-        model: &'a Model,
+        sheet: Sheet<'a>,
         format: OutputFormat,
         path: Option<&Path>,
         inputs: &[PathBuf],
@@ -61,8 +68,8 @@ impl<'a> Sink<'a> {
         let is_awaited = file.is_none() && io::stdout().is_terminal();
         Ok(Sink {
             meter: Meter::new(),
-            model,
-            printer: printer(format, model, state, is_awaited),
+            sheet,
+            printer: printer(format, sheet, state, is_awaited),
             text: Vec::new(),
             format,
             file,
@@ -76,13 +83,13 @@ impl<'a> Sink<'a> {
 
     /// Prints some of a search's ready results on all its threads, after one has been printed in the usual way.
     pub fn print_unread(&mut self, search: &mut Search<'_>) -> io::Result<()> {
-        let Sink { model, format, .. } = *self;
+        let Sink { sheet, format, .. } = *self;
         // Each row of a table depends on the widths of those before it.
         if format == OutputFormat::Table {
             return Ok(());
         }
         let texts = search.print_unread(|results| {
-            let mut printer = printer(format, model, PrinterState { has_header: true, ..Default::default() }, false);
+            let mut printer = printer(format, sheet, PrinterState { has_header: true, ..Default::default() }, false);
             let mut text = Vec::with_capacity(2 * BLOCK);
             results.for_each(|found| printer.print(&found, &mut text));
             printer.pause(&mut text);
@@ -110,6 +117,22 @@ impl<'a> Sink<'a> {
     /// Writes a count in place of any results.
     pub fn count(&mut self, count: u128) -> io::Result<()> {
         writeln!(self.text, "{count}")?;
+        self.flush()
+    }
+
+    /// The same for a model, which is named if it is a member's.
+    pub fn count_for(&mut self, model: &Model, count: u128) -> io::Result<()> {
+        let Some(member) = model.member() else { return self.count(count) };
+        if self.format == OutputFormat::Csv && std::ptr::eq(model, &self.sheet.models[0]) {
+            writeln!(self.text, "member,count")?;
+        }
+        match self.format {
+            OutputFormat::Table => writeln!(self.text, "{}  {count}", printable(member)),
+            OutputFormat::Csv => write!(self.text, "{}", csv([[sheet_cell(Datum::Text(member)), count.to_string()]])),
+            OutputFormat::Jsonl => {
+                writeln!(self.text, "{{\"member\": {}, \"count\": \"{count}\"}}", serde_json::json!(member))
+            }
+        }?;
         self.flush()
     }
 

@@ -6,7 +6,8 @@ use trommel::text::{cell, leading, leading_names, own_text, printable};
 use trommel::{Field, Found, Model};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Printer, PrinterState};
+use super::sheet::Headings;
+use super::{Printer, PrinterState, Sheet};
 
 /// Rows are held until there are this many, or the first has waited this long. Holding more would align more rows
 /// alike, and show them later.
@@ -14,7 +15,7 @@ const PAGE: usize = 4096;
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Table<'a> {
-    model: &'a Model,
+    headings: Headings<'a>,
     rows: Vec<Vec<String>>,
     held_since: Option<Instant>,
     /// Whether a person may be waiting. If not, pages end in the same places in every run.
@@ -24,24 +25,33 @@ pub struct Table<'a> {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(model: &'a Model, state: PrinterState, is_awaited: bool) -> Self {
-        Table { model, rows: state.rows, held_since: None, is_awaited, columns: state.columns }
+    pub fn new(sheet: Sheet<'a>, state: PrinterState, is_awaited: bool) -> Self {
+        let names =
+            |model: &Model| leading_names(model).chain(model.fields().map(|field| printable(field.name()))).collect();
+        Table {
+            headings: Headings::new(sheet, names),
+            rows: state.rows,
+            held_since: None,
+            is_awaited,
+            columns: state.columns,
+        }
     }
 }
 
 impl Printer for Table<'_> {
     fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
-        let fields = || self.model.fields();
+        let fields = || found.model().fields();
         if self.columns.is_empty() {
             let is_number = |field: &Field| {
                 !field.is_subset() && found.printed(field, |items| matches!(items, &[only] if own_text(only).is_none()))
             };
             let are_numbers = leading(found).map(|_| true).chain(fields().map(is_number));
-            self.columns = are_numbers.map(|is_number| (0, is_number)).collect();
-            self.rows.push(leading_names(self.model).chain(fields().map(|field| printable(field.name()))).collect());
+            let are_numbers = self.headings.row(found, are_numbers, |value| own_text(value).is_none());
+            self.columns = are_numbers.into_iter().map(|is_number| (0, is_number)).collect();
+            self.rows.push(self.headings.names.clone());
         }
         let joined = |field| found.printed(field, cell);
-        self.rows.push(leading(found).chain(fields().map(joined)).collect());
+        self.rows.push(self.headings.row(found, leading(found).chain(fields().map(joined)), |value| cell(&[value])));
         if self.rows.len() == PAGE {
             self.finish(text);
         }

@@ -15,7 +15,7 @@ use crate::program::Program;
 use crate::reference_point::evaluate;
 use crate::relaxation::Relaxation;
 use crate::tape::{Source, Tape};
-use crate::{Bound, Cutoff, Listing, Outlook, Subproblem, dominance};
+use crate::{Bound, Cutoff, Listing, Outlook, Subproblem, Window, dominance};
 
 /// The steps and items of all the rows for one set of intervals. They take some tens of milliseconds, so that a huge
 /// rule cannot hold a search up for long.
@@ -105,7 +105,7 @@ impl<'a> Bounder<'a> {
                 return Ok(Outlook::Whole);
             }
             let bar = cutoff.map(|cutoff| cutoff.within(region));
-            let aim = self.narrow_intervals(bar, subproblem.keys)?;
+            let aim = self.narrow_intervals(bar, subproblem.keys, &subproblem.windows)?;
             if self.intervals.sift(tape, &self.items, region) {
                 if region.is_empty() || has_shrunk(region) {
                     continue;
@@ -139,6 +139,7 @@ impl<'a> Bounder<'a> {
         &mut self,
         bar: Option<(Value, bool)>,
         keys: Option<(i128, i128)>,
+        windows: &[Window],
     ) -> Result<Option<Limit>, Contradiction> {
         let tape = self.tape;
         self.check_score(bar)?;
@@ -148,6 +149,12 @@ impl<'a> Bounder<'a> {
         }
         if let Some((key, keys)) = tape.key.zip(keys) {
             intervals.demand_within(tape, key, (keys.0 as f64, keys.1 as f64))?;
+        }
+        // Results that are better than a window are few, so ruling them out would not repay its row.
+        for (&(score, order), &(_, worst)) in tape.later.iter().zip(windows).filter(|(_, window)| window.1 < i128::MAX)
+        {
+            let least = order.score_of(worst).to_f64(tape.steps[score].ty);
+            intervals.demand_within(tape, score, order.worse_and_better((least, order.sign() * f64::INFINITY)))?;
         }
         if let Some(((score, order), (bar, ties_lose))) = tape.score.zip(bar) {
             let ty = tape.steps[score].ty;
@@ -245,6 +252,15 @@ impl<'a> Bounder<'a> {
         if let Some((score, order)) = tape.score {
             let (_, best) = order.worse_and_better(self.intervals.ends[score]);
             subproblem.promise = subproblem.promise.min(order.sign() * best);
+        }
+        for (&(score, order), (best, worst)) in tape.later.iter().zip(&mut subproblem.windows) {
+            let reach = order.best(self.intervals.exact[score]);
+            if !(tape.steps[score].ty.is_float() && reach.as_float().is_nan()) {
+                *best = order.rank(reach).max(*best);
+            }
+            if best > worst {
+                return Err(Contradiction);
+            }
         }
         subproblem.possible_keys = tape.key.map(|key| self.intervals.exact[key].ends());
         if let Some((keys, possible)) = subproblem.keys.as_mut().zip(subproblem.possible_keys) {

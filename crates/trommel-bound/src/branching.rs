@@ -119,7 +119,8 @@ impl Subproblem {
         self.with_parts(slot, parts)
     }
 
-    fn with_parts(mut self, slot: usize, parts: [Domain; 2]) -> [Subproblem; 2] {
+    /// Splits it into these parts of a slot's domain.
+    pub fn with_parts(mut self, slot: usize, parts: [Domain; 2]) -> [Subproblem; 2] {
         // This spares the clone a list that is about to be replaced.
         self.region.domains[slot] = Domain::Run(0, 0);
         let mut halves = [self.clone(), self];

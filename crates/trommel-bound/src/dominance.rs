@@ -27,7 +27,7 @@ fn harms(tape: &Tape<'_>, intervals: &Intervals) -> Vec<Harm> {
     for &condition in &tape.conditions {
         harms[condition].falling = true;
     }
-    if let Some((score, order)) = tape.score {
+    for &(score, order) in tape.score.iter().chain(&tape.later) {
         let Harm { falling, rising } = &mut harms[score];
         let (worsening, _) = order.worse_and_better((falling, rising));
         *worsening = true;

@@ -26,7 +26,7 @@ mod vectors;
 use trommel_space::Region;
 
 pub use blindness::Blindness;
-pub use subproblem::{Cutoff, Subproblem};
+pub use subproblem::{Cutoff, Subproblem, Window};
 pub use tape::Tape;
 pub use trend::Trend;
 

@@ -6,6 +6,9 @@ use trommel_space::{Bar, Region, Space};
 /// About the words of a domain apart from its positions, with its allocation.
 const DOMAIN_WORDS: usize = 16;
 
+/// The ranks of a later objective, from the best to the worst, that the results of a subproblem have.
+pub type Window = (i128, i128);
+
 /// A node of branch and bound.
 #[derive(Clone, Debug)]
 pub struct Subproblem {
@@ -17,6 +20,10 @@ pub struct Subproblem {
     pub keys: Option<(i128, i128)>,
     /// The least and the greatest key that its results can have, once it has been found open.
     pub possible_keys: Option<(i128, i128)>,
+    /// If it stands only for the results with some later scores, a window for each of those objectives.
+    pub windows: Vec<Window>,
+    /// If it stands only for what its results mean to the items of one slot, that slot.
+    pub focus: Option<usize>,
     /// A warm start for its parts: where each sum's best value seems to be. It is empty at first.
     pub(crate) reference_point: Vec<f64>,
 }
@@ -24,7 +31,15 @@ pub struct Subproblem {
 impl Subproblem {
     /// One of which nothing is known yet.
     pub fn new(region: Region) -> Subproblem {
-        Subproblem { region, promise: f64::INFINITY, keys: None, possible_keys: None, reference_point: Vec::new() }
+        Subproblem {
+            region,
+            promise: f64::INFINITY,
+            keys: None,
+            possible_keys: None,
+            windows: Vec::new(),
+            focus: None,
+            reference_point: Vec::new(),
+        }
     }
 
     /// Whether the relaxation has nothing to start from.
@@ -34,8 +49,8 @@ impl Subproblem {
 
     /// About how many 32-bit words it takes.
     pub fn words(&self) -> usize {
-        let warm_start_bytes = size_of_val(&self.reference_point[..]);
-        self.region.listed() + DOMAIN_WORDS * self.region.domains.len() + warm_start_bytes / size_of::<u32>()
+        let other_bytes = size_of_val(&self.reference_point[..]) + size_of_val(&self.windows[..]);
+        self.region.listed() + DOMAIN_WORDS * self.region.domains.len() + other_bytes / size_of::<u32>()
     }
 }
 
@@ -44,17 +59,17 @@ impl Subproblem {
 pub struct Cutoff {
     /// The bar itself.
     pub bar: Bar,
-    positions: Vec<u64>,
+    positions: Option<Vec<u64>>,
 }
 
 impl Cutoff {
     /// The cutoff for a bar of this space.
     pub fn new(space: &Space, bar: Bar) -> Cutoff {
-        Cutoff { bar, positions: space.positions(bar.number) }
+        Cutoff { bar, positions: (bar.number != Bar::NO_NUMBER).then(|| space.positions(bar.number)) }
     }
 
     /// The score to reach in a region, and whether a tie with it loses there.
     pub fn within(&self, region: &Region) -> (Value, bool) {
-        (self.bar.score, region.lies_after(&self.positions))
+        (self.bar.score, self.positions.as_ref().is_some_and(|positions| region.lies_after(positions)))
     }
 }

@@ -168,6 +168,11 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// The same with a last line that says for whom the model was compiled.
+    pub(crate) fn about(self, whom: &str) -> Diagnostic {
+        Diagnostic { rendered: format!("{}\nnote: this is for {whom}", self.rendered), ..self }
+    }
+
     /// What is wrong, in one line.
     pub fn message(&self) -> &str {
         &self.message

@@ -18,6 +18,7 @@ mod diagnostic;
 mod hints;
 mod joining;
 mod limits;
+mod members;
 mod model;
 mod naming;
 mod overrides;
@@ -28,6 +29,7 @@ mod syntax;
 
 pub use diagnostic::Diagnostic;
 pub use joining::Joined;
+pub use members::Members;
 pub use model::Model;
 pub use overrides::Overrides;
 pub use recipe::Recipe;

@@ -30,3 +30,8 @@ pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
 
 /// Files that use one another.
 pub(crate) const USE_DEPTH: usize = 32;
+
+/// The objectives of a model. Each is bounded in every region of a search for their front.
+pub(crate) const OBJECTIVES: usize = 16;
+/// The rows of a table of members. Each is compiled, with its tables, before any is searched.
+pub(crate) const MEMBERS: usize = 1000;

@@ -20,15 +20,25 @@ pub struct Model {
     pub(crate) files: Vec<PathBuf>,
     pub(crate) data: Vec<(String, Data)>,
     pub(crate) tables: Vec<(String, Table)>,
+    pub(crate) member: Option<String>,
 }
 
 impl Model {
     /// Compiles a model file. Its paths are relative to it.
     pub fn from_file(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        let mut model = Script::from_file(&path)?.compile(overrides)?;
-        model.files.push(path.as_ref().to_owned());
-        model.recipe.file = Some(path.as_ref().to_owned());
-        Ok(model)
+        Ok(Script::from_file(&path)?.compile(overrides)?.read_from(Some(path.as_ref())))
+    }
+
+    /// Takes note of the file that its text comes from, if there is one.
+    pub(crate) fn read_from(mut self, path: Option<&Path>) -> Model {
+        self.recipe.file = path.map(Path::to_owned);
+        self.files.extend(self.recipe.file.clone());
+        self
+    }
+
+    /// The name of its member, if it is one of some [`Members`](crate::Members).
+    pub fn member(&self) -> Option<&str> {
+        self.member.as_deref()
     }
 
     /// Compiles a model's text. Its paths are relative to the working directory.
@@ -105,9 +115,9 @@ impl Model {
         &self.layout.texts
     }
 
-    /// The score, the picks and the shown values, in the order of output.
+    /// The scores, the picks and the shown values, in the order of output.
     pub fn fields(&self) -> impl Iterator<Item = &Field> {
-        self.score().into_iter().chain(self.picks()).chain(self.shows())
+        self.scores().iter().chain(self.picks()).chain(self.shows())
     }
 
     /// The type at each of the fields' [places](Field::places).
@@ -115,9 +125,25 @@ impl Model {
         self.layout.items.iter().map(|item| ItemType::of(item.kind)).collect()
     }
 
-    /// The score, if there is an objective.
+    /// The score of the first objective, if there is one.
     pub fn score(&self) -> Option<&Field> {
-        self.layout.score.as_ref()
+        self.scores().first()
+    }
+
+    /// The score of each objective. They are called `score`, `score_2` and so on.
+    pub fn scores(&self) -> &[Field] {
+        &self.layout.scores
+    }
+
+    /// What each objective says after its keyword.
+    pub fn objective_texts(&self) -> &[String] {
+        &self.layout.objective_texts
+    }
+
+    /// What a 1 of the problem's first objective comes to in a report.
+    #[doc(hidden)]
+    pub fn score_unit(&self) -> f64 {
+        if let Some(Kind::Decimal(scale)) = self.layout.score_kind { 10_f64.powi(scale as i32).recip() } else { 1.0 }
     }
 
     /// A value of the problem's objective, as a report would have it.
@@ -172,7 +198,7 @@ impl Model {
     /// The model's IR, as text.
     pub fn listing(&self) -> String {
         let mut roots: Vec<_> = self.problem.requirements.iter().map(|it| (it.description.clone(), it.holds)).collect();
-        if let Some(objective) = self.problem.objective {
+        for objective in self.problem.objectives() {
             let keyword = if objective.maximize { "maximize" } else { "minimize" };
             roots.push((keyword.to_owned(), objective.score));
         }

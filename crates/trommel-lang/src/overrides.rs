@@ -68,6 +68,17 @@ impl Overrides {
         Overrides { reader: Reader(Arc::new(read)), ..self }
     }
 
+    /// Those that name one of some inputs or a used file, and the others.
+    pub(crate) fn split_by(self, inputs: &[Input<'_>]) -> (Overrides, Overrides) {
+        let has =
+            |name: &str, is_param| inputs.iter().any(|it| it.name == name && (it.kind == InputKind::Param) == is_param);
+        let params: (Vec<_>, _) = self.params.into_iter().partition(|(name, _)| has(name, true));
+        let files: (Vec<_>, _) =
+            self.files.into_iter().partition(|(name, _)| name.starts_with(USED) || has(name, false));
+        let known = Overrides { params: params.0, files: files.0, reader: self.reader.clone() };
+        (known, Overrides { params: params.1, files: files.1, reader: self.reader })
+    }
+
     /// Complains of one that names nothing in the model.
     pub(crate) fn check(&self, inputs: &[Input<'_>]) -> Result<()> {
         let params = self.params.iter().map(|(name, _)| (name, true));

@@ -155,8 +155,10 @@ impl Field {
 /// What a report holds, and what is needed to name it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {
-    pub score: Option<Field>,
-    /// The type of [`Objective::score`](trommel_space::Objective::score), before it is settled for a report.
+    pub scores: Vec<Field>,
+    /// What each objective says.
+    pub objective_texts: Vec<String>,
+    /// The type of the first [`Objective::score`](trommel_space::Objective::score), before it is settled for a report.
     pub score_kind: Option<Kind>,
     pub picks: Vec<Field>,
     pub shows: Vec<Field>,

@@ -46,6 +46,9 @@ pub enum Error {
         /// The limit, which is lower for a large state.
         most: u128,
     },
+    /// What is asked makes no sense, in itself or for this model.
+    #[error("{0}")]
+    Question(String),
     /// A snapshot does not fit the search that it was given to.
     #[error("the snapshot is of another search")]
     ForeignSnapshot,
@@ -93,6 +96,7 @@ impl Error {
             | Error::HasState
             | Error::NoState
             | Error::Population { .. }
+            | Error::Question(_)
             | Error::BadCheckpoint(_) => true,
             Error::Cpu(cause) => matches!(cause, trommel_cpu::Error::Width(_)),
             Error::ForeignSnapshot

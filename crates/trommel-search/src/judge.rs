@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use trommel_ir::{Compiler, Evaluator, Graph, Node, NodeId, Value};
-use trommel_space::{Bar, LOOP_BUDGET, Problem, load_inputs};
+use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
 
 use crate::{Error, Interrupt};
 
@@ -44,13 +44,6 @@ pub(crate) struct Hit {
     pub number: u128,
     pub score: Value,
     pub key: u64,
-}
-
-impl Hit {
-    /// The bar that it sets.
-    pub fn bar(self) -> Bar {
-        Bar { score: self.score, number: self.number }
-    }
 }
 
 /// The results among some candidates, in order.

@@ -42,6 +42,7 @@ impl Processor {
         Ok(match &options.backend {
             Backend::Auto if !cfg!(feature = "cpu") => Processor::Reference,
             Backend::Auto | Backend::Cpu => Processor::Cpu { width, threads },
+            Backend::Gpu if let Some(gpu) = &options.opened => Processor::Gpu(gpu.clone()),
             Backend::Gpu => Processor::Gpu(Gpu::open(Request { baseline: options.baseline, hardware_only: false })?),
             Backend::Device(gpu) => Processor::Gpu(gpu.clone()),
             Backend::Devices(gpus) => Processor::Gpu(gpus.first().ok_or(trommel_gpu::Error::NoAdapter)?.clone()),

@@ -11,7 +11,8 @@ use trommel_gpu::{Capabilities, Gpu, Mishap};
 use trommel_ir::Compiler;
 use trommel_space::{Problem, Space};
 
-use crate::{Error, Interrupt};
+use crate::task::Keeping;
+use crate::{Error, Interrupt, Processor, Question, Threads};
 
 /// Which results are wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -123,6 +124,9 @@ pub struct Settings(pub(crate) Options);
 #[expect(missing_docs, reason = "the methods of `Settings` have them")]
 pub struct Options {
     goal: Option<Goal>,
+    pub question: Question,
+    /// What a round of a question keeps.
+    pub(crate) keeping: Keeping,
     range: Option<Range<u128>>,
     shard: Option<(u32, u32)>,
     pub(crate) bar: Option<u128>,
@@ -130,6 +134,8 @@ pub struct Options {
     pub(crate) time_limit: Option<Duration>,
     memory: Option<usize>,
     pub backend: Backend,
+    /// The GPU that [`Backend::Gpu`] has opened for an earlier search.
+    pub(crate) opened: Option<Gpu>,
     pub(crate) baseline: bool,
     pub(crate) is_unpruned: bool,
     pub(crate) threads: Option<NonZero<usize>>,
@@ -148,6 +154,22 @@ impl Options {
         &settings.0
     }
 
+    /// The settings that hold them.
+    pub fn settings(&self) -> Settings {
+        Settings(self.clone())
+    }
+
+    /// Whether a GPU is asked for.
+    pub fn uses_gpu(&self) -> bool {
+        matches!(self.backend, Backend::Gpu | Backend::Device(_) | Backend::Devices(_))
+    }
+
+    /// Whether they ask for more than how to run: a goal, a question, a part of the space or known results.
+    pub fn has_scope(&self) -> bool {
+        let is_partial = self.range.is_some() || self.shard.is_some() || self.bar.is_some() || !self.known.is_empty();
+        self.goal.is_some() || !self.question.is_plain() || is_partial
+    }
+
     /// What makes native code for single candidates. The reference back end only interprets.
     pub fn compiler(&self) -> Option<Compiler> {
         trommel_cpu::SCALAR_COMPILER.filter(|_| !matches!(self.backend, Backend::Reference))
@@ -156,6 +178,41 @@ impl Options {
     /// What interrupts work that starts now: the caller's flag, and the time limit.
     pub(crate) fn interrupt_from_now(&self) -> Interrupt {
         self.time_limit.map_or_else(|| self.interrupt.clone(), |limit| self.interrupt.or_after(limit))
+    }
+
+    /// The same with the time limit running from now, for all searches that are made with them.
+    pub fn with_deadline(self) -> Options {
+        Options { interrupt: self.interrupt_from_now(), time_limit: None, ..self }
+    }
+
+    /// The same, and with any GPU that is asked for opened once for all.
+    pub fn for_many_searches(&self) -> Result<Options, Error> {
+        let mut options = self.clone().with_deadline();
+        if let (Backend::Gpu, None) = (&self.backend, &self.opened)
+            && let Processor::Gpu(gpu) = Processor::first(self, Threads::new(self)?.count())?
+        {
+            options.opened = Some(gpu);
+        }
+        Ok(options)
+    }
+
+    /// Fails if they ask what makes no sense for a problem.
+    pub fn check(&self, problem: &Problem) -> Result<(), Error> {
+        self.question.check(problem, self.goal(problem))?;
+        if self.bar.is_some() && self.takes_rounds(problem) {
+            let cause = "a bar serves only the plain ranking by one objective; give known results to start from";
+            return Err(Error::Question(cause.to_owned()));
+        }
+        if self.shard.is_some_and(|(_, shards)| shards > 1) { self.question.check_shards() } else { Ok(()) }
+    }
+
+    /// Whether the answer is more than one plain search gives.
+    pub fn takes_rounds(&self, problem: &Problem) -> bool {
+        match self.goal(problem) {
+            Goal::Top(0) => false,
+            Goal::Top(_) if !problem.later.is_empty() => true,
+            Goal::Top(_) | Goal::All | Goal::Count => !self.question.is_plain(),
+        }
     }
 
     /// The bytes that merged states may take. A container's limit counts as the size of the machine.
@@ -170,7 +227,11 @@ impl Options {
 
     /// The goal, or else the usual one for a problem.
     pub fn goal(&self, problem: &Problem) -> Goal {
-        self.goal.unwrap_or(Goal::usual(problem.objective.is_some()))
+        match self.goal {
+            None | Some(Goal::All) if self.question.has_own_list() => Goal::Top(usize::MAX),
+            None => Goal::usual(problem.objective.is_some()),
+            Some(goal) => goal,
+        }
     }
 
     fn range(&self, space: &Space) -> Result<Range<u128>, Error> {
@@ -211,6 +272,45 @@ impl Settings {
     /// Which results are wanted. The default is the best 10 if there is an objective, and otherwise all.
     pub fn goal(self, goal: Goal) -> Self {
         Settings(Options { goal: Some(goal), ..self.0 })
+    }
+
+    /// Asks for the Pareto front: the results that no other equals or beats in every objective and beats in one. Of
+    /// results with equal scores it has the first. They come in ranked order, all of them unless the goal cuts the list.
+    pub fn pareto(mut self) -> Self {
+        self.0.question.pareto = true;
+        self
+    }
+
+    /// Asks, for each row of the table with this name that some result picks, for the best result that picks it. They
+    /// come in ranked order and then by row, all of them unless the goal cuts the list.
+    pub fn per_row(mut self, table: &str) -> Self {
+        self.0.question.per_row = Some(table.to_owned());
+        self
+    }
+
+    /// Keeps only the results whose first score lies at most so many percent of the best one's size away from that.
+    pub fn within(mut self, percent: f64) -> Self {
+        self.0.question.within = Some(percent);
+        self
+    }
+
+    /// Going down the ranking, keeps a result only if it has so many items that are not in each one kept before. An item
+    /// is a row, whichever pick holds it; a value of an unordered pick; or else a slot with its value.
+    pub fn differ(mut self, items: usize) -> Self {
+        self.0.question.differ = Some(items);
+        self
+    }
+
+    /// Going down the ranking, keeps a result only if none of its rows is in so many that were kept before.
+    pub fn most_uses(mut self, uses: usize) -> Self {
+        self.0.question.most_uses = Some(uses);
+        self
+    }
+
+    /// Asks all that another search was asked besides its goal.
+    #[doc(hidden)]
+    pub fn question(self, question: Question) -> Self {
+        Settings(Options { question, ..self.0 })
     }
 
     /// Searches only the candidates with these numbers. The range may end past the space.

@@ -11,6 +11,18 @@ use trommel_space::{Problem, Region};
 use crate::judge::Judge;
 use crate::{Error, Interrupt, Options, Tuning};
 
+/// Which results a search keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Keeping {
+    /// Those of its goal.
+    #[default]
+    Goal,
+    /// The Pareto front.
+    Front,
+    /// The best for each row of the table at this place.
+    Rows(usize),
+}
+
 /// What a collector needs. It is all that the rest of a search knows of the goal.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand {
@@ -22,6 +34,9 @@ pub(crate) struct Demand {
     pub is_streamed: bool,
     /// The most results, if there is a limit.
     pub most: Option<usize>,
+    pub keeping: Keeping,
+    /// Whether a result can matter that is not among the best by the first score and the number.
+    pub looks_further: bool,
 }
 
 /// Settings, made definite for one problem.
@@ -42,6 +57,8 @@ pub(crate) struct Task {
     pub first_bar: Option<Value>,
     /// The regions that an abandoned tree has left open. No result outside them can matter any more.
     pub open: Option<Vec<Arc<Region>>>,
+    /// The problem with requirements that rule out what the collector would not take, if it has given any.
+    pub sieved: Option<Arc<Problem>>,
     /// The rule for filters and that for bounds, each made when it is first needed.
     pub rules: Arc<[OnceLock<Rule>; 2]>,
 }
@@ -59,6 +76,7 @@ impl Task {
             scattered_items: None,
             first_bar: None,
             open: None,
+            sieved: None,
             rules: Arc::default(),
         })
     }
@@ -71,6 +89,11 @@ impl Task {
         Judge::new(problem, self.demand.is_ranked, &self.interrupt, self.compiler)
     }
 
+    /// The problem that the rules are made from.
+    pub fn posed<'p>(&'p self, problem: &'p Problem) -> &'p Problem {
+        self.sieved.as_deref().unwrap_or(problem)
+    }
+
     /// One of the rules. Making one may run other jobs of this thread's pool, so no lock is held meanwhile.
     fn rule(&self, place: usize, make: impl FnOnce() -> Rule) -> &Rule {
         self.rules[place].get().unwrap_or_else(|| {
@@ -80,11 +103,11 @@ impl Task {
     }
 
     pub fn rule_for_filters(&self, problem: &Problem) -> &Rule {
-        self.rule(0, || Rule::for_filters(problem, self.candidates(), self.compiler))
+        self.rule(0, || Rule::for_filters(self.posed(problem), self.candidates(), self.compiler))
     }
 
     pub fn rule_for_bounds(&self, problem: &Problem) -> &Rule {
-        self.rule(1, || Rule::for_bounds(problem, self.candidates(), self.compiler))
+        self.rule(1, || Rule::for_bounds(self.posed(problem), self.candidates(), self.compiler))
     }
 
     pub fn subject(&self, problem: &Problem, machine: Machine) -> Subject<'_> {

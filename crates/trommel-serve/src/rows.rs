@@ -17,11 +17,7 @@ pub fn admit(wanted: usize) -> Result<usize, Notice> {
 }
 
 pub fn heading(model: &Model) -> Value {
-    let roles = [
-        ("score", model.score().map(std::slice::from_ref).unwrap_or_default()),
-        ("pick", model.picks()),
-        ("show", model.shows()),
-    ];
+    let roles = [("score", model.scores()), ("pick", model.picks()), ("show", model.shows())];
     let mut columns = Vec::new();
     if model.iterates() {
         columns.push(json!({"name": "step", "role": "step", "isNumber": true}));

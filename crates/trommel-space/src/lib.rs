@@ -16,6 +16,7 @@
 //! ```
 
 mod dynamics;
+mod holding;
 mod order;
 mod origins;
 mod pick;
@@ -25,6 +26,7 @@ mod region;
 mod space;
 
 pub use dynamics::{Dynamics, FIRST_VARIABLE_INPUT, MOST_VARIABLES, Variable};
+pub use holding::{Holding, Reading, Stock, Values};
 pub use order::{Bar, ScoreOrder, rounded};
 pub use origins::{Clause, Comparison, Direction, Indexing, Limit};
 pub use pick::{Arrangement, Pick, binomial};

@@ -16,12 +16,17 @@ pub fn rounded(real: f64) -> f64 {
 
 /// The last of the best results, once there are enough. Only a better score, or the same at a lower number, displaces
 /// it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bar {
     /// Its score.
     pub score: Value,
-    /// Its number in the space.
+    /// Its number in the space, or [`Bar::NO_NUMBER`].
     pub number: u128,
+}
+
+impl Bar {
+    /// A number above all others, for a bar whose ties are decided by more than their numbers.
+    pub const NO_NUMBER: u128 = u128::MAX;
 }
 
 /// Which of two scores is the better.
@@ -75,6 +80,31 @@ impl ScoreOrder {
         if self.maximize { !rising } else { rising }
     }
 
+    /// A score that has this rank, or lies between those of the ranks around it.
+    pub fn score_of(self, rank: i128) -> Value {
+        let rising = if self.maximize { !rank } else { rank };
+        if !self.is_real {
+            return Value::int(rising);
+        }
+        let size = f64::from_bits(rising.unsigned_abs().min(f64::INFINITY.to_bits().into()) as u64);
+        Value::float(if rising < 0 { -size } else { size })
+    }
+
+    /// The worst score that ties with this one.
+    pub fn worst_tie(self, score: Value) -> Value {
+        if !self.is_real {
+            return score;
+        }
+        // Unrounded reals lie between the ranks, in the same order. No tie is a millionth of its size away.
+        let rank = self.rank(score);
+        let (mut ties, mut loses) = (rank, rank + (1 << 32));
+        while loses - ties > 1 {
+            let middle = ties.midpoint(loses);
+            if self.rank(self.score_of(middle)) == rank { ties = middle } else { loses = middle }
+        }
+        self.score_of(ties)
+    }
+
     /// A merit below which none ties with this one.
     #[inline]
     pub fn below_ties(merit: f64) -> f64 {
@@ -110,6 +140,18 @@ mod tests {
                     assert!(!order.surely_loses(score, bar, false) || order.rank(score) > order.rank(bar));
                     assert!(!order.surely_loses(score, bar, true) || order.rank(score) >= order.rank(bar));
                 }
+            }
+        }
+    }
+
+    #[test]
+    fn the_worst_tie_is_the_last_of_its_rank() {
+        for order in [true, false].map(|maximize| ScoreOrder { maximize, is_real: true }) {
+            for real in [0.0, 1e-300, 1.0, -1.0, 9.999_999_999_996, -123.456, f64::MAX / 2.0] {
+                let worst = order.worst_tie(Value::float(real)).as_float();
+                let worse = if order.maximize { worst.next_down() } else { worst.next_up() };
+                assert_eq!(order.rank(Value::float(worst)), order.rank(Value::float(real)));
+                assert!(order.rank(Value::float(worse)) > order.rank(Value::float(real)), "{real}");
             }
         }
     }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use trommel_ir::{Bounds, Graph, Node, NodeId, Op, Type, Value};
 
-use crate::{Clause, Dynamics, Indexing, Space};
+use crate::{Clause, Dynamics, Holding, Indexing, Space, Stock};
 
 /// The turns that the loops of one statement may take for one candidate, if any of them is open.
 pub const LOOP_BUDGET: u32 = 1 << 27;
@@ -73,6 +73,8 @@ pub struct Problem {
     pub requirements: Vec<Requirement>,
     /// What makes a result better.
     pub objective: Option<Objective>,
+    /// The further objectives, each of which decides the ties of those before it.
+    pub later: Vec<Objective>,
     /// A `U64` key. Of results that share one, only the first in the order of output is kept.
     pub distinct: Option<NodeId>,
     /// A `U32`: zero, or one more than the place in `overruns` of a loop that the requirements, the score, the key or
@@ -84,9 +86,32 @@ pub struct Problem {
     pub indexings: Vec<Indexing>,
     /// How the candidates move, if the problem is one to iterate.
     pub dynamics: Option<Dynamics>,
+    /// The item of each slot.
+    pub holdings: Vec<Holding>,
+    /// The names of the tables.
+    pub tables: Vec<String>,
 }
 
 impl Problem {
+    /// All its objectives, in order.
+    pub fn objectives(&self) -> impl Iterator<Item = Objective> {
+        self.objective.iter().chain(&self.later).copied()
+    }
+
+    /// The items of the candidate at some positions, each once and in a fixed order.
+    pub fn items(&self, positions: &[u64]) -> Vec<(Stock, i128)> {
+        let held = self.holdings.iter().zip(positions);
+        let mut items: Vec<_> = held.filter_map(|(holding, &at)| Some((holding.stock, holding.at(at)?))).collect();
+        items.sort_unstable();
+        items.dedup();
+        items
+    }
+
+    /// Adds a requirement that cannot fault and that no message names.
+    pub fn require(&mut self, holds: NodeId) {
+        self.requirements.push(Requirement::plain(&mut self.graph, holds));
+    }
+
     /// Whether every candidate plainly meets the requirements.
     pub fn admits_all(&self) -> bool {
         self.graph.is(self.stuck, false) && self.requirements.iter().all(|it| self.graph.is(it.holds, true))

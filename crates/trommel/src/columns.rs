@@ -31,6 +31,8 @@ pub struct Columns {
     pub numbers: Vec<u128>,
     /// The steps that they took, if they come from an iteration.
     pub steps: Vec<u64>,
+    /// The rows, from 1, of which they are the best, if that was asked for.
+    pub rows: Vec<usize>,
     /// A column for each of the [places](crate::Field::places) of the model's fields.
     pub items: Vec<Column>,
 }
@@ -49,6 +51,7 @@ impl Columns {
         }
         self.numbers.extend(&more.numbers);
         self.steps.extend(&more.steps);
+        self.rows.extend(&more.rows);
     }
 
     /// Adds the result that a reporter has just computed.

@@ -32,8 +32,7 @@ impl<'a> Explanation<'a> {
         }
         let (positions, overrun) = (problem.space.positions(number), |Overrun(place)| Error::overrun(problem, place));
         let is_result = trommel_search::is_result(problem, &positions)?;
-        let candidate =
-            Found { model, number, step: None, report: model.reporter().report(&positions).map_err(overrun)? };
+        let candidate = Found::of(model, number)?;
         Ok(Explanation { candidate, steps: model.explainer().report(&positions).map_err(overrun)?, is_result })
     }
 

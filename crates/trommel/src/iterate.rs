@@ -3,6 +3,7 @@
 use trommel_lang::Reporter;
 use trommel_search::{Inquiry, Options};
 
+use crate::found::Tags;
 use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave, report};
 
 /// Runs the candidates of a model with a `state` until they are done. It is an iterator over them, by step and then by
@@ -132,7 +133,7 @@ fn found<'a>(
 ) -> Result<Option<Found<'a>>, Error> {
     let (Some((step, number, state)), problem) = (wave.get(place), model.problem()) else { return Ok(None) };
     report::compute(model, reporter, &problem.space.positions(number), &state, &Options::of(settings).interrupt)?;
-    Ok(Some(Found { model, number, step: Some(step), report: reporter.data() }))
+    Ok(Some(Found { model, number, tags: Tags { step: Some(step), ..Tags::default() }, report: reporter.data() }))
 }
 
 impl<'a> Iterator for Iteration<'a> {

@@ -2,6 +2,8 @@
 //! order, from any GPU or the CPU's vector units.
 //!
 //! Compile a [`Model`], start a [`Search`], and read its results. A model with a `state` runs as an [`Iteration`].
+//! [`Settings`] also ask for a Pareto front, the best result for each row, or varied results, and a [`Team`] shares rows
+//! out among [`Members`].
 //!
 //! ```
 //! use trommel::{Datum, Goal, Model, Overrides, Search, Settings};
@@ -38,8 +40,10 @@ mod found;
 mod inventory;
 mod iterate;
 mod palette;
+pub mod plot;
 mod report;
 mod search;
+mod team;
 pub mod text;
 
 pub use columns::{Column, Columns};
@@ -48,7 +52,8 @@ pub use found::Found;
 pub use inventory::Inventory;
 pub use iterate::Iteration;
 pub use palette::Palette;
-pub use search::{Search, Step, index_warnings, outline, plans, shaders};
+pub use search::{Search, Step, check, index_warnings, outline, plans, shaders};
+pub use team::Team;
 pub use trommel_cpu::{Error as CpuError, Width};
 pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Request, adapters, quieting_variable};
 /// Shader-graph documents.
@@ -56,11 +61,12 @@ pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Req
 pub use trommel_graph as graph;
 pub use trommel_iterate::{Standing, Wave};
 pub use trommel_lang::{
-    Datum, Diagnostic, Field, Input, InputKind, ItemType, Joined, Model, Overrides, Recipe, Script, Writing,
+    Datum, Diagnostic, Field, Input, InputKind, ItemType, Joined, Members, Model, Overrides, Recipe, Script, Writing,
 };
 pub use trommel_search::{Backend, Error, Goal, Obstacle, Precision, Processor, Progress, Settings, Snapshot, Tuning};
 /// Tables, from files or from memory.
 pub use trommel_table as table;
+pub use trommel_team::By;
 
 /// Opens what runs shader graphs in the way that a search's back end would. `Auto` is a hardware GPU if there is one.
 #[cfg(feature = "graph")]

@@ -1,6 +1,6 @@
 //! Results as text: cells for people, and rows for spreadsheets.
 
-use crate::{Datum, Explanation, Field, Found, Model, Obstacle, Search};
+use crate::{Datum, Explanation, Field, Found, Model, Obstacle, Search, Team};
 
 /// The headings of the columns before the fields.
 pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
@@ -59,6 +59,18 @@ pub fn scores(search: &Search<'_>) -> Option<String> {
     (!known.is_empty()).then(|| known.join(", "))
 }
 
+/// The same for a team, with their distance as a share of the bound, such as `best 3.8, bound 3.9 (2.6% apart)`.
+pub fn sums(team: &Team<'_>) -> Option<String> {
+    let shown = |sum: f64| cell(&[Datum::Real(sum)]);
+    Some(match (team.total(), team.bound()?) {
+        (None, bound) => format!("bound {}", shown(bound)),
+        (Some(best), 0.0) => format!("best {}, bound 0.0", shown(best)),
+        (Some(best), bound) => {
+            format!("best {}, bound {} ({:.3}% apart)", shown(best), shown(bound), 100.0 * (1.0 - best / bound).abs())
+        }
+    })
+}
+
 /// A label and a value for each pick, `let`, `require` and shown value of a candidate, and for what it comes to.
 pub fn explanation_lines(explanation: &Explanation<'_>) -> Vec<(String, String)> {
     let candidate = explanation.candidate();
@@ -67,7 +79,7 @@ pub fn explanation_lines(explanation: &Explanation<'_>) -> Vec<(String, String)>
     lines.extend(model.picks().iter().map(|pick| (format!("pick {}", pick.name()), cell(candidate.items(pick)))));
     lines.extend(explanation.steps().map(|(step, _)| (step.name().to_owned(), explanation.printed(step, cell))));
     lines.extend(model.shows().iter().map(|shown| (format!("show {}", shown.name()), candidate.printed(shown, cell))));
-    lines.extend(candidate.score().map(|score| ("score".to_owned(), cell(&[score]))));
+    lines.extend(model.scores().iter().map(|score| (score.name().to_owned(), cell(candidate.items(score)))));
     lines.push(("result".to_owned(), if explanation.is_result() { "yes" } else { "no" }.to_owned()));
     lines.into_iter().map(|(label, value)| (printable(&label), value)).collect()
 }
@@ -87,14 +99,17 @@ pub fn sheet_headings(model: &Model) -> impl Iterator<Item = String> {
     leading_names(model).chain(model.fields().flat_map(Field::item_names).map(|name| as_text(&name)))
 }
 
+/// A value as a spreadsheet's cell.
+pub fn sheet_cell(datum: Datum<'_>) -> String {
+    own_text(datum).map_or_else(|| plain(datum), as_text)
+}
+
 /// A result's cells under those headings.
 pub fn sheet_row(found: &Found<'_>) -> impl Iterator<Item = String> {
     let mut cells: Vec<_> = leading(found).collect();
     for field in found.model.fields() {
         let end = cells.len() + if field.is_array() { field.places().len() } else { 1 };
-        found.printed(field, |items| {
-            cells.extend(items.iter().map(|&item| own_text(item).map_or_else(|| plain(item), as_text)))
-        });
+        found.printed(field, |items| cells.extend(items.iter().copied().map(sheet_cell)));
         cells.resize(end, String::new());
     }
     cells.into_iter()

@@ -88,6 +88,8 @@ pub struct Tape<'a> {
     pub(crate) conditions: Vec<usize>,
     /// The step of the score, and its order. There is none unless a low score may rule a candidate out.
     pub(crate) score: Option<(usize, ScoreOrder)>,
+    /// Beside a score, the same for the later objectives.
+    pub(crate) later: Vec<(usize, ScoreOrder)>,
     /// Beside a score, the integer whose low 64 bits are the key of `distinct`.
     pub(crate) key: Option<usize>,
     /// Whether a loop can run out of turns. That is an error even for a candidate that would not have been a result.
@@ -137,12 +139,15 @@ impl<'a> Tape<'a> {
             Node::Apply(Op::Cast, [signed, ..]) if graph.ty(signed).is_int() && graph.ty(signed).bits() <= 64 => signed,
             _ => key,
         });
-        let roots: Vec<_> = conditions.iter().copied().chain(objective.map(|it| it.score)).chain(key).collect();
+        let later = if objective.is_some() { &problem.later[..] } else { &[] };
+        let scores = objective.iter().chain(later).map(|it| it.score);
+        let roots: Vec<_> = conditions.iter().copied().chain(scores).chain(key).collect();
         let built = Builder::of(space, graph, &roots);
         Tape {
             space,
             conditions: conditions.iter().map(|id| built.places[id]).collect(),
             score: objective.map(|it| (built.places[&it.score], ScoreOrder::new(graph, it))),
+            later: later.iter().map(|&it| (built.places[&it.score], ScoreOrder::new(graph, it))).collect(),
             key: key.map(|key| built.places[&key]),
             #[cfg(test)]
             nodes: built.nodes(),

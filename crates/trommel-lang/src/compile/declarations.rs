@@ -7,7 +7,7 @@ use super::values::{Kind, Scalar, Subset, Val};
 use super::{Compiler, Flow, Global, Meaning};
 use crate::diagnostic::{Complaint, Result, Span};
 use crate::syntax::ast::{Declaration, Expr, Form, Name};
-use crate::{Field, Writing};
+use crate::{Field, Writing, limits};
 
 impl<'a> Compiler<'a> {
     pub(super) fn declare(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
@@ -92,8 +92,11 @@ impl<'a> Compiler<'a> {
     }
 
     fn rank_by(&mut self, maximize: bool, expr: &Expr<'a>) -> Result<()> {
-        if let Some((_, earlier)) = self.objective {
-            return Err(twice(expr.span, "the objective is given", earlier).help("combine the two into one score"));
+        if self.objectives.len() == limits::OBJECTIVES {
+            return Err(Complaint::at(
+                expr.span,
+                format!("a model can have at most {} objectives", limits::OBJECTIVES),
+            ));
         }
         let score = self.evaluate_scalar(expr)?;
         let score = self.number(score)?;
@@ -101,10 +104,14 @@ impl<'a> Compiler<'a> {
         let is_number = self.graph.binary(Op::Eq, score.node, score.node);
         let what = format!("{} {}", if maximize { "maximize" } else { "minimize" }, self.source.quote(expr.span));
         let requirement = self.requirement(score.with(Kind::Bool, is_number), &what);
-        self.requirements.push(Requirement { is_objective: true, ..requirement });
-        self.layout.score = Some(self.field("score", &Val::Scalar(score))?);
-        self.layout.score_kind = Some(score.kind);
-        self.objective = Some((Objective { score: score.node, maximize }, expr.span));
+        let is_first = self.objectives.is_empty();
+        self.requirements.push(Requirement { is_objective: is_first, ..requirement });
+        self.objectives.push((Objective { score: score.node, maximize }, expr.span));
+        let name = if is_first { "score".to_owned() } else { format!("score_{}", self.objectives.len()) };
+        let field = self.field(&name, &Val::Scalar(score))?;
+        self.layout.scores.push(field);
+        self.layout.score_kind.get_or_insert(score.kind);
+        self.layout.objective_texts.push(self.source.quote(expr.span));
         Ok(())
     }
 

@@ -165,7 +165,7 @@ impl<'a> Compiler<'a> {
                 (Some(state), None, _) => return lacking(state.name.span, "a `step { ... }`"),
                 (_, Some((span, _)), None) => return lacking(span, "an `until`"),
             };
-        if let Some((_, span)) = self.objective {
+        if let Some(&(_, span)) = self.objectives.first() {
             let complaint = Complaint::at(span, "a model that iterates has no objective");
             return Err(complaint.help("its results come in the order of their steps; report this with `show`"));
         }

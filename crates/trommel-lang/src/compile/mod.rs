@@ -39,7 +39,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Graph, Node, NodeId, Table, Type};
-use trommel_space::{BUDGET_INPUT, Objective, Problem, Requirement, Space};
+use trommel_space::{BUDGET_INPUT, Holding, Objective, Problem, Requirement, Space};
 
 use crate::diagnostic::{Complaint, Result, Source, Span};
 use crate::report::Layout;
@@ -105,7 +105,8 @@ struct Compiler<'a> {
     never: NodeId,
     space: Space,
     requirements: Vec<Requirement>,
-    objective: Option<(Objective, Span)>,
+    objectives: Vec<(Objective, Span)>,
+    holdings: Vec<Holding>,
     distinct: Option<(NodeId, Span)>,
     /// As [`Problem::stuck`], for the requirements and the objective so far.
     stuck: NodeId,
@@ -171,7 +172,8 @@ impl<'a> Compiler<'a> {
             never,
             space: Space::default(),
             requirements: Vec::new(),
-            objective: None,
+            objectives: Vec::new(),
+            holdings: Vec::new(),
             distinct: None,
             stuck: flow.stuck,
             layout: Layout::default(),
@@ -206,18 +208,22 @@ impl<'a> Compiler<'a> {
             space: self.space,
             graph: self.graph,
             requirements: self.requirements,
-            objective: self.objective.map(|(objective, _)| objective),
+            objective: self.objectives.first().map(|&(objective, _)| objective),
+            later: self.objectives.iter().skip(1).map(|&(objective, _)| objective).collect(),
             distinct: self.distinct.map(|(key, _)| key),
             stuck: self.stuck,
             overruns: self.loops.overruns,
             indexings: self.indexings.all,
             dynamics,
+            holdings: self.holdings,
+            tables: self.tables.iter().map(|table| table.name.to_owned()).collect(),
         };
         Ok(Model {
             problem,
             layout: self.layout,
             warnings: self.warnings,
             recipe,
+            member: None,
             files: self.files,
             data: self.data,
             tables: self.tables.into_iter().map(|table| (table.name.to_owned(), table.file)).collect(),

@@ -1,7 +1,7 @@
 //! `pick`: the space, and the values that its slots stand for.
 
 use trommel_ir::{NodeId, Op, Value};
-use trommel_space::{Pick, TooLarge, slot_input};
+use trommel_space::{Arrangement, Holding, Pick, Reading, Stock, TooLarge, Values, slot_input};
 
 use super::Compiler;
 use super::conversions::named_kind;
@@ -45,16 +45,31 @@ impl<'a> Compiler<'a> {
             }
             Array::Items(_) | Array::MatrixRow(..) | Array::Memory(_) => unreachable!("the source is stored"),
         };
+        let values = match &items {
+            &Items::Evenly { first, step } => Values::Evenly { first, step },
+            Items::Listed { values, .. } => Values::Listed(values.clone()),
+        };
+        let is_subset = matches!(pick.take, Take::Subset { .. });
+        let is_unordered = is_subset || pick.arrangement == Arrangement::Combination;
+        let own_pick = self.layout.sources.len();
         self.layout.sources.push(PickSource { kind: source.kind(), items, length: source.length(), is_raised: raises });
         let (mut picked, mut guards) = (Vec::new(), Vec::new());
         for (place, slot) in slots.enumerate() {
             let position = slot_input(&mut self.graph, &self.space, slot);
-            let item = if let Take::Subset { .. } = pick.take {
+            let item = if is_subset {
                 guards.push(self.is_chosen(position));
                 self.nth(&source, place as u32)
             } else {
                 self.item_below(&source, position, if raises { place } else { 0 })
             };
+            let stock = match source.kind() {
+                Kind::Row(table) => Stock::Rows(table),
+                _ if is_unordered => Stock::Pick(own_pick),
+                _ => Stock::Slot(slot),
+            };
+            let lowered = Reading::Lowered(if raises { place as u64 } else { 0 });
+            let reading = if is_subset { Reading::IfChosen(place as u64) } else { lowered };
+            self.holdings.push(Holding { stock, values: values.clone(), reading, node: item.node });
             picked.push(kind.map_or(Ok(item), |kind| self.declared_as(item, kind))?);
         }
         match &pick.take {

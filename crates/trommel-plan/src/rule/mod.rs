@@ -23,7 +23,8 @@ const LOOKUP: f64 = 4.0;
 /// A problem as filters and bounds read it.
 #[derive(Debug)]
 pub struct Rule {
-    /// Its requirements are those of the original, in order. It has no dynamics, and a key only for bounds.
+    /// Its requirements are those of the original, in order. It has no dynamics and no holdings, and a key and later
+    /// objectives only for bounds.
     pub problem: Problem,
     /// For each open loop that lies in no other, a `U32` with the turns that it took, and the instructions of one.
     pub(crate) open_loops: Vec<(NodeId, f64)>,
@@ -54,19 +55,20 @@ impl Rule {
 
     /// The rule for bounds. They read a table of one slot exactly, but would lose the shape of a function of two.
     pub fn for_bounds(problem: &Problem, candidates: u128, compiler: Option<Compiler>) -> Rule {
-        let rule = Rule::with_key(problem, problem.distinct.filter(|&key| !problem.graph.runs_loop(&[key])));
+        let key = problem.distinct.filter(|&key| !problem.graph.runs_loop(&[key]));
+        let rule = Rule::with_extras(problem, key, problem.later.clone());
         let rule = if problem.graph.has_loops() { rule.unrolled(WIDE_UNROLLING) } else { rule };
         rule.tabulated(1, candidates, compiler)
     }
 
-    /// The problem as it stands, without its key.
+    /// The problem as it stands, without its key and its later objectives.
     pub fn new(problem: &Problem) -> Rule {
-        Rule::with_key(problem, None)
+        Rule::with_extras(problem, None, Vec::new())
     }
 
-    fn with_key(problem: &Problem, distinct: Option<NodeId>) -> Rule {
+    fn with_extras(problem: &Problem, distinct: Option<NodeId>, later: Vec<Objective>) -> Rule {
         let mut rule =
-            Rule { problem: Problem { distinct, ..problem.clone() }, open_loops: Vec::new(), has_tables: false };
+            Rule { problem: Problem { distinct, later, ..problem.clone() }, open_loops: Vec::new(), has_tables: false };
         for id in problem.graph.needed(&rule.roots()) {
             if let Node::Loop(repeat) = &problem.graph[id]
                 && repeat.turns == Turns::Open
@@ -93,9 +95,9 @@ impl Rule {
     }
 
     fn roots(&self) -> Vec<NodeId> {
-        let Problem { requirements, objective, distinct, stuck, .. } = &self.problem;
+        let Problem { requirements, distinct, stuck, .. } = &self.problem;
         let mut roots: Vec<_> = requirements.iter().map(|requirement| requirement.holds).collect();
-        roots.extend(objective.map(|objective| objective.score));
+        roots.extend(self.problem.objectives().map(|objective| objective.score));
         roots.extend(self.open_loops.iter().map(|&(turns, _)| turns));
         roots.extend(*distinct);
         roots.push(*stuck);
@@ -117,17 +119,21 @@ impl Rule {
         };
         let requirements = self.problem.requirements.iter().map(copy).collect();
         let objective = self.problem.objective.map(|objective| Objective { score: next(), ..objective });
+        let later = self.problem.later.iter().map(|&objective| Objective { score: next(), ..objective }).collect();
         let open_loops = self.open_loops.iter().map(|&(_, instructions)| (next(), instructions)).collect();
         let problem = Problem {
             space: self.problem.space.clone(),
             graph,
             requirements,
             objective,
+            later,
             distinct: self.problem.distinct.map(|_| next()),
             stuck: next(),
             overruns: Vec::new(),
             indexings: Vec::new(),
             dynamics: None,
+            holdings: Vec::new(),
+            tables: Vec::new(),
         };
         Rule { problem, open_loops, has_tables: self.has_tables }
     }

@@ -115,7 +115,10 @@ impl Chain {
 
     /// The limit that a candidate sets as the bar. With `ties_lose`, only candidates with higher numbers are tested by it.
     pub fn limit(&self, bar: u128, ties_lose: bool) -> Limit {
-        let (Some(cost), Some(own)) = (&self.normal.cost, self.costs(&[bar]).next()) else { return Limit::NONE };
+        let candidate = Some(bar).filter(|&number| number < self.space.size());
+        let (Some(cost), Some(own)) = (&self.normal.cost, self.costs(candidate.as_slice()).next()) else {
+            return Limit::NONE;
+        };
         let limit = if ties_lose && cost.ty == Type::I64 { own - 1.0 } else { own + cost.margin };
         if limit.is_nan() { Limit::NONE } else { Limit(limit) }
     }

@@ -26,6 +26,7 @@ impl Collector for All {
 
     fn release(&mut self, _: bool) -> Release {
         let Verdicts { hits, positions, .. } = std::mem::take(&mut self.unreleased);
-        Results { numbers: hits.iter().map(|hit| hit.number).collect(), positions, slots: self.slots }.into()
+        let numbers = hits.iter().map(|hit| hit.number).collect();
+        Results { numbers, positions, slots: self.slots, rows: Vec::new() }.into()
     }
 }

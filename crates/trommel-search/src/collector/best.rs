@@ -3,19 +3,19 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use trommel_bound::Subproblem;
 use trommel_ir::Value;
-use trommel_space::{Bar, Objective, Problem, ScoreOrder, Space};
+use trommel_space::{Bar, Objective, Problem, Space};
 
+use super::ranking::{Place, Ranking};
 use super::{Collector, Release, Results};
 use crate::Error;
 use crate::judge::{Hit, Verdicts};
-
-/// The rank of a score, and then a number. Lower is better.
-type Place = (i128, u128);
+use crate::task::Task;
 
 pub(super) struct Best<'a> {
     space: &'a Space,
-    order: ScoreOrder,
+    ranking: Ranking<'a>,
     wanted: usize,
     best: BTreeMap<Place, Hit>,
     /// Under `distinct`, where the one result of each key stands.
@@ -25,31 +25,30 @@ pub(super) struct Best<'a> {
 }
 
 impl<'a> Best<'a> {
-    pub fn new(problem: &'a Problem, objective: Objective, wanted: usize, floor: Option<Hit>) -> Self {
-        let order = ScoreOrder::new(&problem.graph, objective);
+    pub fn new(problem: &'a Problem, objective: Objective, wanted: usize, floor: Option<Hit>, task: &Task) -> Self {
+        let mut ranking = Ranking::new(problem, objective, task);
         // There is a bar once every key that there can be is held.
         let keys = problem.distinct.map(|key| problem.graph.bounds(key).ends());
         let most = keys.and_then(|(least, greatest)| usize::try_from(greatest - least + 1).ok());
         Best {
             space: &problem.space,
-            order,
             wanted: wanted.min(most.unwrap_or(usize::MAX)),
             best: BTreeMap::new(),
             holders: problem.distinct.map(|_| FxHashMap::default()),
-            last: floor.map(|floor| ((order.rank(floor.score), floor.number), floor.bar())),
+            last: floor.map(|floor| (ranking.place(floor), ranking.bar(floor))),
+            ranking,
         }
     }
 
     /// Takes a result if it is among the best, and says whether it is new there.
     fn insert(&mut self, hit: Hit) -> bool {
-        // This saves rounding the score of nearly every loser.
-        if self.bar().is_some_and(|bar| self.order.surely_loses(hit.score, bar.score, hit.number > bar.number)) {
+        if self.bar().is_some_and(|bar| self.ranking.surely_loses(hit, bar)) {
             return false;
         }
-        let place = (self.order.rank(hit.score), hit.number);
-        let holder = self.holders.as_ref().and_then(|holders| holders.get(&hit.key).copied());
-        let rival = holder.or(self.last.map(|(last, _)| last));
-        if rival.is_some_and(|rival| rival <= place) || self.best.insert(place, hit).is_some() {
+        let place = self.ranking.place(hit);
+        let holder = self.holders.as_ref().and_then(|holders| holders.get(&hit.key));
+        let rival = holder.or(self.last.as_ref().map(|(last, _)| last));
+        if rival.is_some_and(|rival| *rival <= place) || self.best.insert(place.clone(), hit).is_some() {
             return false;
         }
         if let Some(displaced) = self.holders.as_mut().and_then(|holders| holders.insert(hit.key, place)) {
@@ -62,7 +61,7 @@ impl<'a> Best<'a> {
             holders.remove(&dropped.key);
         }
         if self.best.len() == self.wanted {
-            self.last = self.best.last_key_value().map(|(&place, hit)| (place, hit.bar()));
+            self.last = self.best.last_key_value().map(|(place, &hit)| (place.clone(), self.ranking.bar(hit)));
         }
         true
     }
@@ -78,16 +77,17 @@ impl Collector for Best<'_> {
     }
 
     fn bar(&self) -> Option<Bar> {
-        self.last.map(|(_, bar)| bar)
+        self.last.as_ref().map(|&(_, bar)| bar)
     }
 
-    fn bar_among(&self, (least, greatest): (i128, i128)) -> Option<Bar> {
+    fn bar_within(&self, subproblem: &Subproblem) -> Option<Bar> {
+        let Some((least, greatest)) = subproblem.keys.or(subproblem.possible_keys) else { return self.bar() };
         // If each of the keys is held, a result must beat at least the worst of their holders.
         let worst = self.holders.as_ref().and_then(|holders| {
             (least..=greatest)
                 .try_fold(None, |worst: Option<&Place>, key| Some(worst.max(Some(holders.get(&(key as u64))?))))?
         });
-        worst.map(|place| self.best[place].bar()).or(self.bar())
+        worst.map(|place| self.ranking.bar(self.best[place])).or(self.bar())
     }
 
     fn best_score(&self) -> Option<Value> {

@@ -5,13 +5,17 @@ mod best;
 mod count;
 mod distinct;
 mod first;
+mod front;
+mod ranking;
+mod rows;
 
+use trommel_bound::Subproblem;
 use trommel_ir::Value;
-use trommel_space::{Bar, Problem, Space};
+use trommel_space::{Bar, Domain, Problem, Space};
 
 use crate::judge::{Hit, Verdicts};
-use crate::task::{Demand, Task};
-use crate::{Error, Goal};
+use crate::task::{Demand, Keeping, Task};
+use crate::{Error, Goal, Options};
 
 /// Keeps the results that a goal asks for.
 pub(crate) trait Collector: Send {
@@ -24,10 +28,23 @@ pub(crate) trait Collector: Send {
         None
     }
 
-    /// The same for results whose keys lie from the first of these to the second.
-    fn bar_among(&self, _keys: (i128, i128)) -> Option<Bar> {
+    /// The same for the results that a subproblem stands for.
+    fn bar_within(&self, _subproblem: &Subproblem) -> Option<Bar> {
         self.bar()
     }
+
+    /// How to divide a subproblem, if that gives a part of it a higher bar.
+    fn division(&self, _subproblem: &Subproblem) -> Option<Division> {
+        None
+    }
+
+    /// How many results it has turned down that [`Collector::sieve`] might have spared it.
+    fn losers(&self) -> u64 {
+        0
+    }
+
+    /// Adds requirements that every result from the number `first` on meets which it could take.
+    fn sieve(&self, _problem: &mut Problem, _first: u128) {}
 
     /// The best score that it holds or that results must beat.
     fn best_score(&self) -> Option<Value> {
@@ -59,6 +76,14 @@ pub(crate) trait Collector: Send {
     fn take_back(&mut self, _number: u128) {}
 }
 
+/// A way to divide a subproblem in two.
+pub(crate) enum Division {
+    /// Into the results that have at best this rank by the later objective at this place, and those with a better one.
+    Window { objective: usize, rank: i128 },
+    /// By the positions of a slot.
+    Items { slot: usize, parts: [Domain; 2] },
+}
+
 /// What a collector gives out.
 #[derive(Default)]
 pub(crate) struct Release {
@@ -73,10 +98,14 @@ impl From<Results> for Release {
     }
 }
 
-/// What the collector of a goal needs.
-pub(crate) fn demand(problem: &Problem, goal: Goal) -> Demand {
-    match goal {
-        Goal::Top(wanted) => Demand { is_ranked: problem.objective.is_some(), most: Some(wanted), ..Demand::default() },
+/// What the collector for some options needs.
+pub(crate) fn demand(problem: &Problem, options: &Options) -> Demand {
+    let (is_ranked, keeping) = (problem.objective.is_some(), options.keeping);
+    match options.goal(problem) {
+        _ if keeping != Keeping::Goal => Demand { is_ranked, keeping, looks_further: true, ..Demand::default() },
+        Goal::Top(wanted) => {
+            Demand { is_ranked, most: Some(wanted), looks_further: !problem.later.is_empty(), ..Demand::default() }
+        }
         Goal::All => Demand { is_streamed: true, ..Demand::default() },
         Goal::Count => Demand { only_counts: problem.distinct.is_none(), ..Demand::default() },
     }
@@ -90,9 +119,13 @@ pub(crate) fn for_goal<'a>(
     floor: Option<u128>,
 ) -> Result<Box<dyn Collector + 'a>, Error> {
     let unranked: Box<dyn Collector> = match (goal, problem.objective) {
+        _ if task.demand.keeping == Keeping::Front => return Ok(Box::new(front::Front::new(problem, task))),
+        (_, Some(objective)) if let Keeping::Rows(table) = task.demand.keeping => {
+            return Ok(Box::new(rows::Rows::new(problem, objective, table, task)));
+        }
         (Goal::Top(wanted), Some(objective)) => {
             let floor = task.judge(problem).results_among(floor.as_slice())?.pop();
-            return Ok(Box::new(best::Best::new(problem, objective, wanted, floor)));
+            return Ok(Box::new(best::Best::new(problem, objective, wanted, floor, task)));
         }
         (Goal::Top(wanted), None) => Box::new(first::First::new(&problem.space, wanted)),
         (Goal::All, _) => Box::new(all::All::new(&problem.space)),
@@ -107,6 +140,8 @@ pub struct Results {
     numbers: Vec<u128>,
     positions: Vec<u64>,
     slots: usize,
+    /// The row that each is the best of, if that was asked for.
+    rows: Vec<usize>,
 }
 
 impl Results {
@@ -114,7 +149,16 @@ impl Results {
     pub fn new(space: &Space, numbers: impl IntoIterator<Item = u128>) -> Results {
         let numbers: Vec<_> = numbers.into_iter().collect();
         let positions = numbers.iter().flat_map(|&number| space.positions(number)).collect();
-        Results { numbers, positions, slots: space.slots().len() }
+        Results { numbers, positions, slots: space.slots().len(), rows: Vec::new() }
+    }
+
+    pub(crate) fn with_rows(self, rows: Vec<usize>) -> Results {
+        Results { rows, ..self }
+    }
+
+    /// The row, from 1, of which the result at this place is the best, if that was asked for.
+    pub fn row(&self, place: usize) -> Option<usize> {
+        self.rows.get(place).copied()
     }
 
     /// The number and the positions of the result at this place.

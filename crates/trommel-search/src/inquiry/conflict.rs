@@ -10,7 +10,7 @@ use std::time::Duration;
 use trommel_ir::{Interpreter, NodeId};
 use trommel_space::Clause;
 
-use super::{Inquiry, Question, SAMPLED_TURNS};
+use super::{Inquiry, Query, SAMPLED_TURNS};
 use crate::{Backend, Interrupt};
 
 /// A few hundred samples meet every clause that is not rare, at less cost than one search.
@@ -129,7 +129,7 @@ impl<'a> ConflictSearch<'a> {
     }
 
     fn try_set(&mut self, set: Set, limit: &Interrupt) {
-        let mut question = Question::about(self.inquiry.problem);
+        let mut question = Query::about(self.inquiry.problem);
         for &(clause, stuck) in set.iter().map(|&place| &self.clauses[place]) {
             question.require(clause.holds, stuck);
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use trommel_ir::{Bounds, Graph, Interpreter, NodeId, Op, Table, Type, Value, transplant};
 use trommel_space::Indexing;
 
-use super::{Inquiry, Question, SAMPLED_TURNS};
+use super::{Inquiry, Query, SAMPLED_TURNS};
 use crate::{Goal, Interrupt};
 
 /// Enough to meet a fault that one candidate in a hundred has, at less cost than compiling a search.
@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_millis(150);
 
 /// The faults of a problem, as nodes of a question's graph. Requirements count in their order, as statements would.
 struct Faults {
-    question: Question,
+    question: Query,
     /// Whether the first requirement that rejects a candidate does so by a fault.
     is_faulted: NodeId,
     /// The [`bad_index`](trommel_space::Requirement::bad_index) of that requirement, or else zero.
@@ -27,7 +27,7 @@ struct Faults {
 
 impl Faults {
     fn of(inquiry: &Inquiry<'_>) -> Faults {
-        let mut question = Question::about(inquiry.problem);
+        let mut question = Query::about(inquiry.problem);
         let graph = &mut question.problem.graph;
         let mut is_faulted = graph.bool(false);
         let mut earlier_hold = graph.bool(true);

@@ -25,19 +25,25 @@ pub struct Inquiry<'a> {
 }
 
 /// What a side search is asked.
-struct Question {
+struct Query {
     problem: Problem,
     /// The CPU compiles at once, so a GPU is only for questions that have proved long.
     backend: Backend,
 }
 
-impl Question {
+impl Query {
     /// One that every candidate answers so far.
-    fn about(problem: &Problem) -> Question {
-        let mut problem =
-            Problem { requirements: Vec::new(), objective: None, distinct: None, dynamics: None, ..problem.clone() };
+    fn about(problem: &Problem) -> Query {
+        let mut problem = Problem {
+            requirements: Vec::new(),
+            objective: None,
+            later: Vec::new(),
+            distinct: None,
+            dynamics: None,
+            ..problem.clone()
+        };
         problem.stuck = problem.graph.word(0);
-        Question { problem, backend: Backend::HOST }
+        Query { problem, backend: Backend::HOST }
     }
 
     /// Adds a condition, which runs no loops but those behind `stuck`.
@@ -57,6 +63,7 @@ impl<'a> Inquiry<'a> {
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
         let mut options = Options::of(settings).clone();
         options.bar = None;
+        options.question = Default::default();
         options.known.clear();
         options.interrupt = options.interrupt_from_now();
         options.time_limit = None;
@@ -65,7 +72,7 @@ impl<'a> Inquiry<'a> {
         Ok(Inquiry { problem, numbers: options.numbers(&problem.space)?, options })
     }
 
-    fn search<'q>(&self, question: &'q Question, goal: Goal, limit: &Interrupt) -> Result<Search<'q>, Error> {
+    fn search<'q>(&self, question: &'q Query, goal: Goal, limit: &Interrupt) -> Result<Search<'q>, Error> {
         if limit.is_due() {
             return Err(Error::Interrupted);
         }
@@ -76,7 +83,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The first or the best candidate that answers a question, if there is one. An error leaves that open.
-    fn find(&self, question: &Question, limit: &Interrupt) -> Result<Option<u128>, Error> {
+    fn find(&self, question: &Query, limit: &Interrupt) -> Result<Option<u128>, Error> {
         let mut search = self.search(question, Goal::Top(1), limit)?;
         while let Some(results) = search.advance()? {
             if let Some(&number) = results.numbers().first() {

@@ -7,7 +7,7 @@ use trommel_ir::{Graph, NodeId, Value};
 use trommel_space::{Clause, Comparison, Direction, Limit, rounded};
 
 use super::conflict::{Conflict, ConflictSearch, Part};
-use super::{Inquiry, Question};
+use super::{Inquiry, Query};
 use crate::{Backend, Interrupt, Processor};
 
 /// How long a person waits for an explanation: this long for the conflict, and as long for how near candidates come.
@@ -131,7 +131,7 @@ impl Inquiry<'_> {
     fn nearest(&self, parts: &[Part<'_>], place: usize, limit: &Interrupt) -> Option<String> {
         let (clause, own_stuck) = parts[place];
         let comparison = clause.comparison.as_ref()?;
-        let mut question = Question::about(self.problem);
+        let mut question = Query::about(self.problem);
         for (_, &(other, stuck)) in parts.iter().enumerate().filter(|&(other, _)| other != place) {
             question.require(other.holds, stuck);
         }

@@ -32,7 +32,6 @@ use progress::Ledger;
 pub use progress::Progress;
 use scheduler::Scheduler;
 pub use snapshot::Snapshot;
-use snapshot::StoredRegion;
 
 /// Where a search starts.
 pub enum Origin<'a> {
@@ -68,7 +67,7 @@ impl<'a> Search<'a> {
         let known = std::mem::take(&mut options.known);
         let whole = options.whole(&problem.space)?;
         let goal = options.goal(problem);
-        let task = Task::new(problem, &options, collector::demand(problem, goal))?;
+        let task = Task::new(problem, &options, collector::demand(problem, &options))?;
         if let Origin::Among(_) = origin {
             options.backend = Backend::Reference;
         }
@@ -113,7 +112,7 @@ impl<'a> Search<'a> {
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
         let task = &self.scheduler.task;
-        if !snapshot.fits(&task.numbers) {
+        if !snapshot.fits(&task.numbers) || snapshot.stage.is_some() {
             return Err(Error::ForeignSnapshot);
         }
         self.ledger = Ledger { now: snapshot.settled, settled: snapshot.settled };
@@ -193,7 +192,7 @@ impl<'a> Search<'a> {
         let task = &self.scheduler.task;
         let may_end = task.demand.most.is_some() && !task.demand.is_ranked;
         let unless = if may_end { ", unless it finds its results sooner" } else { "" };
-        let problem = self.problem;
+        let problem = task.posed(self.problem);
         let culprit = self.on_threads(|| outline::culprit(problem, task));
         let why = culprit.map(|culprit| format!("; {culprit}")).unwrap_or_default();
         Some(format!("at its present rate this search takes {time}{unless}{why}"))
@@ -262,14 +261,20 @@ impl<'a> Search<'a> {
 
     /// The search as it stands, unless it has failed or has results to give out again.
     pub fn snapshot(&self) -> Option<Snapshot> {
-        (self.failure.is_none() && !self.owes_kept).then(|| Snapshot {
-            range: self.scheduler.task.numbers.clone(),
+        if self.failure.is_some() || self.owes_kept {
+            return None;
+        }
+        let mut snapshot = Snapshot {
             settled: self.ledger.settled,
             is_complete: self.is_complete(),
             kept: self.collector.kept().collect(),
             keys: self.collector.keys(),
-            branching: self.scheduler.frontier().map(|frontier| (self.ledger.now, StoredRegion::all(frontier))),
-        })
+            ..Snapshot::at_start(self.scheduler.task.numbers.clone())
+        };
+        if let Some(frontier) = self.scheduler.frontier() {
+            snapshot.put_frontier(self.ledger.now, frontier);
+        }
+        Some(snapshot)
     }
 
     /// Ends the search early. A ranked one then gives the best results so far.

@@ -16,7 +16,7 @@ const MOST_LISTED: usize = 3;
 /// A few lines on how a search with these settings would run. It plans the search, and does not start it.
 pub fn outline(problem: &Problem, settings: &Settings) -> Result<Vec<String>, Error> {
     let options = Options::of(settings);
-    let task = Task::new(problem, options, collector::demand(problem, options.goal(problem)))?;
+    let task = Task::new(problem, options, collector::demand(problem, options))?;
     if task.candidates() == 0 || problem.space.slots().is_empty() {
         return Ok(Vec::new());
     }
@@ -58,7 +58,10 @@ pub(super) fn culprit(problem: &Problem, task: &Task) -> Option<String> {
 }
 
 fn dearest<'a>(problem: &'a Problem, task: &Task) -> Option<&'a String> {
-    task.rule_for_filters(problem).dearest().map(|place| &problem.requirements[place].description)
+    task.rule_for_filters(problem)
+        .dearest()
+        .map(|place| &problem.requirements[place].description)
+        .filter(|it| !it.is_empty())
 }
 
 fn listed(problem: &Problem, places: &[usize]) -> String {
@@ -96,7 +99,8 @@ fn sight(problem: &Problem, task: &Task) -> (Vec<usize>, Vec<(usize, Blindness)>
     let mut unseen = Vec::new();
     for (place, requirement) in rule.requirements.iter().enumerate() {
         let roots = rule.roots_of(place);
-        let is_idle = roots.iter().all(|&root| rule.graph.value(root).is_some());
+        // What a question adds is no line of the model.
+        let is_idle = requirement.description.is_empty() || roots.iter().all(|&root| rule.graph.value(root).is_some());
         match Blindness::of(&rule.graph, &roots) {
             _ if is_idle || requirement.is_objective && !task.demand.is_ranked => {}
             Some(why) => unseen.push((place, why)),

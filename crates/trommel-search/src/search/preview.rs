@@ -8,7 +8,7 @@ use crate::task::Task;
 use crate::{Error, Options, Settings, collector};
 
 fn task(problem: &Problem, options: &Options) -> Result<Task, Error> {
-    Task::new(problem, options, collector::demand(problem, options.goal(problem)))
+    Task::new(problem, options, collector::demand(problem, options))
 }
 
 /// The WGSL with which a GPU would search: the sift of outer choices if there is one, and then the sweep.

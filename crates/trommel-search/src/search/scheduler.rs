@@ -24,6 +24,9 @@ use crate::{Backend, Error, GPU_OPENING, Options, Processor, Threads};
 const WORTH_WAITING_FOR_BAR: u128 = 1 << 22;
 /// How long branch and bound runs before `auto` opens a GPU, in case a sweep on that would be faster.
 const LONG_BRANCHING: Duration = Duration::from_secs(3);
+/// The results that a collector turns down before a sweep is first compiled to leave them out, which takes about as long
+/// as judging those did. It is compiled again each time that their number has doubled.
+const FIRST_SIEVE: u128 = 50_000;
 
 enum Phase<'a> {
     /// A strategy that leaves a frontier, with the time that it has taken.
@@ -51,6 +54,8 @@ pub(super) struct Scheduler<'a> {
     /// While `auto` is still choosing.
     trial: Option<Trial>,
     duel: Duel,
+    /// The collector's losers at which a sweep next takes its sieve.
+    next_sieve: u64,
     patience: Patience,
     pub challenge: Challenge,
     /// Once backtracking has taken over, the chain that it follows.
@@ -70,6 +75,8 @@ impl<'a> Scheduler<'a> {
         let stand_in = matches!(processor, Processor::Gpu(_)).then(|| Processor::host(&options, threads.count()));
         Ok(Scheduler {
             problem,
+            // Tests lower this with the size of batches.
+            next_sieve: FIRST_SIEVE.min(task.tuning.most_candidates) as u64,
             task,
             processor,
             stand_in: stand_in.transpose()?,
@@ -186,7 +193,7 @@ impl<'a> Scheduler<'a> {
         }
         // A sweep cannot leave out just the results that a tree has counted, so a count starts again.
         if let Some(frontier) = self.frontier().filter(|_| self.task.demand.is_ranked) {
-            self.task.open = Some(frontier.into_iter().map(|(region, _)| Arc::new(region)).collect());
+            self.task.open = Some(frontier.into_iter().map(|part| Arc::new(part.region)).collect());
         }
         let mut wants_bar = self.task.demand.is_ranked && !matches!(self.processor, Processor::Reference);
         // A plan that prunes a large space depends on the bar. Any other is compiled while the bar is raised.
@@ -349,6 +356,7 @@ impl<'a> Scheduler<'a> {
             return Ok(());
         }
         self.reconsider(began, stride, ledger);
+        self.sieve(ledger, collector);
         if !self.patience.returns_after(began.elapsed(), stride.covered, ledger, self.processor.best_rate()) {
             return Ok(());
         }
@@ -383,6 +391,18 @@ impl<'a> Scheduler<'a> {
         let has_moved = processor.is_some_and(|processor| self.move_to(processor, ledger).is_ok());
         if !(has_moved && next == Move::TryGpu) {
             self.trial = None;
+        }
+    }
+
+    /// Has a sweep's filter leave out what the collector would turn down, if that has become much.
+    fn sieve(&mut self, ledger: &Ledger, collector: &dyn Collector) {
+        let has_filter = matches!(self.phase, Phase::Sweeping(_)) && self.chain.is_none();
+        if has_filter && collector.losers() >= self.next_sieve && !matches!(self.processor, Processor::Reference) {
+            self.next_sieve = 2 * collector.losers();
+            let mut sieved = self.problem.clone();
+            collector.sieve(&mut sieved, self.rest(ledger).numbers.start);
+            (self.task.sieved, self.task.rules) = (Some(Arc::new(sieved)), Arc::default());
+            self.compile_again();
         }
     }
 

@@ -34,6 +34,7 @@ impl Merging {
     /// There is none if too many results are wanted, or the chain's states cannot repeat.
     pub fn new(chain: &Arc<Chain>, task: &Task, has_key: bool, memory: impl FnOnce() -> usize) -> Option<Merging> {
         let keeping = match task.demand.most {
+            _ if task.demand.looks_further => return None,
             Some(wanted) if task.candidates() / LEAST_CHOICE < wanted as u128 && !task.tuning.always_merges => {
                 return None;
             }

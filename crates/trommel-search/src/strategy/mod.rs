@@ -26,7 +26,7 @@ pub(crate) use backtrack::{Backtrack, Prospect};
 pub(crate) use listed::Listed;
 pub(crate) use local_search::raise_bar;
 pub(crate) use merging::Merging;
-pub(crate) use tree::Tree;
+pub(crate) use tree::{Facet, Tree};
 
 /// How long one step lasts, for a strategy that can end it at any moment. It is as long as a sweep's batch.
 const STEP: Duration = Duration::from_millis(35);
@@ -72,8 +72,15 @@ pub(crate) trait Strategy: Send {
     }
 }
 
-/// The regions that are still open, each with the candidates that it stands for.
-pub(crate) type Frontier = Vec<(Region, u128)>;
+/// The regions that are still open.
+pub(crate) type Frontier = Vec<Part>;
+
+/// An open region, with the candidates and the facet of its results that it stands for.
+pub(crate) struct Part {
+    pub region: Region,
+    pub candidates: u128,
+    pub facet: Facet,
+}
 
 /// What a step has done.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use trommel_search::Options;
+use trommel_search::{Options, Question};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::unreadable;
@@ -30,6 +30,8 @@ pub(super) struct Job {
     /// See [`digest`].
     pub digest: u128,
     pub goal: Goal,
+    #[serde(default, skip_serializing_if = "Question::is_plain")]
+    pub question: Question,
     /// The candidates of all the shards.
     pub whole: Range<u128>,
 }
@@ -69,6 +71,7 @@ impl Job {
             source: Source { model: absolute(file)?, set: recipe.params.clone(), table },
             digest: digest(model)?,
             goal: options.goal(model.problem()),
+            question: options.question.clone(),
             whole: options.whole(&model.problem().space)?,
         })
     }
@@ -77,7 +80,7 @@ impl Job {
     pub fn difference(&self, other: &Job) -> Option<&'static str> {
         if self.digest != other.digest {
             Some("model, data or params")
-        } else if self.goal != other.goal {
+        } else if self.goal != other.goal || self.question != other.question {
             Some("goal")
         } else {
             (self.whole != other.whole).then_some("range")

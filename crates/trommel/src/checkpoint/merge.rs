@@ -50,6 +50,9 @@ impl Merge {
         let merge = Merge { shards };
         merge.check_jobs()?;
         merge.check_coverage()?;
+        if merge.shards.len() > 1 {
+            merge.job().question.check_shards()?;
+        }
         Ok(merge)
     }
 
@@ -120,8 +123,8 @@ impl Merge {
         if digest(model)? != job.digest {
             return Err(refuse(format!("{} or its data has changed since the shards ran", model.recipe().script.name)));
         }
-        let settings = Settings::default().goal(job.goal).range(job.whole.clone());
-        if job.goal == Goal::Count {
+        let settings = Settings::default().goal(job.goal).question(job.question.clone()).range(job.whole.clone());
+        if job.goal == Goal::Count && job.question.is_plain() {
             let mut tally = Tally::new(model);
             for Shard { stored: Stored { snapshot, .. }, .. } in &self.shards {
                 tally.add(snapshot.settled.results, snapshot.keys.iter().copied());

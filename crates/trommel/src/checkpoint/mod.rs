@@ -22,6 +22,7 @@ mod merge;
 mod numbers;
 mod output;
 mod tally;
+mod team;
 mod tracked;
 
 use std::fmt::Display;
@@ -41,6 +42,7 @@ use numbers::NumberLog;
 #[doc(hidden)]
 pub use output::{Output, OutputFormat, PrinterState};
 pub use tally::Tally;
+pub(crate) use team::TeamCheckpoint;
 #[doc(hidden)]
 pub use tracked::{Prefix, TrackedFile};
 
@@ -99,10 +101,10 @@ impl Checkpoint {
     pub fn open(path: impl AsRef<Path>, model: &Model, settings: &Settings) -> Result<Checkpoint, Error> {
         let path = path.as_ref();
         let options = Options::of(settings);
+        options.check(model.problem())?;
         let job = Job::new(model, options)?;
         let range = options.numbers(&model.problem().space)?;
-        let lock = Lock::take(path).map_err(|cause| unsaved(path, cause))?;
-        let lock = lock.ok_or_else(|| unusable(path, "another run is using it"))?;
+        let lock = lock(path)?;
         let earlier = if path.exists() { Some(Stored::read(path)?) } else { None };
         if let Some(earlier) = &earlier
             && let Some(what) =
@@ -147,7 +149,7 @@ impl Checkpoint {
         model: &Model,
         options: &Options,
     ) -> Result<(Option<Snapshot>, Option<Batches>), Error> {
-        if self.job.goal != options.goal(model.problem()) {
+        if self.job.goal != options.goal(model.problem()) || self.job.question != options.question {
             return Err(foreign(&self.path, "goal"));
         }
         let earlier = self.earlier.take();
@@ -197,6 +199,10 @@ impl Checkpoint {
         self.due = Instant::now().checked_add(wait);
         Ok(())
     }
+}
+
+fn lock(path: &Path) -> Result<Lock, Error> {
+    Lock::take(path).map_err(|cause| unsaved(path, cause))?.ok_or_else(|| unusable(path, "another run is using it"))
 }
 
 fn foreign(path: &Path, what: &str) -> Error {

@@ -2,6 +2,7 @@
 
 mod lookahead;
 mod supply;
+mod twins;
 
 use std::time::{Duration, Instant};
 
@@ -10,6 +11,7 @@ use trommel_lang::Reporter;
 use trommel_search::{Inquiry, Interrupt, Options, Origin};
 
 use crate::checkpoint::{Batches, Checkpoint, Output};
+use crate::found::Tags;
 use crate::{Columns, Datum, Error, Found, Goal, Model, Obstacle, Processor, Progress, Settings, Snapshot, report};
 use lookahead::Lookahead;
 use supply::Supply;
@@ -50,7 +52,14 @@ pub struct Search<'a> {
     dropped: Option<u128>,
     is_out_of_time: bool,
     has_checked_indices: bool,
+    /// Once the first results have come, any hint about them.
+    hint: Option<Option<String>>,
     has_failed: bool,
+}
+
+/// Fails if some settings ask what makes no sense for a model. Starting a search checks that too.
+pub fn check(model: &Model, settings: &Settings) -> Result<(), Error> {
+    Options::of(settings).check(model.problem())
 }
 
 /// The WGSL with which a GPU would search or iterate a model, one shader after another.
@@ -124,6 +133,7 @@ impl<'a> Search<'a> {
             dropped: None,
             is_out_of_time: false,
             has_checked_indices: false,
+            hint: None,
             has_failed: false,
         }
     }
@@ -188,6 +198,11 @@ impl<'a> Search<'a> {
     /// Works for a moment unless results are ready, and says whether the search goes on.
     fn refill(&mut self) -> Result<bool, Error> {
         let outcome = if self.has_unread() { Ok(true) } else { self.supply.refill() };
+        if self.hint.is_none() && self.has_unread() {
+            // Looking for twins runs the rule in the interpreter, which nothing could interrupt in a long loop.
+            let is_quick = !self.model.problem().graph.has_loops();
+            self.hint = Some(is_quick.then(|| twins::hint(self.model, self.supply.ready().0)).flatten());
+        }
         Ok(self.unless_late(outcome)?.unwrap_or(true))
     }
 
@@ -201,6 +216,11 @@ impl<'a> Search<'a> {
         warnings.extend(self.take_device_warnings());
         warnings.extend(self.supply.engine.take_forecast());
         warnings
+    }
+
+    /// Advice for people on the model, if its first results show that some picks are interchangeable.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_ref()?.as_deref()
     }
 
     /// Only the failures of a GPU, for a part of a search whose indices are checked elsewhere.
@@ -254,8 +274,10 @@ impl<'a> Search<'a> {
                 Err(error) => return self.leave_unread(error).map(|()| Step::Finished),
             }
         }
+        let (ready, place) = self.supply.ready();
+        let tags = Tags { row: ready.row(place), ..Tags::default() };
         self.supply.take(1);
-        Ok(Step::Found(Found { model: self.model, number, step: None, report: self.ahead.take(&self.reporter) }))
+        Ok(Step::Found(Found { model: self.model, number, tags, report: self.ahead.take(&self.reporter) }))
     }
 
     /// Reports the first of the unread results on all the search's threads, `most` of them at most.
@@ -263,12 +285,14 @@ impl<'a> Search<'a> {
         let Search { model, reporter, interrupt, .. } = self;
         let (ready, first) = self.supply.ready();
         let places = first..ready.numbers().len().min(first.saturating_add(most));
-        self.supply.engine.on_threads(|| {
-            Columns::gather(model, reporter, places, |reporter, place| {
+        let mut columns = self.supply.engine.on_threads(|| {
+            Columns::gather(model, reporter, places.clone(), |reporter, place| {
                 let (number, positions) = ready.get(place).expect("the place is among the results");
                 report::compute(model, reporter, positions, &[], interrupt).map(|()| (number, None))
             })
-        })
+        })?;
+        columns.rows = places.take(columns.numbers.len()).map_while(|place| ready.row(place)).collect();
+        Ok(columns)
     }
 
     /// Reads some of the results that are ready on all the search's threads, and gives what `print` makes of each run of
@@ -283,10 +307,12 @@ impl<'a> Search<'a> {
         let print_run = |run: usize| {
             let mut reporter = reporter.clone();
             let places = (first + run * PRINTED_RUN..).take(PRINTED_RUN);
-            print(&mut places.map_while(|place| ready.get(place)).map(|(number, positions)| {
-                reporter.compute(positions, &[]).expect("only a loop can run out of turns");
-                Found { model, number, step: None, report: reporter.data() }
-            }))
+            print(&mut places.map_while(|place| Some((ready.get(place)?, ready.row(place)))).map(
+                |((number, positions), row)| {
+                    reporter.compute(positions, &[]).expect("only a loop can run out of turns");
+                    Found { model, number, tags: Tags { row, ..Tags::default() }, report: reporter.data() }
+                },
+            ))
         };
         let runs = self.supply.unread().len() / PRINTED_RUN;
         let printed: Vec<_> = self.supply.engine.on_threads(|| {
@@ -339,9 +365,14 @@ impl<'a> Search<'a> {
     pub fn leaders(&mut self) -> Result<Vec<Found<'a>>, Error> {
         let leaders = self.supply.engine.leaders();
         let mut found = Vec::new();
-        for (number, positions) in (0..).map_while(|place| leaders.get(place)) {
+        for ((number, positions), row) in (0..).map_while(|place| Some((leaders.get(place)?, leaders.row(place)))) {
             report::compute(self.model, &mut self.reporter, positions, &[], &self.interrupt)?;
-            found.push(Found { model: self.model, number, step: None, report: self.reporter.data() });
+            found.push(Found {
+                model: self.model,
+                number,
+                tags: Tags { row, ..Tags::default() },
+                report: self.reporter.data(),
+            });
         }
         Ok(found)
     }
@@ -366,6 +397,16 @@ impl<'a> Search<'a> {
     pub fn finish(&mut self) -> Result<Progress, Error> {
         while self.next_numbers()?.is_some() {}
         Ok(self.progress())
+    }
+
+    /// What is searched.
+    pub fn model(&self) -> &'a Model {
+        self.model
+    }
+
+    /// Whether it asks for the best result of each row.
+    pub fn is_per_row(&self) -> bool {
+        Options::of(&self.settings).question.per_row.is_some()
     }
 
     /// The results that are wanted.

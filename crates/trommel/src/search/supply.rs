@@ -3,14 +3,14 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use trommel_search::{Options, Origin, Results};
+use trommel_search::{Answer, Options, Origin, Results};
 
 use crate::checkpoint::{Batches, Checkpoint, Output};
 use crate::{Error, Model, Settings, Snapshot};
 
 pub(super) struct Supply<'a> {
     model: &'a Model,
-    pub engine: trommel_search::Search<'a>,
+    pub engine: Answer<'a>,
     ready: Results,
     /// How many of them have been read.
     taken: usize,
@@ -25,7 +25,7 @@ impl<'a> Supply<'a> {
     pub fn new(model: &'a Model, settings: &Settings, origin: Origin<'a>) -> Result<Self, Error> {
         Ok(Supply {
             model,
-            engine: trommel_search::Search::start(model.problem(), settings, origin)?,
+            engine: Answer::start(model.problem(), settings, origin)?,
             ready: Results::default(),
             taken: 0,
             checkpoint: None,

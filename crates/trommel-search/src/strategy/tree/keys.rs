@@ -60,10 +60,7 @@ pub(super) fn has_several(open: &Open) -> bool {
 pub(super) fn halves(open: Open) -> [Open; 2] {
     let (least, greatest) = open.subproblem.keys.expect("it has several keys");
     let middle = least + (greatest - least) / 2;
-    let half = open.candidates / 2;
-    [((least, middle), half), ((middle + 1, greatest), open.candidates - half)].map(|(keys, candidates)| {
-        let mut subproblem = open.subproblem.clone();
-        subproblem.keys = Some(keys);
-        Open { subproblem, candidates, halvings: open.halvings + 1 }
-    })
+    let [mut lower, mut upper] = open.halves();
+    (lower.subproblem.keys, upper.subproblem.keys) = (Some((least, middle)), Some((middle + 1, greatest)));
+    [lower, upper]
 }

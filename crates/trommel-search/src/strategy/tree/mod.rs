@@ -2,9 +2,10 @@
 //!
 //! Each [`worker`] takes regions from the [`queue`] and bounds them. By its [`tactics`] it then sweeps a region, lists
 //! it, splits it, or gives it to the [`device`]. Now and then it looks among the [`neighbours`] of good results.
-//! Under `distinct`, a tree that stalls goes on by [`keys`].
+//! Under `distinct`, a tree that stalls goes on by [`keys`]. A front and the best of each row go by [`facets`].
 
 mod device;
+mod facets;
 mod keys;
 mod neighbours;
 mod queue;
@@ -14,20 +15,21 @@ mod worker;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use trommel_bound::{Bound, Tape};
+use trommel_bound::Tape;
 use trommel_cpu::Width;
 use trommel_gpu::{Error as GpuError, Gpu};
 use trommel_ir::Type;
 use trommel_plan::instructions_of;
 use trommel_space::{Arrangement, Domain, PrefixRun, Problem, Region};
 
-use super::{Frontier, STEP, Strategy, Stride, lock};
+use super::{Frontier, Part, STEP, Strategy, Stride, lock};
 use crate::collector::Collector;
 use crate::engine::cpu::Leaves;
 use crate::judge::Judge;
 use crate::task::Task;
 use crate::{Error, GPU_OPENING, Interrupt, Options, engine};
 use device::Device;
+pub(crate) use facets::Facet;
 use keys::ByKey;
 use queue::{Open, Queue};
 use worker::{Own, Report, Worker};
@@ -88,16 +90,10 @@ impl<'a> Tree<'a> {
         if !suits(&tape) || instructions_of(&problem.graph, &problem.roots()) > DEAREST_CANDIDATE {
             return Ok(None);
         }
-        let root = |run: PrefixRun| {
-            let mut region = Region::around(space, &tape.is_listed, &run);
-            // The results that beat a dominated item might all share a key, or lie outside the range.
-            if let Some(wanted) = task.demand.most.filter(|_| run.length == space.size() && problem.distinct.is_none())
-            {
-                tape.bound().drop_dominated(&mut region, wanted);
-            }
-            Open::new(region, run.length)
+        let roots = |run: PrefixRun| {
+            facets::roots(problem, task, &tape, Region::around(space, &tape.is_listed, &run), run.length)
         };
-        let queue: Queue = PrefixRun::covering(space, task.numbers.clone()).into_iter().map(root).collect();
+        let queue: Queue = PrefixRun::covering(space, task.numbers.clone()).into_iter().flat_map(roots).collect();
         Ok(Some(Tree {
             problem,
             task: task.clone(),
@@ -119,15 +115,16 @@ impl<'a> Tree<'a> {
 
     /// Takes up the frontier of another tree for the same task, and says whether it could.
     pub fn resume(&mut self, frontier: Frontier) -> bool {
-        if !frontier
-            .iter()
-            .all(|(region, candidates)| self.fits(region) && region.candidates(self.tape.space) <= *candidates)
-        {
+        let fits = |Part { region, candidates, facet }: &Part| {
+            let is_counted = || *facet != Facet::default() || region.candidates(self.tape.space) <= *candidates;
+            self.fits(region) && facet.fits(self.problem, &self.task) && is_counted()
+        };
+        if !frontier.iter().all(fits) {
             return false;
         }
-        self.uncovered = frontier.iter().map(|(_, candidates)| candidates).sum();
+        self.uncovered = frontier.iter().map(|part| part.candidates).sum();
         self.queue =
-            Mutex::new(frontier.into_iter().map(|(region, candidates)| Open::new(region, candidates)).collect());
+            Mutex::new(frontier.into_iter().map(|part| part.facet.open(part.region, part.candidates)).collect());
         true
     }
 
@@ -205,8 +202,7 @@ impl<'a> Tree<'a> {
         self.keys = Keys::Apart;
         self.device = None;
         self.own.iter().for_each(|own| lock(own).stack.clear());
-        // The last candidate is covered only at the end, since a subproblem's share may round down to none.
-        self.queue = Mutex::new(by_key.start(&self.roots, self.uncovered - 1));
+        self.queue = Mutex::new(by_key.start(&self.roots, self.uncovered));
     }
 
     fn is_settled(&self) -> bool {
@@ -222,8 +218,9 @@ impl Strategy for Tree<'_> {
         let mut stride = self.exchange(collector)?;
         let report = self.work(collector, Instant::now() + limit.min(STEP))?;
         stride += report.stride;
-        if self.uncovered == stride.covered + 1 && self.is_settled() {
-            stride.covered += 1;
+        // The last candidate is covered only at the end, since a subproblem's share may round down to none.
+        if stride.covered.saturating_add(1) >= self.uncovered {
+            stride.covered = self.uncovered - u128::from(!self.is_settled());
         }
         // Probes, and the searches for other keys, test some candidates more than once.
         stride.evaluated = stride.evaluated.min(stride.covered);
@@ -236,7 +233,14 @@ impl Strategy for Tree<'_> {
 
     fn frontier(&self) -> Option<Frontier> {
         let mut frontier = Vec::new();
-        self.for_each_open(|open| frontier.push((open.subproblem.region.clone(), open.candidates)));
+        self.for_each_open(|open| {
+            let region = open.subproblem.region.clone();
+            frontier.push(Part { region, candidates: open.candidates, facet: Facet::of(open) });
+        });
+        let held_back = self.uncovered.saturating_sub(frontier.iter().map(|part| part.candidates).sum());
+        if let Some(first) = frontier.first_mut() {
+            first.candidates += held_back;
+        }
         matches!(self.keys, Keys::Together(_)).then_some(frontier)
     }
 

@@ -14,7 +14,7 @@ pub(super) struct Open {
     pub subproblem: Subproblem,
     /// The candidates that it stands for in the progress, which include any that have been dropped from it.
     pub candidates: u128,
-    /// How often its keys have been halved. Both halves have the same region, and each stands for half of it.
+    /// How often its results have been halved. Both halves have the same region, and each stands for half of it.
     pub halvings: u32,
 }
 
@@ -25,8 +25,15 @@ impl Open {
 
     /// Gives up the candidates that have been dropped from its region, and says how many.
     pub fn shed(&mut self, space: &Space) -> u128 {
-        let left = (self.subproblem.region.candidates(space) >> self.halvings).min(self.candidates);
+        let left = self.subproblem.region.candidates(space).unbounded_shr(self.halvings).min(self.candidates);
         std::mem::replace(&mut self.candidates, left) - left
+    }
+
+    /// Two copies, each of which is to stand for some of its results.
+    pub fn halves(self) -> [Open; 2] {
+        let (half, halvings) = (self.candidates / 2, self.halvings.saturating_add(1));
+        let first = Open { subproblem: self.subproblem.clone(), candidates: half, halvings };
+        [first, Open { subproblem: self.subproblem, candidates: self.candidates - half, halvings }]
     }
 
     /// The two parts into which `split` cuts its region.

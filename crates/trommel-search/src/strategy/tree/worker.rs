@@ -5,16 +5,17 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use trommel_bound::{Bound, Cutoff, Outlook, Subproblem};
-use trommel_space::{Domain, Problem, Region, ScoreOrder};
+use trommel_space::{Bar, Domain, Problem, Region, ScoreOrder};
 
 use super::queue::Open;
 use super::tactics::{Allowance, Tactics};
-use super::{Tree, keys, lock, neighbours};
+use super::{Tree, facets, keys, lock, neighbours};
 use crate::Error;
-use crate::collector::Collector;
+use crate::collector::{Collector, Division};
 use crate::engine::cpu::LeafSweeper;
 use crate::judge::{Hit, Judge, Verdict};
 use crate::strategy::Stride;
+use crate::task::Keeping;
 
 /// The linear bounds for a region that has a warm start, and for one that has none.
 const ATTEMPTS: usize = 3;
@@ -108,7 +109,8 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Tests the most promising neighbours of a good result, and says whether that was due.
     fn visit_neighbours(&mut self) -> Result<bool, Error> {
         let began = Instant::now();
-        let Some(allowance) = self.own.tactics.neighbours() else { return Ok(false) };
+        let is_plain = self.tree.task.demand.keeping == Keeping::Goal;
+        let Some(allowance) = self.own.tactics.neighbours().filter(|_| is_plain) else { return Ok(false) };
         let leaders: Vec<_> = lock(self.collector).kept().take(LEADERS).collect();
         let Some(leader) = self.own.random.choice(leaders) else { return Ok(false) };
         let around = neighbours::around(self.tree.tape.space, &self.tree.roots, leader, &mut self.own.random);
@@ -128,11 +130,8 @@ impl<B: Bound> Worker<'_, '_, B> {
     }
 
     fn update_cutoff(&mut self, subproblem: &Subproblem) {
-        let collector = lock(self.collector);
-        let bar =
-            subproblem.keys.or(subproblem.possible_keys).map_or(collector.bar(), |keys| collector.bar_among(keys));
-        drop(collector);
-        if bar.map(|bar| bar.number) != self.cutoff.as_ref().map(|cutoff| cutoff.bar.number) {
+        let bar = lock(self.collector).bar_within(subproblem);
+        if bar != self.cutoff.as_ref().map(|cutoff| cutoff.bar) {
             self.cutoff = bar.map(|bar| Cutoff::new(self.tree.tape.space, bar));
         }
     }
@@ -140,10 +139,16 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Whether a subproblem promises no more than the bar's score.
     fn can_only_tie(&self, subproblem: &Subproblem) -> bool {
         let Problem { graph, objective, .. } = self.tree.problem;
-        objective.zip(self.cutoff.as_ref()).is_some_and(|(objective, cutoff)| {
+        let cutoff = self.cutoff.as_ref().filter(|cutoff| cutoff.bar.number != Bar::NO_NUMBER);
+        objective.zip(cutoff).is_some_and(|(objective, cutoff)| {
             let merit = ScoreOrder::new(graph, objective).sign() * cutoff.bar.score.to_f64(graph.ty(objective.score));
             ScoreOrder::below_ties(subproblem.promise) <= merit
         })
+    }
+
+    fn division(&self, subproblem: &Subproblem) -> Option<Division> {
+        let has_facets = self.tree.task.demand.keeping != Keeping::Goal;
+        has_facets.then(|| lock(self.collector).division(subproblem))?
     }
 
     /// The instructions of sweeping a region.
@@ -172,6 +177,9 @@ impl<B: Bound> Worker<'_, '_, B> {
         if left == 1 || cost <= largest_leaf {
             self.sweep(region, largest_leaf)?;
             self.report.stride.evaluated += left;
+        } else if let Some(division) = self.division(&open.subproblem) {
+            self.report.stride.covered += open.shed(space);
+            return Ok(Some(facets::divide(open, division, self.tree.problem)));
         } else if self.can_only_tie(&open.subproblem) {
             // Numbers alone decide among ties, and neither listings nor the usual splits know of them.
             self.report.stride.covered += open.shed(space);
