@@ -168,7 +168,7 @@ impl<'a> Bounder<'a> {
         self.limits.clear();
         limits::collect(tape, intervals, &mut self.limits);
         let aim = Limit::aim(tape, intervals);
-        self.limits.retain(|&limit| Some(limit) != aim);
+        self.limits.retain(|&limit| !aim.is_some_and(|aim| aim.covers(limit)));
         intervals.carry_forward(tape)?;
         self.check_score(bar).map(|()| aim)
     }
@@ -245,7 +245,7 @@ impl<'a> Bounder<'a> {
     ) -> Result<(), Contradiction> {
         let tape = self.tape;
         if let Some(aim) = aim.filter(|_| self.program.rows.iter().any(|row| row.is_aim)) {
-            self.intervals.narrow(tape, aim.terms[0].0, widened(aim.ends_within(self.program.room), 0.0))?;
+            self.intervals.narrow(tape, aim.aimed_step(), widened(aim.ends_within(self.program.room), 0.0))?;
             self.intervals.carry_forward(tape)?;
             self.check_score(bar)?;
         }

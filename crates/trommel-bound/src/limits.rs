@@ -10,14 +10,29 @@ use crate::trend::Trend;
 
 /// The share of a limit's size by which it is eased, for the rounding of its own terms.
 const TOLERANCE: f64 = 1e-11;
+/// Over a wider ratio of its ends, the chord of a logarithm is no closer than planes through the product are.
+const WIDEST_CHORD: f64 = 4.0;
 
-/// A weighted sum of steps, or of their logarithms, plus an offset. It is at least zero for every result that matters,
+/// A weighted sum of two steps, or of a logarithm and a step, plus an offset. It is at least zero for every result that matters,
 /// and spans about 1 over the region.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Limit {
     pub terms: [(usize, f64); 2],
     pub offset: f64,
+    /// Whether the first term is a logarithm.
     pub is_logarithm: bool,
+    pub net: Option<Net>,
+}
+
+/// An aim on a product less a cost: that the product reaches the least score plus the cost. In logarithms the product has
+/// close tangents, and the other side is replaced by its chord over the range of the cost.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Net {
+    step: usize,
+    least: f64,
+    greatest_cost: f64,
+    /// About how far the chord can lie below the logarithm.
+    pub error: f64,
 }
 
 impl Limit {
@@ -28,6 +43,7 @@ impl Limit {
             terms: terms.map(|(step, weight)| (step, weight / span)),
             offset: (offset + TOLERANCE * size) / span,
             is_logarithm: false,
+            net: None,
         })
     }
 
@@ -38,7 +54,7 @@ impl Limit {
             return None;
         }
         if sign > 0.0 && end > LEAST_MODERATE && is_product(tape, intervals, step) {
-            return Some(Limit { terms: [(step, 1.0), (step, 0.0)], offset: -end.ln(), is_logarithm: true });
+            return Some(Limit { terms: [(step, 1.0), (step, 0.0)], offset: -end.ln(), is_logarithm: true, net: None });
         }
         Limit::linear(intervals, [(step, sign), (step, 0.0)], -sign * end)
     }
@@ -51,11 +67,54 @@ impl Limit {
         while let Some((operand, factor)) = lone_operand(tape, intervals, place) {
             (place, sign) = (operand, sign * factor);
         }
-        Limit::on_end(tape, intervals, place, sign)
+        (sign > 0.0).then(|| Limit::on_net(tape, intervals, place)).flatten().or_else(|| Limit::on_end(tape, intervals, place, sign))
+    }
+
+    /// That a product, less or plus another step, is at least its low end.
+    fn on_net(tape: &Tape<'_>, intervals: &Intervals, step: usize) -> Option<Limit> {
+        let Source::Apply(op @ (Op::Add | Op::Sub), _, [a, b, _]) = tape.steps[step].source else { return None };
+        let are_regular = [step, a, b].iter().all(|&it| intervals.is_regular[it] && intervals.width(it).is_finite());
+        // The cost is the other step times this sign.
+        let (product, other, sign) = match (op, is_product(tape, intervals, a), is_product(tape, intervals, b)) {
+            (Op::Sub, true, false) => (a, b, 1.0),
+            (Op::Add, true, false) => (a, b, -1.0),
+            (Op::Add, false, true) => (b, a, -1.0),
+            _ => return None,
+        };
+        let (lo, hi) = intervals.ends[other];
+        let (least_cost, greatest_cost) = if sign > 0.0 { (lo, hi) } else { (-hi, -lo) };
+        let least = intervals.ends[step].0 - TOLERANCE * (intervals.magnitude(product) + intervals.magnitude(other));
+        let (low, high) = (least + least_cost, least + greatest_cost);
+        if !(are_regular && low > LEAST_MODERATE && low < high && high < WIDEST_CHORD * low) {
+            return None;
+        }
+        let rise = ((high - low) / low).ln_1p();
+        let slope = rise / (high - low);
+        Some(Limit {
+            terms: [(product, 1.0), (other, -sign * slope)],
+            offset: slope * least_cost - low.ln(),
+            is_logarithm: true,
+            net: Some(Net { step, least, greatest_cost, error: rise * rise / 8.0 }),
+        })
+    }
+
+    /// The step that an aim bounds.
+    pub fn aimed_step(self) -> usize {
+        self.net.map_or(self.terms[0].0, |net| net.step)
+    }
+
+    /// Whether an aim says all that another limit does.
+    pub fn covers(self, other: Limit) -> bool {
+        let is_same_end = other.terms[0].0 == self.aimed_step() && other.terms[0].1 > 0.0 && other.terms[1].1 == 0.0;
+        self == other || self.net.is_some() && is_same_end
     }
 
     /// The ends that an aim's step has if the aim is at most this.
     pub fn ends_within(self, most: f64) -> (f64, f64) {
+        if let Some(Net { least, greatest_cost, .. }) = self.net {
+            let gain = most.max(0.0).exp_m1() * (least + greatest_cost);
+            return (f64::NEG_INFINITY, least + gain + TOLERANCE * (gain + greatest_cost.abs()));
+        }
         let weight = self.terms[0].1;
         let end = (most - self.offset) / weight;
         match (self.is_logarithm, weight > 0.0) {
@@ -67,9 +126,9 @@ impl Limit {
 
     /// Its value where the steps have these.
     pub fn at(self, values: &[f64]) -> f64 {
-        let term =
-            |&(step, weight): &(usize, f64)| weight * if self.is_logarithm { values[step].ln() } else { values[step] };
-        self.terms.iter().map(term).sum::<f64>() + self.offset
+        let [(first, weight), (second, other_weight)] = self.terms;
+        let own = if self.is_logarithm { values[first].ln() } else { values[first] };
+        weight * own + other_weight * values[second] + self.offset
     }
 }
 

@@ -3,6 +3,7 @@
 //! The interpreter defines it, and the reference back end uses nothing else. Any other compiles the whole rule to scalar
 //! code that gives the same bits, as soon as that pays.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use trommel_ir::{Compiler, Evaluator, Graph, Node, NodeId, Value};
-use trommel_space::{LOOP_BUDGET, Problem, load_inputs};
+use trommel_space::{LOOP_BUDGET, Problem, Space, load_inputs};
 
 use crate::{Error, Interrupt};
 
@@ -50,7 +51,7 @@ pub(crate) struct Hit {
 #[derive(Default)]
 pub(crate) struct Verdicts {
     pub hits: Vec<Hit>,
-    /// Their positions, one after another. Only a collector that streams needs them.
+    /// Their positions, one after another. A collector that streams needs them, and any other may go without.
     pub positions: Vec<u64>,
     /// The loop that ran out of turns for the candidate after the last result, if any did.
     pub stuck: Option<usize>,
@@ -63,6 +64,16 @@ impl From<Vec<Hit>> for Verdicts {
 }
 
 impl Verdicts {
+    /// Each result with its positions.
+    pub fn placed<'v>(&'v self, space: &'v Space) -> impl Iterator<Item = (Hit, Cow<'v, [u64]>)> {
+        let slots = space.slots().len();
+        let has_positions = self.positions.len() == slots * self.hits.len();
+        self.hits.iter().enumerate().map(move |(place, &hit)| match has_positions {
+            true => (hit, Cow::Borrowed(&self.positions[place * slots..][..slots])),
+            false => (hit, Cow::Owned(space.positions(hit.number))),
+        })
+    }
+
     /// Adds those on the candidates that follow.
     pub fn append(&mut self, later: Verdicts) {
         if self.hits.is_empty() {

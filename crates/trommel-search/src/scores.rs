@@ -1,10 +1,7 @@
 //! The scores of results by several objectives, and conditions on them.
 
-use trommel_ir::{Compiler, Evaluator, NodeId, Op, Type, Value};
+use trommel_ir::{Compiler, Evaluator, Graph, NodeId, Op, Value};
 use trommel_space::{LOOP_BUDGET, Objective, Problem, ScoreOrder, load_inputs};
-
-/// From this size on, not every integer is a double.
-pub(crate) const INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Computes some objectives for candidates that are known to be results.
 pub(crate) struct Scorer {
@@ -48,26 +45,32 @@ pub(crate) fn require_reaching(problem: &mut Problem, objective: Objective, scor
         true => order.worst_tie(score),
         false => Value::int(score.as_int().clamp(ty.limits().0, ty.limits().1)),
     };
-    let (lower, higher) = order.worse_and_better((graph.constant(ty, least), objective.score));
-    let holds = graph.binary(Op::Le, lower, higher);
+    let least = graph.constant(ty, least);
+    let holds = reaches(graph, objective, least);
     problem.require(holds);
 }
 
-/// An `F64` that is higher the better an objective is.
-pub(crate) fn merit_node(problem: &mut Problem, objective: Objective) -> NodeId {
-    let real = problem.graph.cast(objective.score, Type::F64);
-    if objective.maximize { real } else { problem.graph.unary(Op::Neg, real) }
+/// A score that each result reaches which beats this one, or which ties with it unless ties lose.
+pub(crate) fn least_to_win(problem: &Problem, objective: Objective, score: Value, ties_lose: bool) -> Value {
+    let (order, ty) = (ScoreOrder::new(&problem.graph, objective), problem.graph.ty(objective.score));
+    if !ty.is_float() {
+        let least = if ties_lose { order.next_better(score.as_int()) } else { score.as_int() };
+        return Value::int(least.clamp(ty.limits().0, ty.limits().1));
+    }
+    let merit = order.sign() * score.as_float();
+    let least = if ties_lose || merit.is_infinite() { merit } else { ScoreOrder::below_ties(merit) };
+    Value::float(order.sign() * if ties_lose { least.next_up() } else { least })
 }
 
-/// A value that the [`merit_node`] of each result reaches that beats a score, or that ties with it unless ties lose.
-pub(crate) fn least_merit(problem: &Problem, objective: Objective, score: Value, ties_lose: bool) -> f64 {
-    let ty = problem.graph.ty(objective.score);
-    let merit = ScoreOrder::new(&problem.graph, objective).sign() * score.to_f64(ty);
-    match ty.is_float() {
-        _ if !merit.is_finite() => merit,
-        true if ties_lose => merit.next_up(),
-        true => ScoreOrder::below_ties(merit),
-        false if ties_lose && merit.abs() < INEXACT => merit + 1.0,
-        false => merit,
-    }
+/// Whether an objective is at least as good as a node of its type.
+pub(crate) fn reaches(graph: &mut Graph, objective: Objective, least: NodeId) -> NodeId {
+    let (lower, higher) = ScoreOrder::new(graph, objective).worse_and_better((least, objective.score));
+    graph.binary(Op::Le, lower, higher)
+}
+
+/// A condition that holds for all results that [`least_to_win`] speaks of.
+pub(crate) fn may_beat(problem: &mut Problem, objective: Objective, score: Value, ties_lose: bool) -> NodeId {
+    let least = least_to_win(problem, objective, score, ties_lose);
+    let least = problem.graph.constant(problem.graph.ty(objective.score), least);
+    reaches(&mut problem.graph, objective, least)
 }

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use trommel_ir::Type;
 
-use crate::Pick;
+use crate::{Arrangement, Pick};
 
 /// The most slots in a space.
 pub const MOST_SLOTS: usize = 256;
+
+/// A neighbour's position lies at most this far from the candidate's. That is any row of an inventory.
+const NEIGHBOURS_REACH: u64 = 2048;
 
 /// Why a space is refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,6 +102,28 @@ impl Space {
             number /= pick.size();
         }
         positions
+    }
+
+    /// Visits the positions of candidates that differ from one in a single item.
+    pub fn for_each_neighbour(&self, number: u128, mut visit: impl FnMut(&[u64])) {
+        let positions = self.positions(number);
+        let mut varied = positions.clone();
+        for (slot, &own) in positions.iter().enumerate() {
+            let (pick, slots) = self.pick_of(slot);
+            let is_free = |position: &u64| match pick.arrangement() {
+                Arrangement::Repeating => *position != own,
+                Arrangement::Combination | Arrangement::Permutation => !positions[slots.clone()].contains(position),
+            };
+            let last = own.saturating_add(NEIGHBOURS_REACH).min((pick.items() - 1) as u64);
+            for position in (own.saturating_sub(NEIGHBOURS_REACH)..=last).filter(is_free) {
+                varied.copy_from_slice(&positions);
+                varied[slot] = position;
+                if pick.arrangement() == Arrangement::Combination {
+                    varied[slots.clone()].sort_unstable();
+                }
+                visit(&varied);
+            }
+        }
     }
 
     /// Steps to the next candidate. After the last it goes back to the first, and returns false.

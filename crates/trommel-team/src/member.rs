@@ -10,8 +10,6 @@ use crate::Standing;
 const MOST_MEMBERS: usize = 100;
 /// The turns that loops get where a neighbour is only tried.
 const TRIED_TURNS: u32 = LOOP_BUDGET >> 15;
-/// A slot with more positions than this is not varied, since a search would be quicker.
-const MOST_VARIED: u64 = 4096;
 
 /// A member of a team.
 #[derive(Clone, Debug)]
@@ -199,29 +197,6 @@ impl Member<'_> {
         let position = slot_input(graph, space, earlier);
         let is_chosen = graph.with_int(Op::Eq, position, 1);
         Some(graph.and(is_same, is_chosen))
-    }
-
-    /// Visits the candidates that differ from one in a single slot.
-    pub(crate) fn for_each_neighbour(&self, number: u128, mut visit: impl FnMut(&[u64])) {
-        let space = &self.problem.space;
-        let positions = space.positions(number);
-        let mut varied = positions.clone();
-        for slot in 0..positions.len() {
-            let (pick, slots) = space.pick_of(slot);
-            let is_taken = |position: &u64| match pick.arrangement() {
-                Arrangement::Repeating => *position == positions[slot],
-                Arrangement::Combination | Arrangement::Permutation => positions[slots.clone()].contains(position),
-            };
-            let items = u64::try_from(pick.items()).ok().filter(|&items| items <= MOST_VARIED).unwrap_or(0);
-            for position in (0..items).filter(|position| !is_taken(position)) {
-                varied.copy_from_slice(&positions);
-                varied[slot] = position;
-                if pick.arrangement() == Arrangement::Combination {
-                    varied[slots.clone()].sort_unstable();
-                }
-                visit(&varied);
-            }
-        }
     }
 }
 

@@ -85,7 +85,7 @@ impl Contest<'_> {
         let contender = &mut self.contenders[member];
         let own = contender.member;
         let (mut found, mut rows) = (Vec::new(), Vec::new());
-        own.for_each_neighbour(number, |positions| {
+        own.problem.space.for_each_neighbour(number, |positions| {
             if let Some(score) = contender.appraiser.try_out(positions) {
                 own.rows_at(positions, &mut rows);
                 let net = Build { member, value: contender.value(score), rows: &rows }.net(&self.master.prices);

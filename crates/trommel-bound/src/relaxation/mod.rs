@@ -57,11 +57,12 @@ impl Relaxation {
     }
 
     pub fn add_limit(&mut self, limit: Limit, weight: f64) {
-        for (step, own) in limit.terms {
-            let weights = if limit.is_logarithm { &mut self.log_weights } else { &mut self.weights };
+        for ((step, own), is_logarithm) in limit.terms.into_iter().zip([limit.is_logarithm, false]) {
+            let weights = if is_logarithm { &mut self.log_weights } else { &mut self.weights };
             weights[step] += weight * own;
             self.limited.push(step);
         }
+        self.errors[limit.terms[1].0] += limit.net.map_or(0.0, |net| weight * net.error);
         self.constant += weight * limit.offset;
     }
 

@@ -40,6 +40,12 @@ impl<'a> Best<'a> {
         }
     }
 
+    /// If each of a subproblem's keys is held, its results must beat at least the worst of their holders.
+    fn worst_holder(&self, subproblem: &Subproblem) -> Option<&Place> {
+        let (holders, (least, greatest)) = self.holders.as_ref().zip(subproblem.keys.or(subproblem.possible_keys))?;
+        (least..=greatest).try_fold(None, |worst, key| Some(worst.max(Some(holders.get(&(key as u64))?))))?
+    }
+
     /// Takes a result if it is among the best, and says whether it is new there.
     fn insert(&mut self, hit: Hit) -> bool {
         if self.bar().is_some_and(|bar| self.ranking.surely_loses(hit, bar)) {
@@ -81,13 +87,11 @@ impl Collector for Best<'_> {
     }
 
     fn bar_within(&self, subproblem: &Subproblem) -> Option<Bar> {
-        let Some((least, greatest)) = subproblem.keys.or(subproblem.possible_keys) else { return self.bar() };
-        // If each of the keys is held, a result must beat at least the worst of their holders.
-        let worst = self.holders.as_ref().and_then(|holders| {
-            (least..=greatest)
-                .try_fold(None, |worst: Option<&Place>, key| Some(worst.max(Some(holders.get(&(key as u64))?))))?
-        });
-        worst.map(|place| self.ranking.bar(self.best[place])).or(self.bar())
+        self.worst_holder(subproblem).map(|place| self.ranking.bar(self.best[place])).or(self.bar())
+    }
+
+    fn tie_breaker(&self, subproblem: &Subproblem) -> Option<i128> {
+        self.worst_holder(subproblem).or(self.last.as_ref().map(|(place, _)| place))?.later.first().copied()
     }
 
     fn best_score(&self) -> Option<Value> {

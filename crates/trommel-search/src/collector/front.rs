@@ -7,13 +7,13 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Unbounded};
 
 use trommel_bound::Subproblem;
-use trommel_ir::{Op, Type, Value};
-use trommel_space::{Bar, Objective, Problem};
+use trommel_ir::Value;
+use trommel_space::{Bar, Problem};
 
 use super::{Collector, Division, Release, Results};
 use crate::Error;
 use crate::judge::{Hit, Verdicts};
-use crate::scores::{Scorer, least_merit, merit_node};
+use crate::scores::{Scorer, may_beat};
 use crate::task::Task;
 
 /// The points against which a sweep tests each candidate. More would cost it more than they save the judge.
@@ -53,8 +53,8 @@ impl<'a> Front<'a> {
     }
 
     /// Takes a result unless it is dominated, and says whether it is new.
-    fn insert(&mut self, number: u128) -> bool {
-        let point = Point { scores: self.scorer.scores(&self.problem.space.positions(number)), number };
+    fn insert(&mut self, number: u128, positions: &[u64]) -> bool {
+        let point = Point { scores: self.scorer.scores(positions), number };
         if self.last_winner.as_ref().is_some_and(|winner| self.surely_loses(&point, winner)) {
             return false;
         }
@@ -86,7 +86,7 @@ impl<'a> Front<'a> {
 
 impl Collector for Front<'_> {
     fn offer(&mut self, results: Verdicts) -> Result<usize, Error> {
-        let taken = results.hits.iter().filter(|hit| self.insert(hit.number)).count();
+        let taken = results.placed(&self.problem.space).filter(|(hit, positions)| self.insert(hit.number, positions)).count();
         self.losers += (results.hits.len() - taken) as u64;
         Ok(taken)
     }
@@ -118,15 +118,9 @@ impl Collector for Front<'_> {
     }
 
     fn sieve(&self, problem: &mut Problem, first: u128) {
-        let objectives: Vec<Objective> = problem.objectives().collect();
-        let merits: Vec<_> = objectives.iter().map(|&objective| merit_node(problem, objective)).collect();
         for point in self.points.values().step_by(self.points.len().div_ceil(SIEVING_POINTS).max(1)) {
-            let mut escapes = Vec::new();
-            for ((&objective, &merit), &score) in objectives.iter().zip(&merits).zip(&point.scores) {
-                let least = least_merit(problem, objective, score, point.number < first);
-                let least = problem.graph.float(Type::F64, least);
-                escapes.push(problem.graph.binary(Op::Le, least, merit));
-            }
+            let escape = |(objective, &score)| may_beat(problem, objective, score, point.number < first);
+            let escapes: Vec<_> = self.problem.objectives().zip(&point.scores).map(escape).collect();
             let holds = problem.graph.any(&escapes);
             problem.require(holds);
         }
@@ -146,7 +140,7 @@ impl Collector for Front<'_> {
 
     fn restore(&mut self, kept: &[Hit], _: &[u64]) {
         for hit in kept {
-            self.insert(hit.number);
+            self.insert(hit.number, &self.problem.space.positions(hit.number));
         }
     }
 }

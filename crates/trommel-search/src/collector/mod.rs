@@ -33,6 +33,11 @@ pub(crate) trait Collector: Send {
         self.bar()
     }
 
+    /// The rank by the second objective that a subproblem's results must reach if they only tie with its bar.
+    fn tie_breaker(&self, _subproblem: &Subproblem) -> Option<i128> {
+        None
+    }
+
     /// How to divide a subproblem, if that gives a part of it a higher bar.
     fn division(&self, _subproblem: &Subproblem) -> Option<Division> {
         None

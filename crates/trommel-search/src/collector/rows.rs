@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use trommel_bound::Subproblem;
-use trommel_ir::{Op, Table, Type, Value};
+use trommel_ir::{Table, Type, Value};
 use trommel_space::{Bar, Domain, Holding, Objective, Problem, Stock, slot_input};
 
 use super::ranking::{Place, Ranking};
 use super::{Collector, Division, Release, Results};
 use crate::Error;
 use crate::judge::{Hit, Verdicts};
-use crate::scores::{least_merit, merit_node};
+use crate::scores::{least_to_win, reaches};
 use crate::task::Task;
 
 pub(super) struct Rows<'a> {
@@ -52,8 +52,7 @@ impl<'a> Rows<'a> {
     }
 
     /// Takes a result for each row of which it is the best, and says whether there is any.
-    fn insert(&mut self, hit: Hit) -> bool {
-        let positions = self.problem.space.positions(hit.number);
+    fn insert(&mut self, hit: Hit, positions: &[u64]) -> bool {
         let rows = self.slots.iter().filter_map(|&(slot, holding)| holding.at(positions[slot]));
         let is_lost = |row: &i128| {
             self.holders.get(row).is_some_and(|&(_, holder)| self.ranking.surely_loses(hit, self.ranking.bar(holder)))
@@ -81,6 +80,14 @@ impl<'a> Rows<'a> {
         is_taken
     }
 
+    /// The worst of the best results of the rows in focus, once each has one.
+    fn worst_holder(&self, subproblem: &Subproblem) -> Option<&(Place, Hit)> {
+        let slot = subproblem.focus?;
+        let positions = subproblem.region.domains[slot].positions();
+        let holders: Option<Vec<_>> = positions.iter().map(|&position| self.holder(slot, position)).collect();
+        holders?.into_iter().max_by_key(|(place, _)| place)
+    }
+
     /// The best result of the row that a slot holds at a position.
     fn holder(&self, slot: usize, position: u32) -> Option<&(Place, Hit)> {
         self.holders.get(&self.problem.holdings[slot].at(position.into())?)
@@ -89,7 +96,7 @@ impl<'a> Rows<'a> {
 
 impl Collector for Rows<'_> {
     fn offer(&mut self, results: Verdicts) -> Result<usize, Error> {
-        let taken = results.hits.iter().filter(|&&hit| self.insert(hit)).count();
+        let taken = results.placed(&self.problem.space).filter(|(hit, positions)| self.insert(*hit, positions)).count();
         self.losers += (results.hits.len() - taken) as u64;
         Ok(taken)
     }
@@ -100,10 +107,11 @@ impl Collector for Rows<'_> {
     }
 
     fn bar_within(&self, subproblem: &Subproblem) -> Option<Bar> {
-        let Some(slot) = subproblem.focus else { return self.bar() };
-        let positions = subproblem.region.domains[slot].positions();
-        let holders: Option<Vec<_>> = positions.iter().map(|&position| self.holder(slot, position)).collect();
-        holders?.into_iter().max_by_key(|(place, _)| place).map(|&(_, hit)| self.ranking.bar(hit))
+        self.worst_holder(subproblem).map(|&(_, hit)| self.ranking.bar(hit))
+    }
+
+    fn tie_breaker(&self, subproblem: &Subproblem) -> Option<i128> {
+        self.worst_holder(subproblem)?.0.later.first().copied()
     }
 
     fn division(&self, subproblem: &Subproblem) -> Option<Division> {
@@ -131,12 +139,11 @@ impl Collector for Rows<'_> {
     }
 
     fn sieve(&self, problem: &mut Problem, first: u128) {
-        let merit = merit_node(problem, self.objective);
         let least_of = |&(_, hit): &(Place, Hit)| {
-            least_merit(self.problem, self.objective, hit.score, self.ranking.bar(hit).number < first)
+            least_to_win(self.problem, self.objective, hit.score, self.ranking.bar(hit).number < first)
         };
         // A moderate number stands where there is no bar, so that the filter's bounds stay close.
-        let filler = self.holders.values().next().map_or(0.0, least_of);
+        let filler = self.holders.values().next().map_or(Value::default(), least_of);
         let mut improves = Vec::new();
         for &(slot, holding) in &self.slots {
             let positions = || 0..=self.problem.space.slots()[slot].greatest as u32;
@@ -145,12 +152,12 @@ impl Collector for Rows<'_> {
             let holds_row = flags(&|position| holding.at(position.into()).is_some());
             let is_free = flags(&|position| self.holder(slot, position).is_none());
             let least = positions().map(|position| self.holder(slot, position).map_or(filler, least_of));
-            let least = Table::new(Type::F64, least.map(Value::float).collect());
+            let least = Table::new(problem.graph.ty(self.objective.score), least.collect());
             let graph = &mut problem.graph;
             let position = slot_input(graph, &self.problem.space, slot);
             let [holds_row, is_free, least] = [holds_row, is_free, least].map(|table| graph.lookup(&table, position));
-            let reaches = graph.binary(Op::Le, least, merit);
-            let may_win = graph.or(is_free, reaches);
+            let is_good_enough = reaches(graph, self.objective, least);
+            let may_win = graph.or(is_free, is_good_enough);
             improves.push(graph.and(holds_row, may_win));
         }
         let holds = problem.graph.any(&improves);
@@ -171,7 +178,7 @@ impl Collector for Rows<'_> {
 
     fn restore(&mut self, kept: &[Hit], _: &[u64]) {
         for &hit in kept {
-            self.insert(hit);
+            self.insert(hit, &self.problem.space.positions(hit.number));
         }
     }
 }

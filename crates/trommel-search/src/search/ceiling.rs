@@ -6,11 +6,12 @@ use trommel_bound::{Bound, Cutoff, Outlook, Subproblem, Tape};
 use trommel_ir::Value;
 use trommel_space::{Bar, PrefixRun, Problem, Region, ScoreOrder};
 
-use crate::scores::INEXACT;
 use crate::task::Task;
 
 /// The linear bounds for each run of what is left. They are made for people, and so seldom.
 const ATTEMPTS: usize = 8;
+/// From this size on, not every integer is a double.
+const INEXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
 pub(super) struct Ceiling<'a> {
     problem: &'a Problem,

@@ -16,6 +16,8 @@ use crate::task::Task;
 
 /// A leaf has few outer choices, so holding more vectors than this would leave many lanes idle.
 const MOST_HELD: usize = 2;
+/// The survivors at which the sweep of a leaf gives up. The judge would take some tens of milliseconds over them.
+const MOST_SURVIVORS: usize = 1 << 17;
 
 pub(crate) struct Leaves {
     /// For the values of outer choices, for those of inner ones, to cross them, and to test whole candidates.
@@ -124,9 +126,9 @@ fn choices(space: &Space, first: usize, lists: &[Vec<u32>]) -> Vec<u32> {
 }
 
 impl LeafSweeper<'_> {
-    /// The results that are only counted, and the positions of the candidates to judge. The bar is a score, and
-    /// whether ties with it lose.
-    pub fn sweep(&mut self, space: &Space, lists: &[Vec<u32>], bar: Option<(Value, bool)>) -> (u64, Vec<u64>) {
+    /// The results that are only counted, and the positions of the candidates to judge, unless those are far too
+    /// many. The bar is a score, and whether ties with it lose.
+    pub fn sweep(&mut self, space: &Space, lists: &[Vec<u32>], bar: Option<(Value, bool)>) -> Option<(u64, Vec<u64>)> {
         let &Leaves { outer_words, inner_words, held, cut, .. } = self.leaves;
         let [outer_runner, inner_runner, cross_runner, _] = &mut self.runners;
         outer_runner.fix(&self.leaves.threshold_words(bar));
@@ -140,6 +142,9 @@ impl LeafSweeper<'_> {
         let mut counted = 0;
         let mut survivors = Vec::new();
         for first in (0..outer_count).step_by(held * cross_runner.lanes()) {
+            if survivors.len() > MOST_SURVIVORS * lists.len() {
+                return None;
+            }
             let survive = |place: usize, entry: usize| {
                 let outer_positions = &outer[(first + place) * cut..][..cut];
                 let inner_positions = &inner[entry * inner_slots..][..inner_slots];
@@ -148,7 +153,7 @@ impl LeafSweeper<'_> {
             let held_choices = (&vectors[first * outer_words..], outer_count - first);
             counted += cross(cross_runner, held, held_choices, (&tile, inner_count), survive);
         }
-        (counted, survivors)
+        Some((counted, survivors))
     }
 
     /// The same for candidates whose positions lie one after another.

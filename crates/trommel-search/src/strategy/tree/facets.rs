@@ -25,9 +25,9 @@ impl Facet {
     /// Whether a tree for this task could have made it.
     pub(super) fn fits(&self, problem: &Problem, task: &Task) -> bool {
         match task.demand.keeping {
-            Keeping::Goal => *self == Facet::default(),
+            Keeping::Goal => self.focus.is_none(),
             Keeping::Front => self.focus.is_none() && self.windows.len() == problem.later.len(),
-            Keeping::Rows(_) => self.windows.is_empty() && self.focus.is_some_and(|slot| slot < problem.holdings.len()),
+            Keeping::Rows(_) => self.focus.is_some_and(|slot| slot < problem.holdings.len()),
         }
     }
 

@@ -2,13 +2,15 @@
 //!
 //! Each [`worker`] takes regions from the [`queue`] and bounds them. By its [`tactics`] it then sweeps a region, lists
 //! it, splits it, or gives it to the [`device`]. Now and then it looks among the [`neighbours`] of good results.
-//! Under `distinct`, a tree that stalls goes on by [`keys`]. A front and the best of each row go by [`facets`].
+//! Under `distinct`, a tree that stalls goes on by [`keys`]. A front and the best of each row go by [`facets`],
+//! and get their first bars from [`swaps`].
 
 mod device;
 mod facets;
 mod keys;
 mod neighbours;
 mod queue;
+mod swaps;
 mod tactics;
 mod worker;
 
@@ -26,12 +28,13 @@ use super::{Frontier, Part, STEP, Strategy, Stride, lock};
 use crate::collector::Collector;
 use crate::engine::cpu::Leaves;
 use crate::judge::Judge;
-use crate::task::Task;
+use crate::task::{Keeping, Task};
 use crate::{Error, GPU_OPENING, Interrupt, Options, engine};
 use device::Device;
 pub(crate) use facets::Facet;
 use keys::ByKey;
 use queue::{Open, Queue};
+use swaps::Swaps;
 use worker::{Own, Report, Worker};
 
 /// The most instructions of one candidate. The verdicts on a leaf of such take a tenth of a second.
@@ -59,6 +62,7 @@ pub(crate) struct Tree<'a> {
     queue: Mutex<Queue>,
     own: Vec<Mutex<Own>>,
     keys: Keys,
+    swaps: Option<Mutex<Swaps>>,
     /// The instructions of the largest leaf that the tuning allows.
     largest_leaf: f64,
     /// The candidates that have not been reported as covered.
@@ -98,6 +102,7 @@ impl<'a> Tree<'a> {
             problem,
             task: task.clone(),
             keys: Keys::Together(ByKey::new(&tape, task)),
+            swaps: (task.demand.keeping != Keeping::Goal).then(Mutex::default),
             tape,
             leaves: Leaves::new(problem, task, width)?,
             device: None,

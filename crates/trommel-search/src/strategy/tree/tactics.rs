@@ -16,6 +16,8 @@ const YIELD_WEIGHT: f64 = 1.0 / 64.0;
 const MOST_JUDGED: usize = 256;
 const LEAF_GROWTH: f64 = 1.5;
 const LEAF_SHRINKAGE: f64 = 0.5;
+/// Where nearly all survive, they shrink at once to what the judge can keep up with.
+const AFTER_OVERFLOW: f64 = 1e-3;
 
 /// The largest listing where splits would tighten the relaxation. It takes as long as about ten bounds.
 const LARGEST_LOOSE: f64 = 6e4;
@@ -103,6 +105,11 @@ impl Tactics {
         self.leaf_cost = largest * if judged > MOST_JUDGED { LEAF_SHRINKAGE } else { LEAF_GROWTH };
         self.daring = (self.daring * AFTER_SWEEP).min(1.0);
         self.earn(took);
+    }
+
+    /// Takes note of a leaf of this cost that had too many survivors to be swept.
+    pub fn after_overflow(&mut self, cost: f64) {
+        self.leaf_cost = cost * AFTER_OVERFLOW;
     }
 
     fn earn(&mut self, worked: Duration) {

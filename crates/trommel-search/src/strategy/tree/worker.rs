@@ -13,7 +13,7 @@ use super::{Tree, facets, keys, lock, neighbours};
 use crate::Error;
 use crate::collector::{Collector, Division};
 use crate::engine::cpu::LeafSweeper;
-use crate::judge::{Hit, Judge, Verdict};
+use crate::judge::{Hit, Judge, Verdict, Verdicts};
 use crate::strategy::Stride;
 use crate::task::Keeping;
 
@@ -26,6 +26,8 @@ const SMALLEST_LEAF: f64 = 64.0;
 const LISTED_RUN: usize = 256;
 /// The best results, of which the neighbours are searched.
 const LEADERS: usize = 256;
+/// Below this, different integers are different promises.
+const LARGEST_EXACT_SCORE: f64 = 9e15;
 
 /// What a thread keeps from one step to the next.
 pub(super) struct Own {
@@ -88,9 +90,12 @@ impl<B: Bound> Worker<'_, '_, B> {
 
     fn dive(&mut self, has_time: impl Fn() -> bool) -> Result<(), Error> {
         let mut is_first = true;
-        while has_time() && self.visit_neighbours()? {}
+        while has_time() && (self.visit_neighbours()? || self.visit_swaps()?) {}
         while let Some(open) = self.own.stack.pop() {
-            if let Some([first, second]) = self.visit(open, std::mem::take(&mut is_first))? {
+            let began = Instant::now();
+            let parts = self.visit(open, std::mem::take(&mut is_first))?;
+            self.tree.swaps.iter().for_each(|swaps| lock(swaps).earn(began.elapsed()));
+            if let Some([first, second]) = parts {
                 let mut queue = lock(&self.tree.queue);
                 if queue.is_full() {
                     self.own.stack.push(second)
@@ -109,8 +114,7 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Tests the most promising neighbours of a good result, and says whether that was due.
     fn visit_neighbours(&mut self) -> Result<bool, Error> {
         let began = Instant::now();
-        let is_plain = self.tree.task.demand.keeping == Keeping::Goal;
-        let Some(allowance) = self.own.tactics.neighbours().filter(|_| is_plain) else { return Ok(false) };
+        let Some(allowance) = self.own.tactics.neighbours().filter(|_| self.tree.swaps.is_none()) else { return Ok(false) };
         let leaders: Vec<_> = lock(self.collector).kept().take(LEADERS).collect();
         let Some(leader) = self.own.random.choice(leaders) else { return Ok(false) };
         let around = neighbours::around(self.tree.tape.space, &self.tree.roots, leader, &mut self.own.random);
@@ -127,6 +131,41 @@ impl<B: Bound> Worker<'_, '_, B> {
         }
         self.own.tactics.after_neighbours(began.elapsed());
         Ok(true)
+    }
+
+    /// Offers what differs from some results in one item, and says whether that was due.
+    fn visit_swaps(&mut self) -> Result<bool, Error> {
+        let Some(swaps) = &self.tree.swaps else { return Ok(false) };
+        let (began, space, numbers) = (Instant::now(), self.tree.tape.space, &self.tree.task.numbers);
+        let due = lock(swaps).due(self.collector);
+        let is_whole = self.tree.task.candidates() == space.size();
+        for &number in &due {
+            let mut varied = Vec::new();
+            space.for_each_neighbour(number, |positions| {
+                if is_whole || numbers.contains(&space.number(positions)) {
+                    varied.extend_from_slice(positions);
+                }
+            });
+            self.offer(&varied)?;
+        }
+        lock(swaps).spend(began.elapsed());
+        Ok(!due.is_empty())
+    }
+
+    /// Has a subproblem that can only tie with its bar in the first score reach that in the second.
+    fn break_ties(&self, subproblem: &mut Subproblem) {
+        let Problem { graph, objective: Some(objective), later, .. } = self.tree.problem else { return };
+        if later.is_empty() {
+            return;
+        }
+        let (order, ty, collector) = (ScoreOrder::new(graph, *objective), graph.ty(objective.score), lock(self.collector));
+        let can_only_tie = |bar: Bar| {
+            let merit = order.sign() * bar.score.to_f64(ty);
+            subproblem.promise <= merit && merit.abs() < LARGEST_EXACT_SCORE
+        };
+        if let Some(rank) = collector.tie_breaker(subproblem).filter(|_| collector.bar_within(subproblem).is_some_and(can_only_tie)) {
+            subproblem.windows = vec![(i128::MIN, rank)];
+        }
     }
 
     fn update_cutoff(&mut self, subproblem: &Subproblem) {
@@ -174,8 +213,7 @@ impl<B: Bound> Worker<'_, '_, B> {
             self.report.stride.covered += open.shed(space);
             return Ok(Some(keys::halves(open)));
         }
-        if left == 1 || cost <= largest_leaf {
-            self.sweep(region, largest_leaf)?;
+        if (left == 1 || cost <= largest_leaf) && self.sweep(region, largest_leaf)? {
             self.report.stride.evaluated += left;
         } else if let Some(division) = self.division(&open.subproblem) {
             self.report.stride.covered += open.shed(space);
@@ -197,6 +235,7 @@ impl<B: Bound> Worker<'_, '_, B> {
     fn tighten(&mut self, subproblem: &mut Subproblem) -> Outlook {
         let began = Instant::now();
         self.update_cutoff(subproblem);
+        self.break_ties(subproblem);
         let before = self.cost(&subproblem.region);
         let attempts = if subproblem.is_cold() { COLD_ATTEMPTS } else { ATTEMPTS };
         let outlook = self.bound.tighten(subproblem, self.cutoff.as_ref(), attempts);
@@ -213,16 +252,21 @@ impl<B: Bound> Worker<'_, '_, B> {
         }
     }
 
-    fn sweep(&mut self, region: &Region, largest_leaf: f64) -> Result<(), Error> {
+    /// Sweeps a leaf, and says whether it could.
+    fn sweep(&mut self, region: &Region, largest_leaf: f64) -> Result<bool, Error> {
         let began = Instant::now();
         let space = self.tree.tape.space;
         let lists: Vec<_> = region.domains.iter().map(Domain::positions).collect();
-        let (counted, survivors) = self.sweeper.sweep(space, &lists, self.cutoff.as_ref().map(|it| it.within(region)));
+        let bar = self.cutoff.as_ref().map(|cutoff| cutoff.within(region));
+        let Some((counted, survivors)) = self.sweeper.sweep(space, &lists, bar) else {
+            self.own.tactics.after_overflow(self.cost(region));
+            return Ok(false);
+        };
         self.report.stride.counted += u128::from(counted);
         self.report.sweeping += began.elapsed();
         self.offer(&survivors)?;
         self.own.tactics.after_sweeping(largest_leaf, survivors.len() / lists.len(), began.elapsed());
-        Ok(())
+        Ok(true)
     }
 
     /// Lists the subproblem that was last bounded or probes it, if either seems to pay, and says whether it is settled.
@@ -279,14 +323,15 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Judges the candidates with these positions, and says how many the collector has taken.
     fn offer(&mut self, survivors: &[u64]) -> Result<usize, Error> {
         let space = self.tree.tape.space;
-        let mut hits = Vec::new();
+        let mut verdicts = Verdicts::default();
         for positions in survivors.chunks(space.slots().len()) {
             if let Verdict::Kept(score, key) = self.judge.glance(positions) {
-                hits.push(Hit { number: space.number(positions), score, key });
+                verdicts.hits.push(Hit { number: space.number(positions), score, key });
+                verdicts.positions.extend_from_slice(positions);
             }
         }
-        let offered = hits.len();
-        let taken = if offered == 0 { 0 } else { lock(self.collector).offer(hits.into())? };
+        let offered = verdicts.hits.len();
+        let taken = if offered == 0 { 0 } else { lock(self.collector).offer(verdicts)? };
         self.report.losers += offered - taken;
         Ok(taken)
     }
