@@ -20,7 +20,7 @@ use crate::values::{assignment, count, mishap, percent, range, seconds, shard, s
 #[command(name = "trommel", version)]
 pub enum Command {
     /// Find the best results of a model, all of them, or their number
-    Search(SearchArguments),
+    Search(Box<SearchArguments>),
     /// Give each member of a team its best result, with no row of a table going to two of them
     Team(TeamArguments),
     /// Run the candidates of a model step by step, and report them in the order in which they finish

@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._errors import Error, ModelError, ModelWarning, RunError
+from ._members import Members
 from ._model import Model
 from ._native import VERSION as __version__
 from ._native import quieting_variable as _quieting_variable
@@ -37,6 +38,7 @@ __all__ = [
     "Error",
     "Graph",
     "KeySet",
+    "Members",
     "Model",
     "ModelError",
     "ModelWarning",

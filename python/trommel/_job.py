@@ -28,6 +28,8 @@ class Run(Protocol):
     def is_out_of_time(self) -> bool: ...
     def bound(self) -> float | None: ...
     def scores(self) -> str | None: ...
+    def is_per_row(self) -> bool: ...
+    def hint(self) -> str | None: ...
     def device(self) -> str: ...
     def obstacle(self) -> str | None: ...
 
@@ -45,7 +47,8 @@ class Job:
     def summary(self) -> Summary:
         is_complete, seconds = self._ended is not None and not self._is_stopped, self._ended or time.perf_counter()
         run = self._run
-        return Summary(is_complete, *run.progress(), run.device(), seconds - self._began, self._faulted, run.bound())
+        spent = seconds - self._began
+        return Summary(is_complete, *run.progress(), run.device(), spent, self._faulted, run.bound(), run.hint())
 
     def _advance(self) -> bool:
         if self._ended is not None:
@@ -74,7 +77,8 @@ class Job:
             warn(f"no results: {self._run.obstacle() or 'there are no candidates'}")
 
     def _take(self) -> Results:
-        return Results(self._model, self._run.take(), self.summary())
+        batch = self._run.take()
+        return Results(self._model, batch, self.summary(), {"row": batch.rows()} if self._run.is_per_row() else None)
 
     def next_batch(self) -> Results | None:
         while self._advance():

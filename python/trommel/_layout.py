@@ -39,6 +39,13 @@ def _taken(cells: Any, numbers: Any) -> Any:
     return pa.LargeListArray.from_arrays(pa.array(accumulate(lengths, initial=0), pa.int64()), taken)
 
 
+def _tag(values: list[Any], name: str) -> Any:
+    if name.endswith("member"):
+        return pa.array(values, pa.large_string())
+    is_unsigned = any(isinstance(value, int) and value >= 2**63 for value in values)
+    return pa.array(values, pa.uint64() if is_unsigned else None if values else pa.int64())
+
+
 def _text(codes: list[Any]) -> str | None:
     return None if None in codes else bytes(codes).decode(errors="replace")
 
@@ -186,8 +193,10 @@ class Layout:
         lists = _lists(items, lengths)
         return [pa.array(list(map(_text, lists.to_pylist())), pa.large_string()) if field.writing == "chars" else lists]
 
-    def joined(self, own: pa.Table, names: Iterable[str]) -> pa.Table:
+    def joined(self, own: pa.Table, names: Iterable[str], tags: dict[str, list[Any]]) -> pa.Table:
         def column(name: str) -> Any:
+            if name in tags:
+                return _tag(tags[name], name)
             if name in self._lists:
                 items = [column(item) for item in self._lists[name]]
                 return _lists(items, [len(items)] * len(own))

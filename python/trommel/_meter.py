@@ -32,6 +32,20 @@ class Meter:
         self._bar: Any = None
 
     def show(self, look: Callable[[], tuple[Progress, str | None]]) -> None:
+        self.show_line(lambda: self._line(*look()))
+
+    def _line(self, progress: Progress, scores: str | None) -> tuple[float, str]:
+        from tqdm.auto import tqdm
+
+        rest, rate = progress.candidates - progress.covered, progress.covered / (time.perf_counter() - self._began)
+        if progress.steps is not None:
+            words = f"step {progress.steps:,}, {rest:,} running"
+        else:
+            words = f"{rate:.2e} a second, {tqdm.format_interval(rest / rate) if rest < rate * AGES else 'ages'} left"
+        return progress.covered / max(progress.candidates, 1), f"{scores}; {words}" if scores else words
+
+    def show_line(self, look: Callable[[], tuple[float, str]]) -> None:
+        """Shows a share that is done, and some words."""
         if not self._is_wanted or (now := time.perf_counter()) < self._due:
             return
         from tqdm.auto import tqdm
@@ -39,15 +53,9 @@ class Meter:
         if self._bar is None:
             self._bar = tqdm(total=1, leave=False, bar_format="{percentage:3.0f}%|{bar}| {desc}", dynamic_ncols=True)
         looking = time.perf_counter()
-        progress, scores = look()
+        self._bar.n, words = look()
         self._due = now + max(REDRAW_SECONDS, WORK_TO_LOOKING * (time.perf_counter() - looking))
-        rest, rate = progress.candidates - progress.covered, progress.covered / (now - self._began)
-        if progress.steps is not None:
-            words = f"step {progress.steps:,}, {rest:,} running"
-        else:
-            words = f"{rate:.2e} a second, {tqdm.format_interval(rest / rate) if rest < rate * AGES else 'ages'} left"
-        self._bar.n = progress.covered / max(progress.candidates, 1)
-        self._bar.set_description_str(f"{scores}; {words}" if scores else words)
+        self._bar.set_description_str(words)
 
     def clear(self) -> None:
         if self._bar is not None:

@@ -7,12 +7,13 @@ import os
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from . import _native
 from ._errors import warn
 from ._job import Job
-from ._options import Options, Precision, Settings, settle, whole
+from ._options import Options, Precision, Settings, list_goal, settle, top_goal, whole
 from ._params import written
 from ._results import Results
 from ._stream import Stream
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ._layout import Layout
+    from ._members import Members
 
 OPTIONS = Options.__optional_keys__
 SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every", "start_from", "time_limit", "memory"}
@@ -36,6 +38,8 @@ class Model:
 
     partial: Results | None = None
     """What the last search had found when Ctrl-C stopped it, or a count when its time ran out."""
+    # The names that have been given something.
+    _given: frozenset[str] = frozenset()
 
     def __init__(self, source: str | os.PathLike[str], /, **given: object) -> None:
         if isinstance(source, str) and re.search(r"\n|\bpick\s.*\sfrom\b|^use\s+[\"']", source):
@@ -47,11 +51,23 @@ class Model:
         self._files: dict[str, tuple[str, str | None, bytes]] = {}
         self._compile(given)
 
+    @classmethod
+    def _of(cls, compiled: _native.Model, frames: dict[str, pa.Table]) -> Self:
+        """One that has been compiled already, with those of some frames that it takes."""
+        model = object.__new__(cls)
+        model._script, params = compiled.recipe()
+        model._native, model._params = compiled, dict(params)
+        model._files = {name: (path, part, contents) for name, path, part, contents in compiled.files()}
+        names = dict(model._script.inputs(model._kept_files()))
+        model._frames = {name: frame for name, frame in frames.items() if name in names}
+        return model
+
     def _kept_files(self) -> list[tuple[str, _native.Data]]:
         return [(name, _native.Data.of_file(*file)) for name, file in self._files.items()]
 
     def _compile(self, given: dict[str, object], warns: bool = True) -> None:
         kinds, paths = dict(self._script.inputs(self._kept_files())), dict[str, Any]()
+        self._given |= frozenset(given)
         for name, value in given.items():
             self._frames.pop(name, None)
             self._files.pop(name, None)
@@ -78,7 +94,8 @@ class Model:
 
     def __getstate__(self) -> dict[str, Any]:
         files = {name: (path, part, contents) for name, path, part, contents in self._native.files()}
-        return {"_script": self._script, "_params": dict(self._params), "_frames": dict(self._frames), "_files": files}
+        own = {"_params": dict(self._params), "_frames": dict(self._frames), "_given": self._given}
+        return {"_script": self._script, "_files": files, **own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -109,10 +126,52 @@ class Model:
         """The lines of `trommel check`, on how a search would run. They are for people, and may be worded anew."""
         return self._native.outline()
 
-    def top(self, k: int = 10, **options: Unpack[Options]) -> Results:
-        """The best `k`, best first. Without an objective, the first `k`."""
-        settings = settle(options, OPTIONS, top=whole("k", k))
-        return Job(self, _native.Run.search, settings, options.get("progress")).finish()
+    def _ranked(self, options: Options, **goal: Any) -> Results:
+        return Job(self, _native.Run.search, settle(options, OPTIONS, **goal), options.get("progress")).finish()
+
+    def top(
+        self,
+        k: int = 10,
+        *,
+        within: float | None = None,
+        differ: int | None = None,
+        most_uses: int | None = None,
+        **options: Unpack[Options],
+    ) -> Results:
+        """The best `k`, best first. Without an objective, the first `k`.
+
+        A result is left out unless its first score is `within` so many percent of the best, it has `differ` items that
+        are not in each one kept before it, and each of its rows is in fewer than `most_uses` of those.
+        """
+        return self._ranked(options, **top_goal(k, within, differ, most_uses))
+
+    def pareto(
+        self, k: int | None = None, *, plot: str | os.PathLike[str] | None = None, **options: Unpack[Options]
+    ) -> Results:
+        """The results that no other dominates, or the first `k` of them. `plot` is an SVG file to draw two objectives in."""
+        if plot is not None:
+            # This refuses any other number of objectives before the search.
+            self._native.plot([])
+        results = self._ranked(options, **list_goal(k, pareto=True))
+        if plot is not None:
+            first, second = (column.to_pylist() for column in results.to_arrow(["score", "score_2"]).columns)
+            Path(plot).write_text(self._native.plot(list(zip(first, second, strict=True))), encoding="utf-8")
+        return results
+
+    def per_row(
+        self, table: str, k: int | None = None, *, within: float | None = None, **options: Unpack[Options]
+    ) -> Results:
+        """For each row of a table, the best result that picks it, with the row's number from 1 as `row`."""
+        return self._ranked(options, **list_goal(k, per_row=table, within=within))
+
+    def members(self, members: object) -> Members:
+        """The model for each row of a data frame or a file, whose cells replace the params of the same names.
+
+        The columns `name`, `weight` and `model` are no params.
+        """
+        from ._members import Members
+
+        return Members(self, members)
 
     def count(self, **options: Unpack[Options]) -> int:
         """How many results there are. It raises `TimeoutError` at its `time_limit`."""
@@ -124,7 +183,7 @@ class Model:
         return Stream(Job(self, _native.Run.search, settle(options, OPTIONS), options.get("progress")))
 
     def merge(self, checkpoints: Iterable[str | os.PathLike[str]]) -> Results | int | Stream:
-        """What `top`, `count` or `all` would have given for a whole search, from the checkpoints of all its shards."""
+        """What a whole search would have given, from the checkpoints of all its shards."""
         if isinstance(checkpoints, str | os.PathLike):
             checkpoints = [checkpoints]
         run = _native.Run.of_shards(self._native, Settings(), list(checkpoints))

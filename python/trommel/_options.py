@@ -3,7 +3,7 @@
 import builtins
 import operator
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
@@ -36,15 +36,36 @@ class Options(ClusterOptions, total=False):
     start_from: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
+class TeamOptions(TypedDict, total=False):
+    """Those of a team."""
+
+    backend: Backend
+    prune: bool
+    baseline: bool
+    progress: bool
+    time_limit: float
+    memory: int
+    threads: int
+    gpus: int
+    checkpoint: str | os.PathLike[str]
+    checkpoint_every: float
+
+
 @dataclass(frozen=True)
 class Settings:
     top: int | None = None
     counts: bool = False
+    pareto: bool = False
+    per_row: str | None = None
+    within: float | None = None
+    differ: int | None = None
+    most_uses: int | None = None
     span: tuple[int, int] | None = None
     shard: tuple[int, int] | None = None
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_every: float | None = None
     bar: int | None = None
+    known: tuple[int, ...] = ()
     start_from: tuple[str | os.PathLike[str], ...] = ()
     time_limit: float | None = None
     memory: int | None = None
@@ -65,7 +86,17 @@ def whole(name: str, value: int, least: int = 0, bits: int = 63) -> int:
     return number
 
 
-def settle(options: ClusterOptions, allowed: frozenset[str], **goal: Any) -> Settings:
+def top_goal(k: int, within: float | None, differ: int | None, most_uses: int | None) -> dict[str, Any]:
+    limits = {"differ": differ, "most_uses": most_uses}
+    return {"top": whole("k", k), "within": within} | {name: whole(name, n, 1) for name, n in limits.items() if n is not None}
+
+
+def list_goal(k: int | None, **question: Any) -> dict[str, Any]:
+    """That of a question whose list has a length of its own, which `k` may cut."""
+    return {"top": 2**63 - 1 if k is None else whole("k", k), **question}
+
+
+def settle(options: Mapping[str, Any], allowed: frozenset[str], **goal: Any) -> Settings:
     """Checks the options, and joins them to a goal."""
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     for name in sorted(given.keys() - allowed):
@@ -87,6 +118,6 @@ def settle(options: ClusterOptions, allowed: frozenset[str], **goal: Any) -> Set
             raise ValueError(f"{name} must be some seconds, and is {given[name]!r}")
     if (paths := given.get("start_from")) is not None:
         if goal.get("top") is None:
-            raise TypeError("only `top` can start from the results of another search")
+            raise TypeError("only a ranked search can start from the results of another search")
         given["start_from"] = (paths,) if isinstance(paths, str | os.PathLike) else tuple(paths)
     return Settings(**given, **goal)

@@ -38,18 +38,33 @@ class Summary:
     """The evaluated candidates that a fault rejected, if that is known."""
     bound: float | None = None
     """A score that no candidate can beat, if the search is ranked and one is known."""
+    hint: str | None = None
+    """Advice on the model, if its results show that some picks are interchangeable."""
 
 
 class Results(Sequence[Row]):
     """Results in order. Each is a dict with the keys in `columns`."""
 
-    def __init__(self, model: Model, held: _native.Batch | pa.Table, summary: Summary) -> None:
+    def __init__(
+        self, model: Model, held: _native.Batch | pa.Table, summary: Summary, tags: dict[str, list[Any]] | None = None
+    ) -> None:
         self._model = model
         self._held = held
+        # The columns that come from the question and not from the model.
+        self._tags = tags or {}
         self.summary = summary
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Results, (self._model, self._own(), self.summary)
+        return Results, (self._model, self._own(), self.summary, self._tags)
+
+    def _tagged(self, **tags: Any) -> Results:
+        """The same with more columns in front, each of which has one value."""
+        return Results(self._model, self._held, self.summary, {name: [it] * len(self) for name, it in tags.items()} | self._tags)
+
+    def _tag_names(self) -> dict[str, list[Any]]:
+        """The tags under names that the model leaves free."""
+        taken = {*self._model._layout.names, *self._model._layout.listed_names} if self._tags else set()
+        return {f"_{name}" if name in taken else name: values for name, values in self._tags.items()}
 
     def _own(self) -> pa.Table:
         if isinstance(self._held, _native.Batch):
@@ -58,14 +73,14 @@ class Results(Sequence[Row]):
 
     @property
     def columns(self) -> list[str]:
-        """`step`, `number`, `score`, the picks and the shown values. After a row `x` comes each `x.column`."""
-        return self._model._layout.names
+        """What a question adds, `step`, `number`, the scores, picks and shown values. After a row `x` comes each `x.column`."""
+        return [*self._tag_names(), *self._model._layout.names]
 
     def to_arrow(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pa.Table:
         """As an Arrow table, with all columns or those named. With `lists`, an array is one column of lists."""
-        layout = self._model._layout
-        usual = layout.listed_names if lists else layout.names
-        return layout.joined(self._own(), usual if columns is None else columns)
+        layout, tags = self._model._layout, self._tag_names()
+        usual = [*tags, *(layout.listed_names if lists else layout.names)]
+        return layout.joined(self._own(), usual if columns is None else columns, tags)
 
     def to_pandas(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pandas.DataFrame:
         """As a pandas DataFrame. A column of integers that has a fault is of a nullable type."""
@@ -102,9 +117,15 @@ class Results(Sequence[Row]):
     def __getitem__(self, index: slice) -> Results: ...
     def __getitem__(self, index: int | slice) -> Row | Results:
         if isinstance(index, slice):
-            return Results(self._model, self._own()[index], self.summary)
+            return self._sliced(index)
         place = range(len(self))[index]
         return self[place : place + 1].to_arrow().to_pylist()[0]
+
+    def _sliced(self, index: slice) -> Results:
+        return Results(self._model, self._own()[index], self.summary, {name: it[index] for name, it in self._tags.items()})
+
+    def _own_names(self) -> list[str]:
+        return [*self._tag_names(), *self._model._layout.own_names]
 
     def __iter__(self) -> Iterator[Row]:
         for first in range(0, len(self), ROWS_AT_ONCE):
@@ -113,10 +134,11 @@ class Results(Sequence[Row]):
     def _preview(self) -> tuple[str, list[list[str]]]:
         """A caption, and the headings and first rows. A row of a table goes by its name, if it has one."""
         title = f"{len(self):,} result{'' if len(self) == 1 else 's'}{'' if self.summary.complete else ' (partial)'}"
-        names = self._model._layout.own_names
+        title += f"; hint: {self.summary.hint}" if self.summary.hint else ""
+        names = self._own_names()
         known = self.columns
         keys = [next((key for key in (f"{name}.name", f"{name}.id") if key in known), name) for name in names]
-        rows = [[row[key] for key in keys] for row in self[:ROWS_SHOWN]]
+        rows = [[row.get(key) for key in keys] for row in self[:ROWS_SHOWN]]
         cells = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in row] for row in [names, *rows]]
         return title, [["".join(it if it.isprintable() else "\ufffd" for it in cell) for cell in row] for row in cells]
 
@@ -131,4 +153,4 @@ class Results(Sequence[Row]):
         lines = (
             "".join(f"<{tag}>{html.escape(it)}</{tag}>" for it in row) for tag, row in zip(tags, rows, strict=False)
         )
-        return f"<table><caption>{title}</caption>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+        return f"<table><caption>{html.escape(title)}</caption>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"

@@ -67,7 +67,10 @@ impl Limit {
         while let Some((operand, factor)) = lone_operand(tape, intervals, place) {
             (place, sign) = (operand, sign * factor);
         }
-        (sign > 0.0).then(|| Limit::on_net(tape, intervals, place)).flatten().or_else(|| Limit::on_end(tape, intervals, place, sign))
+        (sign > 0.0)
+            .then(|| Limit::on_net(tape, intervals, place))
+            .flatten()
+            .or_else(|| Limit::on_end(tape, intervals, place, sign))
     }
 
     /// That a product, less or plus another step, is at least its low end.

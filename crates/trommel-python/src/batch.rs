@@ -22,6 +22,10 @@ impl Batch {
         PyBytes::new(py, bytemuck::cast_slice(&words))
     }
 
+    fn rows(&self) -> &[usize] {
+        &self.0.rows
+    }
+
     fn steps(&self) -> &[u8] {
         bytemuck::cast_slice(&self.0.steps)
     }

@@ -10,6 +10,7 @@ mod pool;
 mod run;
 mod settings;
 mod tally;
+mod team;
 
 use pyo3::prelude::*;
 
@@ -37,6 +38,7 @@ mod _native {
         run::Run,
         settings::Gpu,
         tally::Tally,
+        team::{Members, Team},
     };
 
     #[pymodule_export]

@@ -10,10 +10,10 @@ use trommel::table::{self, CellType, Column, Contents, Number, Numbers};
 use trommel::{ItemType, Overrides, Writing};
 
 use crate::errors::{exception, of_model, of_search};
-use crate::settings::choose;
+use crate::settings::{Settings, choose};
 
 #[pyclass(frozen, module = "trommel._native")]
-pub struct Script(trommel::Script);
+pub struct Script(pub trommel::Script);
 
 #[pymethods]
 impl Script {
@@ -33,20 +33,25 @@ impl Script {
 
     /// The name and the keyword of each input, also of the files that it uses, which may be among some data.
     fn inputs(&self, data: Vec<(String, Data)>) -> PyResult<Vec<(String, &'static str)>> {
-        let overrides = data.into_iter().fold(Overrides::default(), |all, (name, data)| all.data(&name, data.0));
-        let joined = self.0.join(&overrides).map_err(of_model)?;
+        let joined = self.0.join(&overrides(Vec::new(), data)).map_err(of_model)?;
         Ok(joined.inputs().map_err(of_model)?.iter().map(|it| (it.name.to_owned(), it.kind.keyword())).collect())
     }
 }
 
 #[pyclass(frozen, from_py_object, module = "trommel._native")]
 #[derive(Clone)]
-pub struct Data(table::Data);
+pub struct Data(pub table::Data);
 
 #[pymethods]
 impl Data {
     #[classattr]
     const MOST_CELLS: usize = table::MOST_CELLS;
+
+    #[staticmethod]
+    fn read(py: Python<'_>, path: PathBuf) -> PyResult<Data> {
+        let refuse = |cause| exception(format!("error: cannot read {}: {cause}", path.display()), true);
+        py.detach(|| table::Data::read(&path)).map(Data).map_err(refuse)
+    }
 
     #[staticmethod]
     fn of_file(name: String, part: Option<String>, bytes: &[u8]) -> Data {
@@ -121,6 +126,11 @@ fn column_cells(table: &table::Table, place: usize) -> ColumnCells<'_> {
     ColumnCells(&table.names()[place], is_sparse.then_some(filled), cells)
 }
 
+pub fn overrides(params: Vec<(String, String)>, data: Vec<(String, Data)>) -> Overrides {
+    let overrides = params.into_iter().fold(Overrides::default(), |all, (name, value)| all.set(&name, value));
+    data.into_iter().fold(overrides, |all, (name, data)| all.data(&name, data.0))
+}
+
 /// As `trommel._layout.Field`.
 #[derive(IntoPyObject)]
 struct Field<'a>(String, Vec<usize>, &'static str, &'a str, bool, bool, &'static str);
@@ -138,16 +148,7 @@ impl Model {
         paths: Vec<(String, PathBuf)>,
         data: Vec<(String, Data)>,
     ) -> PyResult<Model> {
-        let mut overrides = Overrides::default();
-        for (name, value) in params {
-            overrides = overrides.set(&name, value);
-        }
-        for (name, path) in paths {
-            overrides = overrides.table(&name, path);
-        }
-        for (name, data) in data {
-            overrides = overrides.data(&name, data.0);
-        }
+        let overrides = paths.into_iter().fold(overrides(params, data), |all, (name, path)| all.table(&name, path));
         py.detach(|| script.0.compile(&overrides)).map(|model| Model(Arc::new(model))).map_err(of_model)
     }
 
@@ -169,6 +170,20 @@ impl Model {
     #[getter]
     fn is_distinct(&self) -> bool {
         self.0.problem().distinct.is_some()
+    }
+
+    /// Its text, and the params that were replaced.
+    fn recipe(&self) -> (Script, Vec<(String, String)>) {
+        (Script(self.0.recipe().script.clone()), self.0.recipe().params.clone())
+    }
+
+    /// Fails if the settings ask what makes no sense for it.
+    fn check(&self, settings: Settings) -> PyResult<()> {
+        trommel::check(&self.0, &settings.convert()?).map_err(of_search)
+    }
+
+    fn plot(&self, points: Vec<[f64; 2]>) -> PyResult<String> {
+        trommel::plot::front(&self.0, &points).map_err(of_search)
     }
 
     fn warnings(&self) -> Vec<String> {

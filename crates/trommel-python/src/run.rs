@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{Sender, TryRecvError, channel};
 use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
-use std::time::Duration;
 
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
@@ -50,6 +49,16 @@ pub fn exclusive<'a, T>(mutex: &'a Mutex<T>, what: &str) -> PyResult<MutexGuard<
             TryLockError::Poisoned(_) => format!("this {what} has failed before"),
         })
     })
+}
+
+/// A score as Python has it.
+pub fn number<'py>(py: Python<'py>, score: Option<Datum<'_>>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    match score {
+        Some(Datum::Int(score)) => score.into_bound_py_any(py).map(Some),
+        Some(Datum::U64(score)) => score.into_bound_py_any(py).map(Some),
+        Some(Datum::Real(score)) => score.into_bound_py_any(py).map(Some),
+        _ => Ok(None),
+    }
 }
 
 /// The fields of `trommel._meter.Progress`.
@@ -104,8 +113,7 @@ impl Run {
     #[staticmethod]
     fn search(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
         let path = settings.checkpoint.clone();
-        let interval =
-            settings.checkpoint_every.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        let interval = settings.interval();
         let earlier = settings.start_from.clone();
         Run::start(py, model, &settings, None, |model, settings| {
             let known = earlier.iter().map(|path| leaders(path, model)).collect::<Result<Vec<_>, _>>()?;
@@ -222,12 +230,7 @@ impl Run {
     }
 
     fn bound<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        match self.pool.run(py, || self.with_search(|search| search.bound()))? {
-            Some(Datum::Int(score)) => score.into_bound_py_any(py).map(Some),
-            Some(Datum::U64(score)) => score.into_bound_py_any(py).map(Some),
-            Some(Datum::Real(score)) => score.into_bound_py_any(py).map(Some),
-            _ => Ok(None),
-        }
+        number(py, self.pool.run(py, || self.with_search(|search| search.bound()))?)
     }
 
     /// The best score and the bound, in words.
@@ -239,7 +242,23 @@ impl Run {
     fn settled<'py>(&self, py: Python<'py>) -> PyResult<Option<(u128, u128, Bound<'py, PyBytes>)>> {
         let Some(snapshot) = self.with_search(|search| search.snapshot())? else { return Ok(None) };
         let keys = PyBytes::new(py, bytemuck::cast_slice(&snapshot.keys));
-        Ok(Some((snapshot.settled.covered, snapshot.settled.results, keys)))
+        // What one round of several has settled is open again in the next.
+        let covered = if snapshot.has_rounds() && !snapshot.is_complete { 0 } else { snapshot.settled.covered };
+        Ok(Some((covered, snapshot.settled.results, keys)))
+    }
+
+    /// The numbers of the results that a question holds so far, before its goal cuts them.
+    fn kept(&self) -> PyResult<Vec<u128>> {
+        let snapshot = self.with_search(|search| search.snapshot())?;
+        Ok(snapshot.filter(|snapshot| snapshot.has_rounds()).map(|snapshot| snapshot.kept).unwrap_or_default())
+    }
+
+    fn is_per_row(&self) -> PyResult<bool> {
+        self.with_search(|search| search.is_per_row())
+    }
+
+    fn hint(&self) -> PyResult<Option<String>> {
+        self.with_search(|search| search.hint().map(str::to_owned))
     }
 
     fn take_warnings(&self, py: Python<'_>) -> PyResult<Vec<String>> {

@@ -26,11 +26,17 @@ impl Gpu {
 pub struct Settings {
     top: Option<usize>,
     counts: bool,
+    pareto: bool,
+    per_row: Option<String>,
+    within: Option<f64>,
+    differ: Option<usize>,
+    most_uses: Option<usize>,
     span: Option<(u128, u128)>,
     shard: Option<(u32, u32)>,
     pub checkpoint: Option<PathBuf>,
-    pub checkpoint_every: Option<f64>,
+    checkpoint_every: Option<f64>,
     bar: Option<u128>,
+    known: Vec<u128>,
     pub start_from: Vec<PathBuf>,
     time_limit: Option<f64>,
     memory: Option<usize>,
@@ -58,10 +64,35 @@ pub fn named_backend(name: &str) -> PyResult<Backend> {
 
 impl Settings {
     pub fn convert(&self) -> PyResult<trommel::Settings> {
+        let goal = if self.counts { Goal::Count } else { self.top.map_or(Goal::All, Goal::Top) };
+        let mut settings = self.machine()?.goal(goal).start_from(self.known.iter().copied());
+        if self.pareto {
+            settings = settings.pareto();
+        }
+        if let Some(table) = &self.per_row {
+            settings = settings.per_row(table);
+        }
+        if let Some(percent) = self.within {
+            settings = settings.within(percent);
+        }
+        if let Some(items) = self.differ {
+            settings = settings.differ(items);
+        }
+        if let Some(uses) = self.most_uses {
+            settings = settings.most_uses(uses);
+        }
+        Ok(settings)
+    }
+
+    pub fn interval(&self) -> Option<Duration> {
+        self.checkpoint_every.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+    }
+
+    /// All but what is asked.
+    pub fn machine(&self) -> PyResult<trommel::Settings> {
         let backend = named_backend(&self.backend)?;
         let precisions = [("double", Precision::Double), ("single", Precision::Single)];
         let mut settings = trommel::Settings::default()
-            .goal(if self.counts { Goal::Count } else { self.top.map_or(Goal::All, Goal::Top) })
             .backend(self.device.as_ref().map_or(backend, |gpu| Backend::Device(gpu.get().0.clone())))
             .precision(choose("precision", &self.precision, precisions)?)
             .prune(self.prune)

@@ -10,6 +10,7 @@
 //! `async` functions only so that they can pause: [`Solver::advance`] polls them, and nothing ever waits.
 
 mod contest;
+mod decisions;
 mod master;
 mod member;
 mod pool;

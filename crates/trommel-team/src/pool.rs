@@ -30,24 +30,6 @@ impl Build<'_> {
     }
 }
 
-/// That a member takes a row, and so no other does, or that it does not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Decision {
-    pub member: usize,
-    pub row: u32,
-    pub takes: bool,
-}
-
-impl Decision {
-    #[inline]
-    pub fn allows(self, build: Build<'_>) -> bool {
-        match build.member == self.member {
-            true => build.rows.contains(&self.row) == self.takes,
-            false => !(self.takes && build.rows.contains(&self.row)),
-        }
-    }
-}
-
 #[derive(Default)]
 pub(crate) struct Pool {
     entries: Vec<Entry>,

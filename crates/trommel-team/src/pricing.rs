@@ -6,9 +6,11 @@ use rustc_hash::FxHashSet;
 use trommel_search::Error;
 
 use crate::contest::{Contest, Proof};
+use crate::decisions::Decision;
 use crate::member::Terms;
-use crate::pool::{Build, BuildId, Decision};
+use crate::pool::{Build, BuildId};
 use crate::scouts::Errand;
+use crate::tree::Reach;
 
 /// The builds that a search for prices brings back. The later ones cost little, and save searches.
 const SEARCHED: usize = 32;
@@ -21,6 +23,10 @@ pub(crate) const LEAST_SHARE: f64 = 1e-4;
 /// Searches use prices that lie this share of the way from the program's to those of the lowest bound. The program's own
 /// swing widely while it has few builds. This is Wentges' smoothing.
 const SMOOTHING: f64 = 0.5;
+/// They are its own once a round has raised its value by less than this share of what the bound lies above that.
+const SETTLING_SHARE: f64 = 0.05;
+/// After this round the pool is good enough for a team that is worth showing to one who stops early.
+const EARLY_DIVE: usize = 3;
 /// The prices are good enough once the bound can fall by no more than this share of the gap.
 const CLOSE_SHARE: f64 = 0.02;
 
@@ -32,7 +38,7 @@ pub(crate) struct Branch {
 }
 
 impl Contest<'_> {
-    fn least_gain(&self) -> f64 {
+    pub fn least_gain(&self) -> f64 {
         self.tolerance / (4 * self.contenders.len()) as f64
     }
 
@@ -50,11 +56,11 @@ impl Contest<'_> {
     fn draw(&mut self, builds: &[BuildId]) -> (Proof, bool) {
         let members = self.contenders.len();
         let mut nets = vec![f64::NEG_INFINITY; members];
-        let mut least: Vec<_> = self.master.worths.iter().map(|worth| worth + self.least_gain()).collect();
+        let mut least: Vec<_> = self.master.worths().iter().map(|worth| worth + self.least_gain()).collect();
         let mut leaders = vec![Vec::<(f64, BuildId)>::new(); members];
         for &id in builds {
             let build = self.pool.get(id);
-            let net = build.net(&self.master.prices);
+            let net = build.net(self.master.prices());
             nets[build.member] = nets[build.member].max(net);
             if net > least[build.member] {
                 let own = &mut leaders[build.member];
@@ -64,13 +70,13 @@ impl Contest<'_> {
             }
         }
         let new = leaders.into_iter().flatten().filter(|&(_, id)| self.master.add(&self.pool, id)).count();
-        (Proof::new(self.master.prices.clone(), nets), new > 0)
+        (Proof::new(self.master.prices().to_vec(), nets), new > 0)
     }
 
     /// Solves the program over some builds, and returns what that proves of them. It may end once they have no better team.
     pub async fn mix(&mut self, builds: &[BuildId], may_give_up: bool) -> Proof {
         loop {
-            self.master.solve(&self.pool, self.least_gain()).await;
+            self.master.solve(self.least_gain()).await;
             let (proof, has_drawn) = self.draw(builds);
             yield_now().await;
             if !has_drawn || may_give_up && self.gap(proof.bound) <= 0.0 {
@@ -88,7 +94,7 @@ impl Contest<'_> {
         own.problem.space.for_each_neighbour(number, |positions| {
             if let Some(score) = contender.appraiser.try_out(positions) {
                 own.rows_at(positions, &mut rows);
-                let net = Build { member, value: contender.value(score), rows: &rows }.net(&self.master.prices);
+                let net = Build { member, value: contender.value(score), rows: &rows }.net(self.master.prices());
                 found.push((net, own.problem.space.number(positions)));
             }
         });
@@ -106,7 +112,7 @@ impl Contest<'_> {
     async fn climb(&mut self) {
         let mut varied = FxHashSet::default();
         loop {
-            self.master.restrict(&self.pool, |_| true);
+            self.master.restrict(|_| true);
             self.mix(&Vec::from_iter(self.pool.ids()), false).await;
             self.round();
             let mixture = self.master.mixture().filter(|&(id, share)| share > LEAST_SHARE && varied.insert(id));
@@ -179,18 +185,25 @@ impl Contest<'_> {
 
     /// Lowers the bound on all teams as far as prices can.
     pub async fn tune_prices(&mut self) -> Result<(), Error> {
-        let mut smoothing = SMOOTHING;
-        while self.gap(self.proof.bound) > 0.0 {
+        let mut last_value = f64::NEG_INFINITY;
+        for round in 0.. {
             self.climb().await;
-            if self.proof.bound - self.master.value() <= self.tolerance.max(CLOSE_SHARE * self.gap(self.proof.bound)) {
+            let value = self.master.value();
+            if self.gap(self.proof.bound) <= 0.0
+                || self.proof.bound - value <= self.tolerance.max(CLOSE_SHARE * self.gap(value))
+            {
                 break;
             }
-            let pairs = self.proof.prices.iter().zip(&self.master.prices);
+            let is_settling = value - last_value < SETTLING_SHARE * (self.proof.bound - value);
+            let smoothing = if is_settling { 0.0 } else { SMOOTHING };
+            let pairs = self.proof.prices.iter().zip(self.master.prices());
             self.try_prices(pairs.map(|(lowest, own)| smoothing * lowest + (1.0 - smoothing) * own).collect()).await?;
-            match self.draw(&Vec::from_iter(self.pool.ids())) {
-                (_, true) => smoothing = SMOOTHING,
-                (_, false) if smoothing > 0.0 => smoothing = 0.0,
-                (_, false) => break,
+            if !self.draw(&Vec::from_iter(self.pool.ids())).1 && is_settling {
+                break;
+            }
+            last_value = value;
+            if round == EARLY_DIVE {
+                self.branch(Reach::Pool, 1).await?;
             }
         }
         Ok(())

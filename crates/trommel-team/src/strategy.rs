@@ -8,11 +8,12 @@ use crate::scouts::{Errand, Scouts};
 use crate::tree::Reach;
 use crate::{By, SharedBoard};
 
-/// The builds that each member first lists, and the branches of the first tree. Both grow by this factor each time, so
-/// that a better team narrows the gap before much is listed within it.
-const FIRST_LIST: usize = 1000;
+/// The builds that each member first lists, and the branches of the first tree. They take turns and grow by these factors,
+/// so that a better team narrows the gap before much is listed within it.
+const FIRST_LIST: usize = 2000;
 const FIRST_TREE: usize = 50;
-const GROWTH: usize = 6;
+const LIST_GROWTH: usize = 8;
+const TREE_GROWTH: usize = 2;
 /// The most builds that all members list together. They take about 300 MB.
 const MOST_LISTED: usize = 2_000_000;
 
@@ -143,18 +144,24 @@ async fn unserved<'c>(members: &[&'c Member<'c>], scouts: &'c Scouts) -> Result<
 /// Improves the team of a contest until it is proved to be the best.
 async fn best_team(contest: &mut Contest<'_>) -> Result<(), Error> {
     let members = contest.contenders.len();
-    let are_listed = |contest: &Contest<'_>| (0..members).all(|member| contest.is_listed(member));
+    let unlisted = |contest: &Contest<'_>| (0..members).filter(|&member| !contest.is_listed(member)).count();
     contest.tune_prices().await?;
-    let (mut listed, mut branches) = (FIRST_LIST, FIRST_TREE);
-    while !are_listed(contest) {
-        if contest.branch(Reach::Pool, branches).await? && are_listed(contest) {
-            return Ok(());
+    let (mut wanted, mut listed, mut branches) = (FIRST_LIST, 0, FIRST_TREE);
+    loop {
+        let is_exhausted = unlisted(contest) > 0 && contest.branch(Reach::Pool, branches).await?;
+        let Some(room) = contest.scouts.most_listed(MOST_LISTED).checked_div(unlisted(contest)) else {
+            return if is_exhausted { Ok(()) } else { contest.branch(Reach::Pool, usize::MAX).await.map(drop) };
+        };
+        if room <= 2 * listed {
+            contest.branch(Reach::Pool, usize::MAX).await?;
+            return if unlisted(contest) == 0 {
+                Ok(())
+            } else {
+                contest.branch(Reach::All, usize::MAX).await.map(drop)
+            };
         }
-        if listed * members > contest.scouts.most_listed(MOST_LISTED) {
-            return contest.branch(Reach::All, usize::MAX).await.map(drop);
-        }
+        listed = wanted.min(room);
         contest.list(listed).await?;
-        (listed, branches) = (GROWTH * listed, GROWTH * branches);
+        (wanted, branches) = (LIST_GROWTH * wanted, TREE_GROWTH * branches);
     }
-    contest.branch(Reach::Pool, usize::MAX).await.map(drop)
 }

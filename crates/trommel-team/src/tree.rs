@@ -6,8 +6,14 @@ use std::collections::BinaryHeap;
 use trommel_search::Error;
 
 use crate::contest::{Contest, Proof};
-use crate::pool::Decision;
+use crate::decisions::{Decision, Sieve};
 use crate::pricing::{Branch, LEAST_SHARE};
+
+/// The decisions that are tried for each branch, and the pivots that each side of one gets.
+const TRIED: usize = 8;
+const TRIED_PIVOTS: usize = 10;
+/// The least share of the gap that a decision is taken to close.
+const LEAST_FALL: f64 = 1e-3;
 
 /// Which builds a tree considers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,28 +53,36 @@ impl Eq for Open {}
 impl Contest<'_> {
     /// Looks for better teams in about so many branches at most, and says whether it has ruled out any other.
     pub async fn branch(&mut self, reach: Reach, mut most: usize) -> Result<bool, Error> {
+        let (beyond, mut hopefuls) = (self.beyond(reach), self.hopefuls());
         let mut queue = BinaryHeap::from([Open { decisions: Vec::new(), bound: self.proof.bound }]);
         while let Some(Open { decisions, mut bound }) = queue.pop().filter(|open| self.gap(open.bound) > 0.0) {
-            self.announce(bound.max(self.beyond(reach)));
+            self.announce(bound.max(beyond));
             if most == 0 {
                 return Ok(false);
             }
-            let mut branch = Branch { builds: self.hopefuls(), decisions };
-            branch.builds.retain(|&id| branch.decisions.iter().all(|decision| decision.allows(self.pool.get(id))));
+            let sieve = self.sieve(&decisions);
+            let builds = hopefuls.iter().copied().filter(|&id| sieve.allows(self.pool.get(id))).collect();
+            let (mut branch, best) = (Branch { builds, decisions }, self.best);
             loop {
                 most = most.saturating_sub(1);
                 let proof = self.bound(&mut branch, reach, bound).await?;
                 bound = bound.min(proof.bound);
                 let Some(decision) = self.choose(&branch, &proof).filter(|_| self.gap(bound) > 0.0) else { break };
-                let other = Decision { takes: !decision.takes, ..decision };
-                queue.push(Open { decisions: [&branch.decisions[..], &[other]].concat(), bound });
+                queue.push(Open { decisions: [&branch.decisions[..], &[decision.opposite()]].concat(), bound });
                 branch.decisions.push(decision);
                 let gap = self.gap(proof.bound);
                 branch.builds.retain(|&id| proof.loss(self.pool.get(id)) <= gap && decision.allows(self.pool.get(id)));
             }
+            if self.best > best {
+                hopefuls.retain(|&id| self.proof.loss(self.pool.get(id)) <= self.gap(self.proof.bound));
+            }
         }
-        self.announce(self.beyond(reach));
+        self.announce(beyond);
         Ok(true)
+    }
+
+    fn sieve(&self, decisions: &[Decision]) -> Sieve {
+        Sieve::new(decisions, self.contenders.len(), self.proof.prices.len())
     }
 
     /// A bound on the teams that a tree does not consider.
@@ -79,8 +93,8 @@ impl Contest<'_> {
 
     /// Bounds a branch of which one bound is known, and proposes its mixture as a team.
     async fn bound(&mut self, branch: &mut Branch, reach: Reach, known: f64) -> Result<Proof, Error> {
-        let pool = &self.pool;
-        self.master.restrict(pool, |id| branch.decisions.iter().all(|decision| decision.allows(pool.get(id))));
+        let sieve = self.sieve(&branch.decisions);
+        self.master.restrict(|id| sieve.allows(self.pool.get(id)));
         let mut proof = self.mix(&branch.builds, reach == Reach::Pool).await;
         self.round();
         if reach == Reach::Pool {
@@ -88,7 +102,7 @@ impl Contest<'_> {
         }
         while self.gap(known) > 0.0 {
             let before = branch.builds.len();
-            proof = self.search(branch, self.master.prices.clone()).await?;
+            proof = self.search(branch, self.master.prices().to_vec()).await?;
             let is_solved = proof.bound - self.master.value() <= self.tolerance || branch.builds.len() == before;
             if is_solved || self.gap(proof.bound) <= 0.0 {
                 break;
@@ -99,19 +113,27 @@ impl Contest<'_> {
         Ok(proof)
     }
 
-    /// The decision to dive into. It splits a dear row that the mixture shares out most evenly. If the mixture is a team,
-    /// only rounding can have kept the bound above it, and any row with a price that is not yet given will do.
+    /// The decision to dive into. It gives a row that the mixture shares out: of those that are dear and shared evenly, the
+    /// one that seems to lower the bound most on both sides. This is strong branching.
     fn choose(&self, branch: &Branch, proof: &Proof) -> Option<Decision> {
         let is_open = |row: u32| !branch.decisions.iter().any(|decision| decision.takes && decision.row == row);
-        let usual_price = self.gap(proof.bound) / self.contenders.len() as f64;
-        let worth = |&((_, row), flow): &((usize, u32), f64)| {
-            let (evenness, price) = (flow.min(1.0 - flow), proof.prices[row as usize]);
-            if evenness > LEAST_SHARE { (1, evenness * (price + 0.01 * usual_price)) } else { (0, price) }
+        let mut flows = self.master.flows(&self.pool);
+        flows.retain(|&((_, row), flow)| flow > LEAST_SHARE && is_open(row));
+        let price = |row: u32| proof.prices[row as usize];
+        let decision = |&((member, row), flow): &((usize, u32), f64)| Decision { member, row, takes: flow >= 0.5 };
+        let (mut shared, whole): (Vec<_>, Vec<_>) = flows.into_iter().partition(|&(_, flow)| flow < 1.0 - LEAST_SHARE);
+        if shared.is_empty() {
+            // The mixture is a team, so only rounding can have kept the bound above it, and any row with a price will do.
+            return whole.iter().find(|&&((_, row), _)| price(row) > 0.0).map(decision);
+        }
+        let gap = self.gap(proof.bound);
+        let promise = |&((_, row), flow): &((usize, u32), f64)| flow.min(1.0 - flow) * (price(row) + LEAST_FALL * gap);
+        shared.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
+        let fall = |decision: Decision| {
+            let rest = self.master.foresee(|id| decision.allows(self.pool.get(id)), TRIED_PIVOTS, self.least_gain());
+            (self.master.value() - rest).min(gap).max(LEAST_FALL * gap)
         };
-        let flows =
-            self.master.flows(&self.pool).into_iter().filter(|&((_, row), flow)| flow > LEAST_SHARE && is_open(row));
-        let worths = flows.map(|flow| (worth(&flow), flow)).filter(|&((_, worth), _)| worth > 0.0);
-        let (_, ((member, row), flow)) = worths.max_by(|(a, _), (b, _)| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)))?;
-        Some(Decision { member, row, takes: flow >= 0.5 })
+        let falls = shared.iter().take(TRIED).rev().map(decision).map(|it| (fall(it) * fall(it.opposite()), it));
+        falls.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, decision)| decision)
     }
 }

@@ -1,7 +1,7 @@
 //! The best team: a result for each member, with no row given to two of them.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use trommel_search::Options;
 use trommel_table::Data;
@@ -110,8 +110,8 @@ impl<'a> Team<'a> {
     pub fn step(&mut self) -> Result<bool, Error> {
         let outcome = self.solver.advance();
         let is_pausing = matches!(outcome, Ok(false) | Err(Error::Interrupted));
-        if let Some(checkpoint) = self.checkpoint.as_mut().filter(|it| is_pausing || it.is_due(Instant::now())) {
-            checkpoint.save(self.solver.standing())?;
+        if is_pausing || self.checkpoint.as_ref().is_some_and(TeamCheckpoint::is_due) {
+            self.save()?;
         }
         if outcome == Err(Error::Interrupted) && self.solver.interrupt().is_late() {
             self.is_out_of_time = true;
@@ -126,6 +126,11 @@ impl<'a> Team<'a> {
     pub fn finish(&mut self) -> Result<Vec<Found<'a>>, Error> {
         while self.step()? {}
         self.results()
+    }
+
+    /// Saves it now, if it has a checkpoint.
+    pub fn save(&mut self) -> Result<(), Error> {
+        self.checkpoint.as_mut().map_or(Ok(()), |checkpoint| checkpoint.save(self.solver.standing()))
     }
 
     /// Ends it early, and leaves its checkpoint as it was last saved.

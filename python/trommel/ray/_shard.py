@@ -88,6 +88,8 @@ def _drive(
             settled = settled if settled and (settled[0] > 0 or may_give_up) else None
     covered, outcome.counted, outcome.keys = settled or run.settled() or (0, 0, b"")
     outcome.reached = outcome.start + covered if settled else outcome.end
+    # A result that this shard's list leaves out may be needed in the list of all.
+    outcome.numbers += b"".join(number.to_bytes(16, "little") for number in run.kept())
     run.stop()
     while (numbers := run.advance_numbers()) is not None:
         outcome.numbers += numbers

@@ -1,9 +1,10 @@
 """Cuts a range into shards and hands them to Ray, which places them and retries those of lost workers.
 
-Only as many are out as the cluster can run, so that each leaves with the newest bar.
+Only as many are out as the cluster can run, so that each leaves with the newest bar or results.
 """
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -86,7 +87,7 @@ class Shards:
             self._open.append((start + length, end))
         return start, min(start + length, end)
 
-    def send(self, bar: int | None, below: int) -> None:
+    def send(self, bar: int | None, known: Callable[[], list[int]], below: int) -> None:
         """Fills the cluster with shards that start below a number. One more waits, for an autoscaler to see."""
         if time.monotonic() > self._counted + CENSUS_SECONDS:
             self._take_census()
@@ -98,7 +99,7 @@ class Shards:
                 span = self._cut(kind, min(self._lengths[kind], longest), below)
                 if not span:
                     return
-                settings = replace(self._settings, span=span, bar=bar)
+                settings = replace(self._settings, span=span, bar=bar, known=tuple(known()))
                 self._out[TASKS[kind].remote(self._model, settings, self._seconds(kind))] = (kind, *span)
 
     def receive(self) -> Outcome | None:

@@ -28,7 +28,8 @@ class Spread:
         self._cancel = weakref.finalize(self, self._shards.cancel)
         self._top, self._counts = settings.top, settings.counts
         self._tally = _native.Tally(compiled)
-        self._is_ordered = not settings.counts and not (settings.top is not None and compiled.has_objective)
+        is_ranked = settings.top is not None and (compiled.has_objective or settings.per_row is not None)
+        self._is_ordered = not settings.counts and not is_ranked
         self._waiting: dict[int, Outcome] = {}
         self._covered = self._evaluated = 0
         self._devices: dict[str, None] = {}
@@ -54,7 +55,7 @@ class Spread:
                 self._merge.feed(None)
                 return
             is_full = sum(len(outcome.numbers) for outcome in self._waiting.values()) > MOST_WAITING_BYTES
-            self._shards.send(self._merge.bar(), self._next + 1 if is_full else self._end)
+            self._shards.send(self._merge.bar(), self._merge.kept, self._next + 1 if is_full else self._end)
             if outcome := self._shards.receive():
                 self._waiting[outcome.start if self._is_ordered else self._next] = outcome
         if outcome := self._waiting.pop(self._next, None):
@@ -99,6 +100,12 @@ class Spread:
     def progress(self) -> Progress:
         results = self._tally.total() if self._counts else Progress(*self._merge.progress()).results
         return Progress(self._candidates, self._covered, self._evaluated, results, None)
+
+    def is_per_row(self) -> bool:
+        return self._merge.is_per_row()
+
+    def hint(self) -> str | None:
+        return self._merge.hint()
 
     def device(self) -> str:
         return f"Ray ({'; '.join(filter(None, self._devices))})"

@@ -23,15 +23,20 @@ enum State {
     Ended,
 }
 
+/// The only candidates that can be results, where the caller lists them. Later rounds are given them again.
+struct Among {
+    batches: Vec<Vec<u128>>,
+    /// Those that the first round has taken since.
+    latest: Receiver<Vec<u128>>,
+}
+
 pub(super) struct Rounds<'a> {
     problem: &'a Problem,
     options: Options,
     course: Box<dyn Course + 'a>,
     stage: Stage,
     state: State,
-    /// If the caller lists the only candidates that can be results: those that the first round has been given, of which the
-    /// latest are still in the channel.
-    among: Option<(Vec<Vec<u128>>, Receiver<Vec<u128>>)>,
+    among: Option<Among>,
     /// The candidates that earlier rounds have evaluated.
     evaluated: u128,
     pub progress: Progress,
@@ -63,7 +68,7 @@ impl<'a> Rounds<'a> {
             }
             Origin::Among(batches) => {
                 let (sender, receiver) = channel();
-                among = Some((Vec::new(), receiver));
+                among = Some(Among { batches: Vec::new(), latest: receiver });
                 let record = move |batch: &Vec<u128>| drop((!batch.is_empty()).then(|| sender.send(batch.clone())));
                 Origin::Among(Box::new(batches.inspect(record)))
             }
@@ -99,7 +104,7 @@ impl<'a> Rounds<'a> {
 
     /// Where a round after the first starts.
     fn origin(&mut self) -> Origin<'a> {
-        let Some((batches, latest)) = &mut self.among else { return Origin::Beginning };
+        let Some(Among { batches, latest }) = &mut self.among else { return Origin::Beginning };
         batches.extend(latest.try_iter());
         Origin::Among(Box::new(batches.clone().into_iter()))
     }

@@ -90,8 +90,8 @@ impl Collector for Best<'_> {
         self.worst_holder(subproblem).map(|place| self.ranking.bar(self.best[place])).or(self.bar())
     }
 
-    fn tie_breaker(&self, subproblem: &Subproblem) -> Option<i128> {
-        self.worst_holder(subproblem).or(self.last.as_ref().map(|(place, _)| place))?.later.first().copied()
+    fn tie_breaker(&self, subproblem: &Subproblem) -> Option<&Place> {
+        self.worst_holder(subproblem).or(self.last.as_ref().map(|(place, _)| place))
     }
 
     fn best_score(&self) -> Option<Value> {

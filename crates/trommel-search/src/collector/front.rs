@@ -86,7 +86,8 @@ impl<'a> Front<'a> {
 
 impl Collector for Front<'_> {
     fn offer(&mut self, results: Verdicts) -> Result<usize, Error> {
-        let taken = results.placed(&self.problem.space).filter(|(hit, positions)| self.insert(hit.number, positions)).count();
+        let taken =
+            results.placed(&self.problem.space).filter(|(hit, positions)| self.insert(hit.number, positions)).count();
         self.losers += (results.hits.len() - taken) as u64;
         Ok(taken)
     }

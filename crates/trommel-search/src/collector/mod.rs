@@ -16,6 +16,7 @@ use trommel_space::{Bar, Domain, Problem, Space};
 use crate::judge::{Hit, Verdicts};
 use crate::task::{Demand, Keeping, Task};
 use crate::{Error, Goal, Options};
+use ranking::Place;
 
 /// Keeps the results that a goal asks for.
 pub(crate) trait Collector: Send {
@@ -33,8 +34,8 @@ pub(crate) trait Collector: Send {
         self.bar()
     }
 
-    /// The rank by the second objective that a subproblem's results must reach if they only tie with its bar.
-    fn tie_breaker(&self, _subproblem: &Subproblem) -> Option<i128> {
+    /// Where the result that sets a subproblem's bar stands, if later objectives decide the ties with it.
+    fn tie_breaker(&self, _subproblem: &Subproblem) -> Option<&Place> {
         None
     }
 

@@ -8,7 +8,7 @@ use crate::task::Task;
 
 /// The rank of each score, and then the number. Lower is better.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(crate) struct Place {
     pub first: i128,
     pub later: Box<[i128]>,
     pub number: u128,

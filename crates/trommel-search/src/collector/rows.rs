@@ -110,8 +110,8 @@ impl Collector for Rows<'_> {
         self.worst_holder(subproblem).map(|&(_, hit)| self.ranking.bar(hit))
     }
 
-    fn tie_breaker(&self, subproblem: &Subproblem) -> Option<i128> {
-        self.worst_holder(subproblem)?.0.later.first().copied()
+    fn tie_breaker(&self, subproblem: &Subproblem) -> Option<&Place> {
+        self.worst_holder(subproblem).map(|(place, _)| place)
     }
 
     fn division(&self, subproblem: &Subproblem) -> Option<Division> {

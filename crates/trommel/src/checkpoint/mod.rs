@@ -47,7 +47,7 @@ pub(crate) use team::TeamCheckpoint;
 pub use tracked::{Prefix, TrackedFile};
 
 /// The least time between two saves, by default.
-const INTERVAL: Duration = Duration::from_secs(3);
+pub const INTERVAL: Duration = Duration::from_secs(3);
 /// A search works at least this many times as long as saving takes, so a large checkpoint is written less often...
 const WORK_TO_SAVING: u32 = 10;
 /// ...but waits no longer than so many intervals.

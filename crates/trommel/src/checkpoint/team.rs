@@ -56,8 +56,8 @@ impl TeamCheckpoint {
         Ok((TeamCheckpoint { path: path.to_owned(), job, interval, saved: None, _lock: lock }, standing))
     }
 
-    pub fn is_due(&self, now: Instant) -> bool {
-        self.saved.is_none_or(|saved| now - saved >= self.interval)
+    pub fn is_due(&self) -> bool {
+        self.saved.is_none_or(|saved| saved.elapsed() >= self.interval)
     }
 
     pub fn save(&mut self, standing: Standing) -> Result<(), Error> {

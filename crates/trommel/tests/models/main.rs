@@ -16,8 +16,10 @@ mod obstacles;
 mod phrasing;
 mod prefixes;
 mod pruning;
+mod questions;
 mod random_model;
 mod recovery;
+mod teams;
 
 use std::io::Write;
 use std::sync::OnceLock;

@@ -3,11 +3,14 @@
 
 use serde::{Deserialize, Serialize};
 use trommel_bound::{Bound, Subproblem, Tape, Window};
-use trommel_space::{Domain, Problem, Region, Stock};
+use trommel_space::{Bar, Domain, Problem, Region, ScoreOrder, Stock};
 
 use super::queue::Open;
-use crate::collector::Division;
+use crate::collector::{Collector, Division};
 use crate::task::{Keeping, Task};
+
+/// Below this, different integers are different promises.
+const LARGEST_EXACT_SCORE: f64 = 9e15;
 
 /// What a subproblem stands for. Checkpoints store it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,4 +95,22 @@ pub(super) fn divide(open: Open, division: Division, problem: &Problem) -> [Open
             [worse, better]
         }
     }
+}
+
+/// The bar of a subproblem under several objectives. If it can only tie with that in some scores, it gets a window that
+/// has it reach the bar in the next. If it can only tie in all, numbers decide.
+pub(super) fn break_ties(subproblem: &mut Subproblem, problem: &Problem, collector: &dyn Collector) -> Option<Bar> {
+    let (bar, objective) = collector.bar_within(subproblem).zip(problem.objective)?;
+    let merit = ScoreOrder::new(&problem.graph, objective).sign() * bar.score.to_f64(problem.graph.ty(objective.score));
+    let can_only_tie = subproblem.promise <= merit && merit.abs() < LARGEST_EXACT_SCORE;
+    let Some(place) = collector.tie_breaker(subproblem).filter(|_| can_only_tie) else { return Some(bar) };
+    for (later, &rank) in place.later.iter().enumerate() {
+        let windows = &mut subproblem.windows;
+        windows.resize(windows.len().max(later + 1), (i128::MIN, i128::MAX));
+        windows[later].1 = rank.min(windows[later].1);
+        if windows[later].0 < rank {
+            return Some(bar);
+        }
+    }
+    Some(Bar { number: place.number, ..bar })
 }

@@ -26,8 +26,6 @@ const SMALLEST_LEAF: f64 = 64.0;
 const LISTED_RUN: usize = 256;
 /// The best results, of which the neighbours are searched.
 const LEADERS: usize = 256;
-/// Below this, different integers are different promises.
-const LARGEST_EXACT_SCORE: f64 = 9e15;
 
 /// What a thread keeps from one step to the next.
 pub(super) struct Own {
@@ -114,7 +112,9 @@ impl<B: Bound> Worker<'_, '_, B> {
     /// Tests the most promising neighbours of a good result, and says whether that was due.
     fn visit_neighbours(&mut self) -> Result<bool, Error> {
         let began = Instant::now();
-        let Some(allowance) = self.own.tactics.neighbours().filter(|_| self.tree.swaps.is_none()) else { return Ok(false) };
+        let Some(allowance) = self.own.tactics.neighbours().filter(|_| self.tree.swaps.is_none()) else {
+            return Ok(false);
+        };
         let leaders: Vec<_> = lock(self.collector).kept().take(LEADERS).collect();
         let Some(leader) = self.own.random.choice(leaders) else { return Ok(false) };
         let around = neighbours::around(self.tree.tape.space, &self.tree.roots, leader, &mut self.own.random);
@@ -150,22 +150,6 @@ impl<B: Bound> Worker<'_, '_, B> {
         }
         lock(swaps).spend(began.elapsed());
         Ok(!due.is_empty())
-    }
-
-    /// Has a subproblem that can only tie with its bar in the first score reach that in the second.
-    fn break_ties(&self, subproblem: &mut Subproblem) {
-        let Problem { graph, objective: Some(objective), later, .. } = self.tree.problem else { return };
-        if later.is_empty() {
-            return;
-        }
-        let (order, ty, collector) = (ScoreOrder::new(graph, *objective), graph.ty(objective.score), lock(self.collector));
-        let can_only_tie = |bar: Bar| {
-            let merit = order.sign() * bar.score.to_f64(ty);
-            subproblem.promise <= merit && merit.abs() < LARGEST_EXACT_SCORE
-        };
-        if let Some(rank) = collector.tie_breaker(subproblem).filter(|_| collector.bar_within(subproblem).is_some_and(can_only_tie)) {
-            subproblem.windows = vec![(i128::MIN, rank)];
-        }
     }
 
     fn update_cutoff(&mut self, subproblem: &Subproblem) {
@@ -235,7 +219,10 @@ impl<B: Bound> Worker<'_, '_, B> {
     fn tighten(&mut self, subproblem: &mut Subproblem) -> Outlook {
         let began = Instant::now();
         self.update_cutoff(subproblem);
-        self.break_ties(subproblem);
+        if !self.tree.problem.later.is_empty() {
+            let bar = facets::break_ties(subproblem, self.tree.problem, &**lock(self.collector));
+            self.cutoff = bar.map(|bar| Cutoff::new(self.tree.tape.space, bar));
+        }
         let before = self.cost(&subproblem.region);
         let attempts = if subproblem.is_cold() { COLD_ATTEMPTS } else { ATTEMPTS };
         let outlook = self.bound.tighten(subproblem, self.cutoff.as_ref(), attempts);
