@@ -31,7 +31,11 @@ def weigher(random: Random) -> Member:
 
 
 def attacker(random: Random) -> Member:
-    own = {"base_atk": random.randrange(1000, 1400), "own_rate": random.randrange(5, 50), "own_dmg": random.randrange(50, 120)}
+    own = {
+        "base_atk": random.randrange(1000, 1400),
+        "own_rate": random.randrange(5, 50),
+        "own_dmg": random.randrange(50, 120),
+    }
     return pace(random) | own | {"element": random.randrange(7), "favourite": random.choice(SETS)}
 
 

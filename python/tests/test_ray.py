@@ -140,3 +140,15 @@ def test_used_files_travel_with_a_model(tmp_path):
     model = Model(tmp_path / "m.trm")
     (tmp_path / "rule.trm").unlink()
     assert list(trommel.ray.top(model, 5)) == list(model.top(5))
+
+
+def test_questions_give_the_answer_of_one_machine():
+    rule = "param skill = 1\ntable t\npick bag[3] from t\nmaximize skill * sum(bag.a) % 50\nminimize sum(bag.b)\n"
+    model = Model(rule, t={"a": [n * n % 31 for n in range(30)], "b": [n * 7 % 13 for n in range(30)]})
+    members = model.members({"name": ["x", "y"], "skill": [3, 7]})
+    assert list(trommel.ray.top(model, 20)) == list(model.top(20))
+    assert list(trommel.ray.pareto(members, 3)) == list(members.pareto(3))
+    assert list(trommel.ray.per_row(model, "t", within=3)) == list(model.per_row("t", within=3))
+    assert trommel.ray.count(members) == members.count()
+    with pytest.raises(trommel.ModelError, match="cannot be merged"):
+        trommel.ray.top(model, differ=2)

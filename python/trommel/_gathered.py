@@ -42,7 +42,10 @@ class Gathered(Results):
         for field in (field for table in tables for field in table.schema if field.type != pa.null()):
             kinds.setdefault(field.name, set()).add(pa.types.is_integer(field.type) or pa.types.is_floating(field.type))
         mixed = {name for name, kind in kinds.items() if len(kind) > 1}
-        schemas = (pa.schema((it.name, pa.large_string() if it.name in mixed else it.type) for it in table.schema) for table in tables)
+        schemas = (
+            pa.schema((it.name, pa.large_string() if it.name in mixed else it.type) for it in table.schema)
+            for table in tables
+        )
         whole = pa.concat_tables(list(map(pa.Table.cast, tables, schemas)), promote_options="permissive")
         return whole if columns is None else whole.select(list(columns))
 

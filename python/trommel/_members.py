@@ -20,7 +20,10 @@ from ._results import Results, Summary
 
 
 def _combined(summaries: list[Summary]) -> Summary:
-    totals = {name: sum(getattr(it, name) for it in summaries) for name in ("candidates", "covered", "evaluated", "results", "seconds")}
+    totals = {
+        name: sum(getattr(it, name) for it in summaries)
+        for name in ("candidates", "covered", "evaluated", "results", "seconds")
+    }
     faults = [it.faulted for it in summaries]
     faulted = None if None in faults else sum(filter(None, faults))
     return replace(summaries[-1], **totals, faulted=faulted, bound=None)
@@ -50,7 +53,9 @@ class Members:
             table = _native.Data.read(members)
         else:
             table = cells("members", frame("members", "table", members))
-        files = {name: _native.Data.of_file(path, part, contents) for name, path, part, contents in model._native.files()}
+        files = {
+            name: _native.Data.of_file(path, part, contents) for name, path, part, contents in model._native.files()
+        }
         data = [(name, file) for name, file in files.items() if name in model._given]
         data += [(name, cells(name, given)) for name, given in model._frames.items()]
         self._native = _native.Members(model._script, table, list(model._params.items()), data, list(files.values()))

@@ -88,7 +88,9 @@ def whole(name: str, value: int, least: int = 0, bits: int = 63) -> int:
 
 def top_goal(k: int, within: float | None, differ: int | None, most_uses: int | None) -> dict[str, Any]:
     limits = {"differ": differ, "most_uses": most_uses}
-    return {"top": whole("k", k), "within": within} | {name: whole(name, n, 1) for name, n in limits.items() if n is not None}
+    return {"top": whole("k", k), "within": within} | {
+        name: whole(name, n, 1) for name, n in limits.items() if n is not None
+    }
 
 
 def list_goal(k: int | None, **question: Any) -> dict[str, Any]:

@@ -59,7 +59,9 @@ class Results(Sequence[Row]):
 
     def _tagged(self, **tags: Any) -> Results:
         """The same with more columns in front, each of which has one value."""
-        return Results(self._model, self._held, self.summary, {name: [it] * len(self) for name, it in tags.items()} | self._tags)
+        return Results(
+            self._model, self._held, self.summary, {name: [it] * len(self) for name, it in tags.items()} | self._tags
+        )
 
     def _tag_names(self) -> dict[str, list[Any]]:
         """The tags under names that the model leaves free."""
@@ -122,7 +124,9 @@ class Results(Sequence[Row]):
         return self[place : place + 1].to_arrow().to_pylist()[0]
 
     def _sliced(self, index: slice) -> Results:
-        return Results(self._model, self._own()[index], self.summary, {name: it[index] for name, it in self._tags.items()})
+        return Results(
+            self._model, self._own()[index], self.summary, {name: it[index] for name, it in self._tags.items()}
+        )
 
     def _own_names(self) -> list[str]:
         return [*self._tag_names(), *self._model._layout.own_names]

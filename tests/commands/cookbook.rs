@@ -1,10 +1,10 @@
-//! The recipes of the cookbook print what it says.
+//! The examples of the manual print what it says.
 
 use crate::run;
 
-#[test]
-fn each_recipe_prints_what_the_cookbook_says() {
-    let book = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/cookbook.md")).unwrap();
+/// Writes the files of a page and runs its commands, and says how many there were.
+fn follow(page: &str) -> usize {
+    let book = std::fs::read_to_string(format!("{}/docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let folder = tempfile::tempdir().unwrap();
     let mut commands = 0;
     for (kind, text) in book.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
@@ -18,5 +18,15 @@ fn each_recipe_prints_what_the_cookbook_says() {
         assert!(!errors.contains("warning"), "{words}: {errors}");
         commands += 1;
     }
-    assert!(commands >= 12);
+    commands
+}
+
+#[test]
+fn each_recipe_prints_what_the_cookbook_says() {
+    assert!(follow("cookbook.md") >= 12);
+}
+
+#[test]
+fn each_question_prints_what_its_page_says() {
+    assert!(follow("questions.md") >= 7);
 }

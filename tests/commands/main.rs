@@ -3,6 +3,7 @@
 mod cookbook;
 mod iterate;
 mod long_runs;
+mod questions;
 mod real_files;
 mod run;
 mod search;

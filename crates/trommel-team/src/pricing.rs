@@ -13,7 +13,7 @@ use crate::scouts::Errand;
 use crate::tree::Reach;
 
 /// The builds that a search for prices brings back. The later ones cost little, and save searches.
-const SEARCHED: usize = 32;
+const SEARCHED: usize = 16;
 /// The builds of each member that go from the pool into the program at a time.
 const DRAWN: usize = 8;
 /// The neighbours of a build that go into the pool.
@@ -24,7 +24,7 @@ pub(crate) const LEAST_SHARE: f64 = 1e-4;
 /// swing widely while it has few builds. This is Wentges' smoothing.
 const SMOOTHING: f64 = 0.5;
 /// They are its own once a round has raised its value by less than this share of what the bound lies above that.
-const SETTLING_SHARE: f64 = 0.05;
+const SETTLING_SHARE: f64 = 0.3;
 /// After this round the pool is good enough for a team that is worth showing to one who stops early.
 const EARLY_DIVE: usize = 3;
 /// The prices are good enough once the bound can fall by no more than this share of the gap.

@@ -14,6 +14,8 @@ const ACROSS: (f64, f64) = (96.0, 696.0);
 const UP: (f64, f64) = (400.0, 24.0);
 /// About how many ticks an axis has.
 const TICKS: f64 = 6.0;
+/// The letters of an objective that fit beside the upward axis.
+const LONGEST_TITLE: usize = 44;
 /// With more points than this only their line is drawn, since their dots would run together.
 const MOST_DOTS: usize = 500;
 
@@ -46,8 +48,10 @@ fn label(value: f64) -> String {
     if value == 0.0 || (1e-4..1e9).contains(&value.abs()) { value.to_string() } else { format!("{value:e}") }
 }
 
+/// A model's text as that of an axis.
 fn escaped(text: &str) -> String {
-    printable(text)
+    let ellipsis = if text.chars().count() > LONGEST_TITLE { "…" } else { "" };
+    printable(&(text.chars().take(LONGEST_TITLE).collect::<String>() + ellipsis))
         .replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")

@@ -10,7 +10,7 @@ use trommel_bound::Subproblem;
 use trommel_ir::Value;
 use trommel_space::{Bar, Problem};
 
-use super::{Collector, Division, Release, Results};
+use super::{Collector, Division, Release, Results, staircase};
 use crate::Error;
 use crate::judge::{Hit, Verdicts};
 use crate::scores::{Scorer, may_beat};
@@ -119,6 +119,12 @@ impl Collector for Front<'_> {
     }
 
     fn sieve(&self, problem: &mut Problem, first: u128) {
+        if let [a, b] = self.problem.objectives().collect::<Vec<_>>()[..]
+            && self.points.len() > SIEVING_POINTS
+        {
+            let points: Vec<_> = self.points.values().map(|point| [point.scores[0], point.scores[1]]).collect();
+            staircase::escapes(problem, [a, b], &points).into_iter().for_each(|holds| problem.require(holds));
+        }
         for point in self.points.values().step_by(self.points.len().div_ceil(SIEVING_POINTS).max(1)) {
             let escape = |(objective, &score)| may_beat(problem, objective, score, point.number < first);
             let escapes: Vec<_> = self.problem.objectives().zip(&point.scores).map(escape).collect();

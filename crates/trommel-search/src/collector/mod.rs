@@ -8,6 +8,7 @@ mod first;
 mod front;
 mod ranking;
 mod rows;
+mod staircase;
 
 use trommel_bound::Subproblem;
 use trommel_ir::Value;

@@ -25,8 +25,9 @@ const WORTH_WAITING_FOR_BAR: u128 = 1 << 22;
 /// How long branch and bound runs before `auto` opens a GPU, in case a sweep on that would be faster.
 const LONG_BRANCHING: Duration = Duration::from_secs(3);
 /// The results that a collector turns down before a sweep is first compiled to leave them out, which takes about as long
-/// as judging those did. It is compiled again each time that their number has doubled.
+/// as judging those did. It is compiled again after as many more, and once they have grown by the inverse of the second.
 const FIRST_SIEVE: u128 = 50_000;
+const SIEVE_GROWTH: u64 = 8;
 
 enum Phase<'a> {
     /// A strategy that leaves a frontier, with the time that it has taken.
@@ -54,8 +55,8 @@ pub(super) struct Scheduler<'a> {
     /// While `auto` is still choosing.
     trial: Option<Trial>,
     duel: Duel,
-    /// The collector's losers at which a sweep next takes its sieve.
-    next_sieve: u64,
+    /// The collector's losers when a sweep last took its sieve.
+    sieved_losers: u64,
     patience: Patience,
     pub challenge: Challenge,
     /// Once backtracking has taken over, the chain that it follows.
@@ -75,8 +76,7 @@ impl<'a> Scheduler<'a> {
         let stand_in = matches!(processor, Processor::Gpu(_)).then(|| Processor::host(&options, threads.count()));
         Ok(Scheduler {
             problem,
-            // Tests lower this with the size of batches.
-            next_sieve: FIRST_SIEVE.min(task.tuning.most_candidates) as u64,
+            sieved_losers: 0,
             task,
             processor,
             stand_in: stand_in.transpose()?,
@@ -397,8 +397,13 @@ impl<'a> Scheduler<'a> {
     /// Has a sweep's filter leave out what the collector would turn down, if that has become much.
     fn sieve(&mut self, ledger: &Ledger, collector: &dyn Collector) {
         let has_filter = matches!(self.phase, Phase::Sweeping(_)) && self.chain.is_none();
-        if has_filter && collector.losers() >= self.next_sieve && !matches!(self.processor, Processor::Reference) {
-            self.next_sieve = 2 * collector.losers();
+        // Tests lower this with the size of batches.
+        let wait = (FIRST_SIEVE.min(self.task.tuning.most_candidates) as u64).max(self.sieved_losers / SIEVE_GROWTH);
+        if has_filter
+            && collector.losers() >= self.sieved_losers + wait
+            && !matches!(self.processor, Processor::Reference)
+        {
+            self.sieved_losers = collector.losers();
             let mut sieved = self.problem.clone();
             collector.sieve(&mut sieved, self.rest(ledger).numbers.start);
             (self.task.sieved, self.task.rules) = (Some(Arc::new(sieved)), Arc::default());

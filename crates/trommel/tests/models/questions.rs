@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use trommel::checkpoint::Merge;
-use trommel::{Backend, Datum, Error, Found, Goal, Model, Search, Settings, Step};
+use trommel::{Backend, Datum, Error, Found, Goal, Model, Search, Settings, Step, Tuning};
 use trommel_space::rounded;
 
 use crate::agreement::{affordable_range, seeds};
@@ -288,6 +288,24 @@ fn a_front_of_a_huge_space_is_found_and_counted() {
         Search::new(&model, &cpu().pareto()).unwrap().map(|it| it.unwrap().scores().collect::<Vec<_>>()).collect();
     assert_eq!(front, (0..=40).map(|last| vec![Datum::Int(80 - 2 * last), Datum::Int(last)]).collect::<Vec<_>>());
     assert_eq!(Search::new(&model, &cpu().pareto().goal(Goal::Count)).unwrap().finish().unwrap().results, 41);
+}
+
+#[test]
+fn a_sweep_that_is_sieved_by_a_long_front_loses_none_of_it() {
+    let picks = "pick a from 0..150\npick b from 0..150\n";
+    let scores = [
+        "minimize (a / 150 - 0.2) ** 2 + (b / 150 - 0.3) ** 2\nminimize (a / 150 - 0.8) ** 2 + (b / 150 - 0.9) ** 2",
+        "maximize (a * 37 + b) % 211 - b // 9\nminimize (a * 37 + b) % 211 * 0.5 + a % 3",
+    ];
+    let question = Question { pareto: true, ..Question::default() };
+    let mut tuning = Tuning::default();
+    tuning.most_candidates = 2000;
+    for text in scores.map(|scores| format!("{picks}{scores}")) {
+        let (model, settings) = (compile(&text), cpu().pareto().prune(false).tuning(tuning));
+        let expected = enumerated(&model, &text, cpu(), &question);
+        assert!(expected.len() > 100);
+        assert_eq!(read(Search::new(&model, &settings).unwrap()), expected);
+    }
 }
 
 #[test]

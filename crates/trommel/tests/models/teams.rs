@@ -58,7 +58,7 @@ fn random_members(random: &mut Rng) -> (Members, By, String) {
     let (by, keyword) =
         (random.choice([By::Total, By::Share]).unwrap(), random.choice(["maximize", "minimize"]).unwrap());
     let scores = [(); 2].map(|()| random.choice(SCORES).unwrap());
-    let base = if by == By::Share { 300 } else { 0 };
+    let base = if by == By::Share { 3000 } else { 0 };
     let rule = format!(
         "param taste = 0\nparam least = 0\ntable gear\n{}\n{}require speed >= least\n{keyword} {base} + ({}) + taste * ({})",
         random.choice(PICKS).unwrap(),

@@ -13,6 +13,8 @@ use crate::collector::Collector;
 const SHARE: f64 = 0.25;
 /// The results that are taken from the collector at a time.
 const BATCH: usize = 16;
+/// The credit that it must earn again once all have been varied.
+const REST: Duration = Duration::from_micros(500);
 
 #[derive(Default)]
 pub(super) struct Swaps {
@@ -36,6 +38,12 @@ impl Swaps {
         if self.credit <= 0.0 {
             return Vec::new();
         }
-        lock(collector).kept().filter(|&number| self.varied.insert(number)).take(BATCH).collect()
+        let due: Vec<_> = lock(collector).kept().filter(|number| !self.varied.contains(number)).take(BATCH).collect();
+        self.varied.extend(&due);
+        if due.is_empty() {
+            // Looking through all results again is not worth it for a while.
+            self.credit = -REST.as_secs_f64();
+        }
+        due
     }
 }
