@@ -46,7 +46,14 @@ def measure(command: list[str], make: Callable[[Random], Member], size: int, fol
         writer = csv.DictWriter(file, list(members[0]))
         writer.writeheader()
         writer.writerows(members)
-    options = ["--members", folder / "members.csv", "--summary", folder / "summary.json", "--time-limit", str(SECONDS)]
+    options: list[str | Path] = [
+        "--members",
+        folder / "members.csv",
+        "--summary",
+        folder / "summary.json",
+        "--time-limit",
+        str(SECONDS),
+    ]
     run = subprocess.run([*command, *options], capture_output=True, text=True, check=False)
     if run.returncode not in (0, 3):
         sys.exit(run.stderr)

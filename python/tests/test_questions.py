@@ -7,7 +7,13 @@ from support import EXAMPLES, printed
 from trommel import Model, ModelError, ModelWarning
 
 TOOLS = {"name": ["axe", "knife", "stick"], "power": [5, 2, 1], "kg": [4, 1, 2]}
-RULE = "param skill = 1\nparam least = 0\ntable tools\npick tool from tools\nrequire tool.power >= least\nmaximize skill * tool.power\n"
+RULE = """param skill = 1
+param least = 0
+table tools
+pick tool from tools
+require tool.power >= least
+maximize skill * tool.power
+"""
 CREW = pd.DataFrame({"name": ["novice", "master"], "skill": [None, 3]})
 
 
@@ -27,7 +33,7 @@ def test_a_front_has_every_score_and_can_be_drawn(tmp_path):
     ("ask", "options"),
     [
         (lambda model: model.top(8, differ=3, most_uses=4), "--top 8 --differ 3 --most-uses 4"),
-        (lambda model: model.top(500, within=2), "--top 500 --within 2"),
+        (lambda model: model.top(500, within=8), "--top 500 --within 8"),
         (lambda model: model.per_row("inventory", within=3), "--per-row inventory --within 3"),
     ],
 )

@@ -149,6 +149,6 @@ def test_questions_give_the_answer_of_one_machine():
     assert list(trommel.ray.top(model, 20)) == list(model.top(20))
     assert list(trommel.ray.pareto(members, 3)) == list(members.pareto(3))
     assert list(trommel.ray.per_row(model, "t", within=3)) == list(model.per_row("t", within=3))
-    assert trommel.ray.count(members) == members.count()
+    assert trommel.ray.count(members) == members.count() == [4060, 4060]
     with pytest.raises(trommel.ModelError, match="cannot be merged"):
         trommel.ray.top(model, differ=2)

@@ -20,7 +20,7 @@ from ._results import Results, Summary
 
 
 def _combined(summaries: list[Summary]) -> Summary:
-    totals = {
+    totals: dict[str, Any] = {
         name: sum(getattr(it, name) for it in summaries)
         for name in ("candidates", "covered", "evaluated", "results", "seconds")
     }

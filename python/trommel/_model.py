@@ -148,14 +148,14 @@ class Model:
     def pareto(
         self, k: int | None = None, *, plot: str | os.PathLike[str] | None = None, **options: Unpack[Options]
     ) -> Results:
-        """The results that no other dominates, or the first `k` of them. `plot` is an SVG file to draw two objectives in."""
+        """The results that no other dominates, or the first `k` of them. `plot` is an SVG file for two objectives."""
         if plot is not None:
             # This refuses any other number of objectives before the search.
             self._native.plot([])
         results = self._ranked(options, **list_goal(k, pareto=True))
         if plot is not None:
-            first, second = (column.to_pylist() for column in results.to_arrow(["score", "score_2"]).columns)
-            Path(plot).write_text(self._native.plot(list(zip(first, second, strict=True))), encoding="utf-8")
+            points = [(row["score"], row["score_2"]) for row in results.to_arrow(["score", "score_2"]).to_pylist()]
+            Path(plot).write_text(self._native.plot(points), encoding="utf-8")
         return results
 
     def per_row(

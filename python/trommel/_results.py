@@ -75,7 +75,7 @@ class Results(Sequence[Row]):
 
     @property
     def columns(self) -> list[str]:
-        """What a question adds, `step`, `number`, the scores, picks and shown values. After a row `x` comes each `x.column`."""
+        """A question's own, `step`, `number`, scores, picks and shown values. Each `x.column` follows a row `x`."""
         return [*self._tag_names(), *self._model._layout.names]
 
     def to_arrow(self, columns: Sequence[str] | None = None, *, lists: bool = False) -> pa.Table:
@@ -143,7 +143,7 @@ class Results(Sequence[Row]):
         known = self.columns
         keys = [next((key for key in (f"{name}.name", f"{name}.id") if key in known), name) for name in names]
         rows = [[row.get(key) for key in keys] for row in self[:ROWS_SHOWN]]
-        cells = [[f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in row] for row in [names, *rows]]
+        cells = [names, *([f"{cell:.12g}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows)]
         return title, [["".join(it if it.isprintable() else "\ufffd" for it in cell) for cell in row] for row in cells]
 
     def __repr__(self) -> str:

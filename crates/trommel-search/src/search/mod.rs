@@ -68,10 +68,11 @@ impl<'a> Search<'a> {
         let whole = options.whole(&problem.space)?;
         let goal = options.goal(problem);
         let task = Task::new(problem, &options, collector::demand(problem, &options))?;
-        if let Origin::Among(_) = origin {
+        let is_listed = matches!(origin, Origin::Among(_));
+        if is_listed {
             options.backend = Backend::Reference;
         }
-        let progress = plain_progress(problem, &task);
+        let progress = plain_progress(problem, &task, is_listed);
         let mut search = Search {
             problem,
             collector: collector::for_goal(problem, goal, &task, options.bar)?,
@@ -288,12 +289,12 @@ impl<'a> Search<'a> {
 }
 
 /// The progress before any work. It is at the end if the answer is plain without any.
-fn plain_progress(problem: &Problem, task: &Task) -> Progress {
+fn plain_progress(problem: &Problem, task: &Task, is_listed: bool) -> Progress {
     let candidates = task.candidates();
     let start = Progress { candidates, ..Progress::default() };
     if task.demand.most == Some(0) || problem.admits_none() {
         Progress { covered: candidates, ..start }
-    } else if task.demand.only_counts && problem.admits_all() {
+    } else if task.demand.only_counts && problem.admits_all() && !is_listed {
         Progress { covered: candidates, results: candidates, ..start }
     } else {
         start
