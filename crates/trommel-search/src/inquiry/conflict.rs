@@ -136,7 +136,7 @@ impl<'a> ConflictSearch<'a> {
         if let Some(gpu) = self.gpu.as_ref().filter(|_| self.slice >= SLICE_FOR_GPU) {
             question.backend = gpu.clone();
         }
-        match self.inquiry.find(&question, &limit.or_after(self.slice)) {
+        match self.inquiry.find_any(question, &limit.or_after(self.slice)) {
             Ok(None) => self.best = set,
             Ok(Some(number)) if self.note_failures(number, &set, limit) => {}
             Ok(Some(_)) | Err(_) => self.undecided.push(set),

@@ -93,6 +93,15 @@ impl<'a> Inquiry<'a> {
         Ok(None)
     }
 
+    /// Any candidate that answers a question. Where all tie in a score, a search need not go in order, and may use a tree.
+    fn find_any(&self, mut question: Query, limit: &Interrupt) -> Result<Option<u128>, Error> {
+        let score = question.problem.graph.word(0);
+        question.rank_by(Objective { score, maximize: true });
+        let mut search = self.search(&question, Goal::Top(1), limit)?;
+        while search.bar().is_none() && search.advance()?.is_some() {}
+        Ok(search.bar())
+    }
+
     /// The ends of the range, which is where mistakes by one show, and then candidates at random.
     fn samples(&self) -> impl Iterator<Item = u128> {
         let numbers = self.numbers.clone();
