@@ -145,6 +145,11 @@ impl Members {
                 limits::MEMBERS
             )));
         }
+        if table.ends_with_totals() {
+            return Err(refuse(format!(
+                "the last row of {called} looks like a total and not a member; remove or rename it"
+            )));
+        }
         let folder = file.and_then(|file| Path::new(file).parent()).map(Path::to_owned).unwrap_or_default();
         let roster = Roster { table, called, folder };
         let (names, others) = (roster.column("name").map_err(refusal)?, roster.column("model").map_err(refusal)?);

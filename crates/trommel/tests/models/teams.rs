@@ -165,6 +165,7 @@ fn what_cannot_be_a_team_is_refused() {
         ("name,skil\nAda,2\n", "`skill`"),
         ("name,weight\nAda,0\n", "positive"),
         ("name\n", "0 members"),
+        ("name,skill\nAda,2\nTotal,2\n", "looks like a total"),
         ("skill\nmuch\n", "member \"1\""),
     ];
     for (roster, cause) in rosters {
