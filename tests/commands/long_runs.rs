@@ -137,8 +137,8 @@ fn a_checkpoint_that_does_not_fit_is_refused_and_left_alone() {
     }
 }
 
-/// A copy of the checkpoints that the release 5f4ef69 and earlier ones wrote, with their models and outputs.
-fn version_1() -> TempDir {
+/// A copy of the checkpoints that earlier builds wrote, with their models and outputs.
+fn stored() -> TempDir {
     let folder = folder();
     for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/checkpoints")).unwrap() {
         let entry = entry.unwrap();
@@ -149,7 +149,7 @@ fn version_1() -> TempDir {
 
 #[test]
 fn checkpoints_of_version_1_resume() {
-    let folder = version_1();
+    let folder = stored();
     let folder = folder.path();
     for (name, search) in [
         ("top", "m.trm --top 40"),
@@ -168,8 +168,21 @@ fn checkpoints_of_version_1_resume() {
 }
 
 #[test]
+fn unfinished_checkpoints_of_questions_and_teams_resume() {
+    let folder = stored();
+    for (file, words) in [
+        ("front.v2", "search two.trm --pareto"),
+        ("varied.v2", "search two.trm --top 12 --differ 3"),
+        ("team.v1", "team front.trm --members members.csv"),
+    ] {
+        let resumed = succeed(folder.path(), &format!("{words} --backend cpu --checkpoint {file}"));
+        assert_eq!(resumed, succeed(folder.path(), &format!("{words} --backend cpu")), "{file}");
+    }
+}
+
+#[test]
 fn shards_of_version_1_merge() {
-    let folder = version_1();
+    let folder = stored();
     let folder = folder.path();
     for (name, options) in [("top", "--top 9"), ("count", "--count --set keys=70"), ("all", "--all --set keys=70")] {
         assert_eq!(

@@ -249,7 +249,9 @@ impl Run {
 
     /// The numbers of the results that a question holds so far, before its goal cuts them.
     fn kept(&self) -> PyResult<Vec<u128>> {
-        let snapshot = self.with_search(|search| search.snapshot())?;
+        // The snapshot of any other goal may copy very many keys.
+        let snapshot =
+            self.with_search(|search| matches!(search.goal(), Goal::Top(_)).then(|| search.snapshot())?)?;
         Ok(snapshot.filter(|snapshot| snapshot.has_rounds()).map(|snapshot| snapshot.kept).unwrap_or_default())
     }
 

@@ -1,19 +1,24 @@
 //! The command line.
 
+mod names;
+mod search;
+
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, Parser};
 use indexmap::IndexSet;
 use trommel::checkpoint::OutputFormat;
-use trommel::{Backend, By, Goal, Members, Mishap, Model, Overrides, Precision, Settings, Tuning, Width};
+use trommel::{Goal, Members, Model, Overrides, Settings, Width};
 
 use crate::failure::{Failure, note};
 use crate::graph::GraphArguments;
 use crate::serve::ServeArguments;
-use crate::values::{assignment, count, mishap, percent, range, seconds, shard, size, threads, width};
+use crate::values::{assignment, count, range, threads, width};
+use names::PrecisionName;
+pub use names::{BackendName, Code, Format};
+pub use search::{SearchArguments, TeamArguments};
 
 /// Tries everything and keeps the few: exact exhaustive search on any GPU or CPU.
 #[derive(Parser)]
@@ -78,99 +83,6 @@ struct ScopeArguments {
     /// Use only WebGPU's default features
     #[arg(long)]
     baseline: bool,
-}
-
-#[derive(Args)]
-pub struct SearchArguments {
-    #[command(flatten)]
-    pub model: ModelArguments,
-    #[command(flatten)]
-    goal: GoalArguments,
-    #[command(flatten)]
-    question: QuestionArguments,
-    /// Draw the front of two objectives
-    #[arg(long, value_name = "FILE.svg", requires = "pareto", conflicts_with_all = ["members", "count"])]
-    pub plot: Option<PathBuf>,
-    /// Search once for each row of this table, whose cells replace the params of the same names
-    #[arg(long, value_name = "FILE", conflicts_with = "start_from")]
-    pub members: Option<PathBuf>,
-    /// Search only the Ith of N equal parts, from 1
-    #[arg(long, value_name = "I/N", value_parser = shard)]
-    shard: Option<(u32, u32)>,
-    /// Start with the best results in the checkpoint of another search of this model, and prune with their bar
-    #[arg(long, value_name = "CHECKPOINT", conflicts_with_all = ["all", "count"])]
-    pub start_from: Vec<PathBuf>,
-    #[command(flatten)]
-    pub long: LongArguments,
-    /// Stage a failure of each GPU after N readbacks, for tests
-    #[arg(long, hide = true, value_name = "loss|zeros|hang=N", value_parser = mishap)]
-    mishap: Option<(Mishap, usize)>,
-    #[command(flatten)]
-    pub run: RunArguments,
-}
-
-#[derive(Args)]
-struct QuestionArguments {
-    /// The results that no other equals or beats in every objective and beats in one
-    #[arg(long)]
-    pareto: bool,
-    /// For each row of this table, the best result that picks it
-    #[arg(long, value_name = "TABLE")]
-    per_row: Option<String>,
-    /// Only results whose first score is at most this share of the best one away from it
-    #[arg(long, value_name = "PERCENT", value_parser = percent)]
-    within: Option<f64>,
-    /// Going down the ranking, keep a result only if it has N items that are not in each one kept
-    #[arg(long, value_name = "N")]
-    differ: Option<usize>,
-    /// Going down the ranking, keep a result only if none of its rows is in N that are kept
-    #[arg(long, value_name = "N")]
-    most_uses: Option<usize>,
-}
-
-/// What a search and a team have in common.
-#[derive(Args)]
-pub struct LongArguments {
-    /// Sweep the whole space, without ruling out parts of it by their bounds
-    #[arg(long)]
-    no_prune: bool,
-    /// Stop after this long with what has been found, and exit with 3
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    time_limit: Option<Duration>,
-    /// The most memory for merged states, such as 500M or 8G [default: half of the machine's]
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    memory: Option<usize>,
-    /// Save the search to this file as it goes, and resume from it if it is there
-    #[arg(long, value_name = "FILE")]
-    pub checkpoint: Option<PathBuf>,
-    /// The least time between two checkpoints
-    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds, requires = "checkpoint")]
-    pub checkpoint_every: Duration,
-    /// The most GPUs to use [default: the best, and all others of the same model]
-    #[arg(long, value_name = "N", value_parser = threads)]
-    gpus: Option<NonZero<usize>>,
-}
-
-#[derive(Args)]
-pub struct TeamArguments {
-    #[command(flatten)]
-    pub model: ModelArguments,
-    /// A table with a row for each member: cells that replace params, and perhaps its name, weight and model
-    #[arg(long, value_name = "FILE")]
-    pub members: PathBuf,
-    /// What makes a team the best
-    #[arg(long, value_enum, default_value_t)]
-    pub by: ByName,
-    /// Let several members have the same row of this table
-    #[arg(long, value_name = "TABLE")]
-    pub shared: Vec<String>,
-    /// Use only WebGPU's default features
-    #[arg(long)]
-    baseline: bool,
-    #[command(flatten)]
-    pub long: LongArguments,
-    #[command(flatten)]
-    pub run: RunArguments,
 }
 
 #[derive(Args)]
@@ -289,99 +201,6 @@ pub struct EmitArguments {
     precision: PrecisionName,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum BackendName {
-    /// The CPU or a hardware GPU, whichever suits the job
-    #[default]
-    Auto,
-    /// The best GPU, even a software one
-    Gpu,
-    /// Native vector code on all cores
-    Cpu,
-    /// The interpreter, which defines the answer
-    Reference,
-}
-
-impl From<BackendName> for Backend {
-    fn from(name: BackendName) -> Self {
-        match name {
-            BackendName::Auto => Backend::Auto,
-            BackendName::Gpu => Backend::Gpu,
-            BackendName::Cpu => Backend::Cpu,
-            BackendName::Reference => Backend::Reference,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum ByName {
-    /// The sum of weight times score
-    Total,
-    /// The sum of weight times score over the member's best score alone
-    #[default]
-    Share,
-    /// Each member in turn takes its best from what is left
-    Priority,
-}
-
-impl From<ByName> for By {
-    fn from(name: ByName) -> Self {
-        match name {
-            ByName::Total => By::Total,
-            ByName::Share => By::Share,
-            ByName::Priority => By::Priority,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum PrecisionName {
-    /// 32 bits: faster, above all on a GPU
-    Single,
-    /// 64 bits
-    #[default]
-    Double,
-}
-
-impl From<PrecisionName> for Precision {
-    fn from(name: PrecisionName) -> Self {
-        match name {
-            PrecisionName::Single => Precision::Single,
-            PrecisionName::Double => Precision::Double,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    /// Aligned columns, for people
-    #[default]
-    Table,
-    /// Comma-separated values, for spreadsheets
-    Csv,
-    /// One JSON object a line, for programs
-    Jsonl,
-}
-
-impl From<Format> for OutputFormat {
-    fn from(format: Format) -> Self {
-        match format {
-            Format::Table => OutputFormat::Table,
-            Format::Csv => OutputFormat::Csv,
-            Format::Jsonl => OutputFormat::Jsonl,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum Code {
-    /// The shaders that a GPU would run
-    #[default]
-    Wgsl,
-    /// The model as the interpreter runs it
-    Ir,
-}
-
 impl ModelArguments {
     fn overrides(&self) -> Overrides {
         let mut overrides = Overrides::default();
@@ -457,47 +276,6 @@ impl RunArguments {
     fn apply(&self, settings: Settings) -> Settings {
         let settings = with(settings, self.machine.threads, Settings::threads);
         with(settings, self.machine.vector_width, Settings::width).backend(self.machine.backend.into())
-    }
-}
-
-impl QuestionArguments {
-    fn apply(&self, settings: Settings) -> Settings {
-        let settings = if self.pareto { settings.pareto() } else { settings };
-        let settings = with(with(settings, self.per_row.as_deref(), Settings::per_row), self.within, Settings::within);
-        with(with(settings, self.differ, Settings::differ), self.most_uses, Settings::most_uses)
-    }
-}
-
-impl LongArguments {
-    fn apply(&self, settings: Settings) -> Settings {
-        with(with(settings.prune(!self.no_prune), self.memory, Settings::memory), self.gpus, Settings::gpus)
-    }
-
-    /// Settings with what is left of the time limit of a command that began then.
-    pub fn limited(&self, settings: Settings, began: Instant) -> Settings {
-        with(settings, self.time_limit.map(|limit| limit.saturating_sub(began.elapsed())), Settings::time_limit)
-    }
-}
-
-impl SearchArguments {
-    /// Whether results are written as they come.
-    pub fn streams(&self, model: &Model) -> bool {
-        let has_own_list = self.question.pareto || self.question.per_row.is_some();
-        !has_own_list && self.goal.goal().unwrap_or(Goal::usual(model.score().is_some())) == Goal::All
-    }
-
-    pub fn settings(&self) -> Settings {
-        let mut tuning = Tuning::default();
-        tuning.mishap = self.mishap;
-        let settings = self.question.apply(self.goal.settings().tuning(tuning));
-        let settings = with(settings, self.shard, |settings, (shard, shards)| settings.shard(shard, shards));
-        self.run.apply(self.long.apply(settings))
-    }
-}
-
-impl TeamArguments {
-    pub fn settings(&self) -> Settings {
-        self.run.apply(self.long.apply(Settings::default().baseline(self.baseline)))
     }
 }
 
