@@ -57,7 +57,8 @@ fn effort(model: &Model) -> (Vec<u128>, u128) {
 }
 
 fn assert_alike(plain: &(Vec<u128>, u128), other: &(Vec<u128>, u128), rule: &str) {
-    assert!(plain.0.len() == 10 && other.0 == plain.0, "{rule}");
+    assert_eq!(other.0, plain.0, "{rule}");
+    assert_eq!(plain.0.len(), 10, "the inventory is too poor to show anything");
     assert!(other.1 <= FACTOR * plain.1 + SLACK, "{} evaluated, and {} when plain\n{rule}", other.1, plain.1);
 }
 

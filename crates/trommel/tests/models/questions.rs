@@ -60,6 +60,8 @@ struct Entry {
     number: u128,
     /// More is better. An integer comes with its exact value.
     merits: Vec<(f64, i128)>,
+    /// The first of them before it is rounded.
+    merit: Option<f64>,
     rows: BTreeSet<usize>,
     items: BTreeSet<String>,
     key: Option<String>,
@@ -73,7 +75,7 @@ impl Entry {
             let (real, exact) = match score {
                 Datum::Int(score) => (score as f64, score.into()),
                 Datum::U64(score) => (score as f64, score.into()),
-                Datum::Real(score) => (rounded(score), 0),
+                Datum::Real(score) => (score, 0),
                 other => panic!("{other:?} is no score"),
             };
             (f64::from(sign) * real + 0.0, i128::from(sign) * exact)
@@ -90,8 +92,17 @@ impl Entry {
                 });
             }
         }
-        let merits = found.scores().zip(model.problem().objectives()).map(merit).collect();
-        Entry { number: found.number(), merits, rows, items, key: found.shown("key").map(|key| format!("{key:?}")) }
+        let exact: Vec<_> = found.scores().zip(model.problem().objectives()).map(merit).collect();
+        let (merits, merit) =
+            (exact.iter().map(|&(real, whole)| (rounded(real), whole)).collect(), exact.first().map(|it| it.0));
+        Entry {
+            number: found.number(),
+            merits,
+            merit,
+            rows,
+            items,
+            key: found.shown("key").map(|key| format!("{key:?}")),
+        }
     }
 
     fn is_as_good_as(&self, other: &Entry) -> bool {
@@ -104,7 +115,7 @@ fn enumerated(model: &Model, text: &str, settings: Settings, question: &Question
     let all = Search::new(model, &settings.goal(Goal::All)).unwrap();
     let mut ranked: Vec<_> = all.map(|found| Entry::of(&found.unwrap(), text)).collect();
     ranked.sort_by(|a, b| b.merits.partial_cmp(&a.merits).unwrap_or(Ordering::Equal));
-    if let Some((percent, best)) = question.within.zip(ranked.first().and_then(|best| Some(best.merits.first()?.0))) {
+    if let Some((percent, best)) = question.within.zip(ranked.first().and_then(|best| best.merit)) {
         let least = if best.is_finite() { rounded(best - percent / 100.0 * best.abs()) } else { best };
         ranked.retain(|entry| entry.merits[0].0 >= least);
     }
