@@ -40,7 +40,7 @@ fn each_mistake_names_its_cause() {
         ("pick y: u32 from -1..4", "does not fit a u32"),
         ("pick y[50] from 0..1000 repeating", "2^128"),
         ("let x = 2", "declared twice"),
-        ("maximize x\nminimize x", "objective is given twice"),
+        (&"maximize x\n".repeat(17), "at most 16 objectives"),
         ("fn f(a) { return f(a) }\nshow f(x)", "recursion"),
         ("fn f(a) { if a > 1 { return 1 } }\nshow f(x)", "can end without a result"),
         ("fn f(a) { var t = 0; t = t + 0.5; t }\nshow f(x)", "keeps its first type"),

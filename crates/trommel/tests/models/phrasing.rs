@@ -73,7 +73,9 @@ fn rephrased_gear_rules_evaluate_about_as_few() {
             let mut rule =
                 picks(6) + &limits + "fn added(all) { var total = 0.0; for one in all { total += one }; total }\n";
             for stat in ["s0", "s1", "s2", "s3", "s4"] {
-                rule += &format!("let {stat} = {}\n", choose(TOTALS).replace('#', stat));
+                // A `var` adds reals, and `floor` of a total that is rounded down is another window.
+                let total = Some(choose(TOTALS)).filter(|&total| stat != "s0" || total != TOTALS[1]);
+                rule += &format!("let {stat} = {}\n", total.unwrap_or(TOTALS[0]).replace('#', stat));
             }
             rule += "let counts = [count(worn.set == set) for set in 0..4]\nlet a = 9 + s3\nlet b = 14 + s4\n";
             rule + &[WINDOWS, MINIMUMS, PAIRS].map(|list| format!("require {}\n", choose(list))).concat()
