@@ -120,6 +120,6 @@ def settle(options: Mapping[str, Any], allowed: frozenset[str], **goal: Any) -> 
             raise ValueError(f"{name} must be some seconds, and is {given[name]!r}")
     if (paths := given.get("start_from")) is not None:
         if goal.get("top") is None:
-            raise TypeError("only a ranked search can start from the results of another search")
+            raise TypeError("only `top`, `pareto` and `per_row` can start from the results of another search")
         given["start_from"] = (paths,) if isinstance(paths, str | os.PathLike) else tuple(paths)
     return Settings(**given, **goal)
