@@ -37,6 +37,11 @@ impl Scorer {
     }
 }
 
+/// One score of the result with a number.
+pub(crate) fn score_of(problem: &Problem, objective: Objective, number: u128) -> Value {
+    Scorer::new(problem, &[objective], None).scores(&problem.space.positions(number))[0]
+}
+
 /// Requires an objective to beat a score or to tie with it.
 pub(crate) fn require_reaching(problem: &mut Problem, objective: Objective, score: Value) {
     let graph = &mut problem.graph;

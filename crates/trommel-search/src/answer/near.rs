@@ -3,12 +3,12 @@
 use trommel_ir::Value;
 use trommel_space::{Objective, Problem, ScoreOrder, rounded};
 
-use crate::scores::{Scorer, require_reaching};
+use crate::scores::{require_reaching, score_of};
 
 /// The worst first score that lies within so many percent of that of a result.
 pub(super) fn limit(problem: &Problem, best: u128, percent: f64) -> Option<(Objective, Value)> {
     let objective = problem.objective?;
-    let score = Scorer::new(problem, &[objective], None).scores(&problem.space.positions(best))[0];
+    let score = score_of(problem, objective, best);
     let (ty, sign) = (problem.graph.ty(objective.score), ScoreOrder::new(&problem.graph, objective).sign());
     let distance = score.to_f64(ty).abs() * (percent / 100.0);
     let limit = match ty.is_float() {

@@ -9,7 +9,7 @@ use trommel_space::Problem;
 use super::course::{Course, ForFront, ForRows, Stage};
 use super::descent::Descent;
 use super::round::Round;
-use crate::scores::Scorer;
+use crate::scores::score_of;
 use crate::{Backend, Error, Goal, Options, Origin, Progress, Results, Settings, Snapshot};
 
 /// What is to happen next.
@@ -198,7 +198,7 @@ impl<'a> Rounds<'a> {
     pub fn score(&self, of_round: impl FnOnce() -> Option<Value>) -> Option<Value> {
         let objective = self.problem.objective?;
         let Some(&best) = self.stage.kept.first().or(self.stage.pool.first()) else { return of_round() };
-        Some(Scorer::new(self.problem, &[objective], None).scores(&self.problem.space.positions(best))[0])
+        Some(score_of(self.problem, objective, best))
     }
 
     pub fn snapshot(&self, round: &Round<'_>) -> Option<Snapshot> {

@@ -218,8 +218,9 @@ impl<B: Bound> Worker<'_, '_, B> {
 
     fn tighten(&mut self, subproblem: &mut Subproblem) -> Outlook {
         let began = Instant::now();
-        self.update_cutoff(subproblem);
-        if !self.tree.problem.later.is_empty() {
+        if self.tree.problem.later.is_empty() {
+            self.update_cutoff(subproblem);
+        } else {
             let bar = facets::break_ties(subproblem, self.tree.problem, &**lock(self.collector));
             self.cutoff = bar.map(|bar| Cutoff::new(self.tree.tape.space, bar));
         }
