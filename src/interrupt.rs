@@ -4,8 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGINT, SIGTERM};
-
 use crate::failure::{INTERRUPTED, note};
 
 /// How long the engine gets to heed a signal. It needs longer only inside a driver, which cannot be interrupted.
@@ -22,10 +20,7 @@ pub struct Signals {
 impl Signals {
     pub fn watch() -> std::io::Result<Signals> {
         let signals = Signals { flag: Arc::default(), calls: Arc::default() };
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), signals.flag())?;
-            signal_hook::flag::register(signal, signals.flag())?;
-        }
+        listen(signals.flag())?;
         let flag = signals.flag();
         let calls = signals.calls.clone();
         std::thread::Builder::new().spawn(move || end_if_unheeded(&flag, &calls))?;
@@ -51,6 +46,40 @@ impl Signals {
         self.calls.store(before + 2, Ordering::Relaxed);
         outcome
     }
+}
+
+#[cfg(not(windows))]
+fn listen(flag: Arc<AtomicBool>) -> std::io::Result<()> {
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), flag.clone())?;
+        signal_hook::flag::register(signal, flag.clone())?;
+    }
+    Ok(())
+}
+
+/// Ctrl-C, Ctrl-Break and the closing of the console all come as events, each on a thread of its own.
+#[cfg(windows)]
+#[expect(unsafe_code, reason = "the C library's signals leave no time to save when the console closes")]
+fn listen(flag: Arc<AtomicBool>) -> std::io::Result<()> {
+    use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
+
+    static FLAG: std::sync::OnceLock<Arc<AtomicBool>> = std::sync::OnceLock::new();
+
+    extern "system" fn heed(event: u32) -> i32 {
+        if FLAG.wait().swap(true, Ordering::Relaxed) {
+            signal_hook::low_level::exit(INTERRUPTED.into());
+        }
+        if !matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT) {
+            // To return would end the process. Windows does that itself after five seconds.
+            std::thread::sleep(Duration::MAX);
+        }
+        true.into()
+    }
+
+    FLAG.get_or_init(|| flag);
+    // SAFETY: the handler may run on any thread at any time.
+    let is_set = unsafe { SetConsoleCtrlHandler(Some(heed), true.into()) } != 0;
+    if is_set { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
 
 fn end_if_unheeded(flag: &AtomicBool, calls: &AtomicU64) {

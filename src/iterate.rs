@@ -4,6 +4,7 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use indicatif::HumanCount;
+use trommel::checkpoint::IterationCheckpoint;
 use trommel::text::why_none;
 use trommel::{Goal, Iteration, Standing, Wave};
 
@@ -31,7 +32,15 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     let picture = arguments.image.as_ref().map(|_| Picture::new(&model, arguments.color.as_deref())).transpose()?;
     let signals = Signals::watch()?;
     let settings = arguments.settings().interrupt(signals.flag());
-    let mut iteration = signals.guard(|| Iteration::new(&model, &settings))?;
+    let mut iteration = match &arguments.saving.checkpoint {
+        None => signals.guard(|| Iteration::new(&model, &settings))?,
+        Some(path) => {
+            arguments.run.check_checkpoint(path, &arguments.image)?;
+            let checkpoint =
+                IterationCheckpoint::open(path, &model, &settings)?.every(arguments.saving.checkpoint_every);
+            signals.guard(|| Iteration::with_checkpoint(&model, &settings, checkpoint))?
+        }
+    };
     for warning in signals.guard(|| trommel::index_warnings(&model, &settings))? {
         warn(&warning);
     }
@@ -45,6 +54,13 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
     let started = Instant::now();
     let outcome = reader.read_all(&mut iteration);
     let ended = Instant::now();
+    // A checkpoint that cannot be saved matters more than the interruption that called for it.
+    let outcome = match outcome {
+        Err(Failure::Interrupted | Failure::ClosedPipe) => {
+            iteration.save_and_release().map_err(Failure::from).and(outcome)
+        }
+        _ => outcome,
+    };
     let standing = iteration.standing();
     let counts = iteration.goal() == Goal::Count;
     let Reader { sink, picture, first, taken, .. } = reader;
@@ -81,7 +97,11 @@ pub fn run(arguments: &IterateArguments) -> Result<(), Failure> {
         Ok(()) if standing.started == 0 && iteration.goal() != Goal::Top(0) => {
             note(format!("no results: {}", why_none(signals.guard(|| iteration.obstacle()))));
         }
-        Ok(()) | Err(Failure::Interrupted) => note(account(&iteration, standing, outcome.is_err(), began.elapsed())),
+        Ok(()) | Err(Failure::Interrupted) => {
+            let resumes = outcome.is_err() && arguments.saving.checkpoint.is_some();
+            let account = account(&iteration, standing, outcome.is_err(), began.elapsed());
+            note(account + if resumes { "; the same command resumes" } else { "" });
+        }
         Err(Failure::BadInput(_) | Failure::Run(_) | Failure::ClosedPipe | Failure::OutOfTime) => {}
     }
     signals.guard(|| drop(iteration));
@@ -115,6 +135,9 @@ impl<'a> Reader<'a> {
         while let Some(wave) = self.signals.guard(|| iteration.next_wave())? {
             if self.first.is_none() && iteration.standing().finished > 0 {
                 self.first = Some(Instant::now());
+            }
+            for warning in iteration.take_warnings() {
+                self.sink.meter.suspended(|| warn(&warning));
             }
             self.read(iteration, &wave)?;
             self.sink.pause()?;

@@ -8,14 +8,17 @@ mod import;
 mod inspect;
 mod interrupt;
 mod iterate;
+mod manual;
 mod merge;
 mod meter;
+mod new;
 mod output;
 mod picture;
 mod search;
 mod serve;
 mod summary;
 mod team;
+mod unused;
 mod values;
 
 use std::ffi::OsString;
@@ -35,10 +38,13 @@ pub fn run(words: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Serve(arguments) => serve::run(arguments),
         Command::Merge(arguments) => merge::run(&arguments),
         Command::Import(arguments) => import::run(&arguments),
+        Command::New(arguments) => new::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(model) => inspect::check(&model),
         Command::Emit(arguments) => inspect::emit(&arguments),
         Command::Devices => inspect::devices(),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Manual { folder } => manual::pages(folder.as_deref()),
     };
     outcome.map_or_else(failure::Failure::report, |()| 0)
 }

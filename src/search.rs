@@ -29,6 +29,9 @@ struct Run<'a> {
 pub fn run(arguments: &SearchArguments) -> Result<(), Failure> {
     let began = Instant::now();
     let (models, mut inputs) = load(arguments)?;
+    if let Some(table) = &arguments.unused {
+        return crate::unused::run(arguments, table, &models, &inputs);
+    }
     inputs.extend_from_slice(&arguments.start_from);
     for model in &models {
         trommel::check(model, &arguments.settings())?;
@@ -96,7 +99,7 @@ impl Run<'_> {
         for path in &arguments.start_from {
             settings = settings.start_from(leaders(path, model)?);
         }
-        let Some(path) = &arguments.long.checkpoint else {
+        let Some(path) = &arguments.long.saving.checkpoint else {
             return Ok((signals.guard(|| Search::new(model, &settings))?, None));
         };
         let path = if model.member().is_some() { &path.with_added_extension((place + 1).to_string()) } else { path };
@@ -107,7 +110,7 @@ impl Run<'_> {
 
     fn open_checkpoint(&self, path: &Path, model: &Model, settings: &Settings) -> Result<Checkpoint, Failure> {
         let arguments = self.arguments;
-        arguments.run.check_checkpoint(path)?;
+        arguments.run.check_checkpoint(path, &arguments.plot)?;
         if arguments.streams(model) && model.member().is_some() {
             return Err(Failure::checkpoint(
                 path,
@@ -117,7 +120,7 @@ impl Run<'_> {
         if arguments.streams(model) && arguments.run.output.is_none() {
             return Err(Failure::checkpoint(path, "a search for all results must write them to a file, with -o"));
         }
-        Ok(Checkpoint::open(path, model, settings)?.every(arguments.long.checkpoint_every))
+        Ok(Checkpoint::open(path, model, settings)?.every(arguments.long.saving.checkpoint_every))
     }
 
     fn print(&mut self, found: &Found<'_>, search: &mut Search<'_>, sink: &mut Sink<'_>) -> Result<(), Failure> {
@@ -181,7 +184,7 @@ impl Run<'_> {
         let remark =
             format!("partial: {cause} with {share:.1}% of the candidates searched{}{scores}", for_member(search));
         sink.remark(&remark)?;
-        let resumes = if self.arguments.long.checkpoint.is_some() { "; the same command resumes" } else { "" };
+        let resumes = if self.arguments.long.saving.checkpoint.is_some() { "; the same command resumes" } else { "" };
         sink.meter.suspended(|| note(remark + resumes));
         Ok(if is_out_of_time { Failure::OutOfTime } else { Failure::Interrupted })
     }
@@ -196,7 +199,7 @@ impl Run<'_> {
     }
 
     fn save(&self, search: &mut Search<'_>, sink: &mut Sink<'_>) -> Result<(), Failure> {
-        let writes_on = self.arguments.long.checkpoint.is_some() && search.goal() == Goal::All;
+        let writes_on = self.arguments.long.saving.checkpoint.is_some() && search.goal() == Goal::All;
         Ok(search.save_with_output(if writes_on { sink.secure()? } else { None })?)
     }
 }

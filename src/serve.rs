@@ -6,20 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 use trommel_serve::{Options, Server};
 
-use crate::arguments::BackendName;
+use crate::arguments::{BackendName, StagingArguments};
 use crate::failure::{Failure, note};
-
-macro_rules! examples {
-    ($($path:literal)+) => { &[$(($path, include_bytes!(concat!("../examples/", $path)))),+] };
-}
-
-const EXAMPLES: &[(&str, &[u8])] = examples! {
-    "relics.trm" "data/relics.csv"
-    "star_rail/builds.trm" "star_rail/relics.csv" "star_rail/sets.csv"
-    "gear_train.trm" "round_trip.trm" "data/distances.csv" "perfect_hash.trm" "long_orbits.trm"
-    "julia.trm" "pendulum.trm"
-    "graphs/particles.json" "graphs/raymarch.json" "graphs/blur.json" "graphs/histogram.json"
-};
 
 #[derive(Args)]
 pub struct ServeArguments {
@@ -37,6 +25,8 @@ pub struct ServeArguments {
     /// What does the work
     #[arg(long, value_enum, default_value_t)]
     backend: BackendName,
+    #[command(flatten)]
+    staging: StagingArguments,
 }
 
 pub fn run(arguments: ServeArguments) -> Result<(), Failure> {
@@ -48,7 +38,8 @@ pub fn run(arguments: ServeArguments) -> Result<(), Failure> {
     };
     options.port = arguments.port;
     options.backend = arguments.backend.into();
-    options.examples = EXAMPLES;
+    options.tuning = arguments.staging.tuning();
+    options.examples = trommel_examples::FILES;
     let server = Server::bind(options).map_err(|cause| Failure::BadInput(format!("error: {cause}")))?;
     writeln!(stdout(), "{}", server.url())?;
     note("The workbench is at that address until you press Ctrl-C.");

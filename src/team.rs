@@ -20,10 +20,10 @@ pub fn run(arguments: &TeamArguments) -> Result<(), Failure> {
     let signals = Signals::watch()?;
     let (settings, by, long) = (arguments.settings().interrupt(signals.flag()), arguments.by.into(), &arguments.long);
     let settings = long.limited(settings, began);
-    let mut team = match &long.checkpoint {
+    let mut team = match &long.saving.checkpoint {
         Some(path) => {
-            arguments.run.check_checkpoint(path)?;
-            signals.guard(|| Team::with_checkpoint(&members, by, &settings, path, long.checkpoint_every))?
+            arguments.run.check_checkpoint(path, &None)?;
+            signals.guard(|| Team::with_checkpoint(&members, by, &settings, path, long.saving.checkpoint_every))?
         }
         None => signals.guard(|| Team::new(&members, by, &settings))?,
     };
@@ -78,6 +78,10 @@ fn conclude(team: &Team<'_>, mut sink: Sink<'_>, arguments: &TeamArguments, bega
     let remark = format!("partial: {cause} {when}{}", sums(team).map(|sums| format!("; {sums}")).unwrap_or_default());
     sink.remark(&remark)?;
     drop(sink);
-    note(if arguments.long.checkpoint.is_some() { format!("{remark}; the same command resumes") } else { remark });
+    note(if arguments.long.saving.checkpoint.is_some() {
+        format!("{remark}; the same command resumes")
+    } else {
+        remark
+    });
     Err(if team.is_out_of_time() { Failure::OutOfTime } else { Failure::Interrupted })
 }

@@ -86,3 +86,15 @@ def test_a_shard_starts_from_the_results_of_another(tmp_path):
     assert numbers(second) == numbers(model.merge(paths)) == numbers(model.top(25))
     with pytest.raises(TypeError, match="only `top`"):
         model.count(start_from=paths)
+
+
+def test_an_iteration_goes_on_from_its_checkpoint(tmp_path):
+    model = trommel.Model("pick n from 0..500\nstate left = n * 40\nstep { left -= 1 }\nuntil left < 0\nshow left")
+    stream = model.iterate(checkpoint=tmp_path / "state", checkpoint_every=0, backend="reference")
+    assert [next(stream)["n"] for _ in range(30)] == list(range(30))
+    with pytest.raises(trommel.Error, match="another run"):
+        model.iterate(checkpoint=tmp_path / "state")
+    del stream
+    assert model.iterate(checkpoint=tmp_path / "state").to_arrow() == model.iterate().to_arrow()
+    with pytest.raises(trommel.Error, match="limit of steps"):
+        model.iterate(5, checkpoint=tmp_path / "state")

@@ -97,3 +97,16 @@ def test_interchangeable_picks_get_a_hint():
     results = Model("pick a from 0..9\npick b from 0..9\nmaximize a * b").top()
     assert "`pick a[2] from" in results.summary.hint
     assert "hint" in repr(results)
+
+
+def test_a_game_goes_from_an_export_to_a_team_without_a_checkout(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = Model("star_rail/damage", relics="examples:/star_rail/export.json#max-level", body_mains=["crit_rate"])
+    best = model.top(1)[0]
+    assert best["body.main"] == "crit_rate" and best["equip[2]"].startswith(f"id {best['body.id']}, part Body")
+    members = pickle.loads(pickle.dumps(model)).members([{"model": "healing"}, {"model": "star_rail/shield"}])
+    assert len({result["head.id"] for result in members.team()}) == 2
+    for asked in (model, members):
+        used = {result["row"] for result in asked.per_row("relics", within=5)}
+        unused = asked.unused("relics", within=5).to_pylist()
+        assert [(it["row"], it["id"]) for it in unused] == [(row, f"r{row}") for row in range(1, 61) if row not in used]

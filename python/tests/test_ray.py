@@ -1,7 +1,9 @@
 import itertools
 import os
 import signal
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from support import ENDLESS, EXAMPLES
@@ -15,7 +17,7 @@ import trommel
 import trommel.ray
 from trommel import Model
 from trommel._options import Settings
-from trommel.ray import _shards
+from trommel.ray import _shard, _shards
 
 MIXED = "pick a from 0..3000\npick b from 0..1000\nlet h = (a * 7919 + b * b) % 10007\nrequire h % 50 == 3\n"
 
@@ -152,3 +154,70 @@ def test_questions_give_the_answer_of_one_machine():
     assert trommel.ray.count(members) == members.count() == [4060, 4060]
     with pytest.raises(trommel.ModelError, match="cannot be merged"):
         trommel.ray.top(model, differ=2)
+
+
+class DriverDied(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("ending", "ask"),
+    [
+        ("maximize h % 40", lambda on, **options: on.top(k=150, **options).to_arrow()),
+        ("maximize h\nminimize a + b", lambda on, **options: on.pareto(**options).to_arrow()),
+        ("distinct h % 1000 + a", lambda on, **options: on.count(**options)),
+        ("distinct h + a", lambda on, **options: on.all(**options).to_arrow()),
+    ],
+)
+def test_a_search_survives_its_driver(ending, ask, outcomes, monkeypatch, tmp_path):
+    model = Model(MIXED + ending)
+    cluster = SimpleNamespace(**{name: partial(getattr(trommel.ray, name), model) for name in trommel.ray.__all__})
+    receive = _shards.Shards.receive
+
+    def receive_or_die(shards):
+        if len(outcomes) == 12:
+            # The files as a driver that is killed now would leave them.
+            for name in ("state", "state.shards"):
+                (tmp_path / name.replace("state", "left")).write_bytes((tmp_path / name).read_bytes())
+            raise DriverDied
+        return receive(shards)
+
+    with monkeypatch.context() as patch, pytest.raises(DriverDied):
+        patch.setattr(_shards.Shards, "receive", receive_or_die)
+        ask(cluster, checkpoint=tmp_path / "state", checkpoint_every=0)
+    outcomes.clear()
+    assert ask(cluster, checkpoint=tmp_path / "left") == ask(model)
+    assert 0 < sum(it.reached - it.start for it in outcomes) < model.size
+    outcomes.clear()
+    assert ask(cluster, checkpoint=tmp_path / "left") == ask(model)
+    assert not outcomes
+    with pytest.raises(trommel.Error, match="another range"):
+        ask(cluster, checkpoint=tmp_path / "left", range=range(9))
+    with pytest.raises(trommel.Error, match="on a cluster"):
+        ask(model, checkpoint=tmp_path / "left")
+
+
+def test_an_unfinished_checkpoint_of_version_1_resumes(outcomes, tmp_path):
+    stored = Path(__file__).parents[2] / "tests" / "checkpoints"
+    for name in ("cluster.v1", "cluster.v1.shards"):
+        (tmp_path / name).write_bytes((stored / name).read_bytes())
+    model = Model(stored / "plain.trm")
+    assert list(trommel.ray.top(model, 9, checkpoint=tmp_path / "cluster.v1")) == list(model.top(9))
+    assert 0 < sum(it.reached - it.start for it in outcomes) < model.size
+
+
+@pytest.mark.parametrize(
+    ("visible", "granted", "place"), [("GPU-8932", "GPU-8932", 0), ("3", "3", 0), ("2,3", "3", 1), (None, "2", 2)]
+)
+def test_a_task_opens_its_own_gpu_and_again_after_a_failure(visible, granted, place, monkeypatch):
+    opened = []
+    monkeypatch.setattr(ray, "get_gpu_ids", lambda: [granted])
+    monkeypatch.setattr(os, "environ", {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible})
+    monkeypatch.setattr(_shard._native, "Gpu", SimpleNamespace(open=lambda place, _: opened.append(place)))
+    monkeypatch.setattr(_shard, "_model", lambda model: model._native)
+    _shard._gpu.cache_clear()
+    for warnings in ([], [], ["the GPU was lost"], []):
+        monkeypatch.setattr(_shard, "_drive", lambda _, outcome, *__, new=warnings: outcome.warnings.extend(new))
+        monkeypatch.setattr(_shard._native, "Run", SimpleNamespace(search=lambda *_: None))
+        _shard.search([Model(MIXED)], Settings(span=(0, 9), backend="gpu"), 1)
+    assert opened == [place, place]

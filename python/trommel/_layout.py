@@ -127,6 +127,12 @@ class Layout:
             columns.append((heading, values if rows is None else _Sparse(rows, values)))
         return columns
 
+    def rows_besides(self, table: str, used: list[Any], frames: dict[str, pa.Table]) -> pa.Table:
+        """The rows of a table whose numbers, from 1, are not among some."""
+        rows = pa.array(sorted(set(range(1, self._model.rows(table) + 1)).difference(used)), pa.int64())
+        columns = self._columns(table, frames.get(table))
+        return pa.table([rows, *(_taken(cells, rows) for _, cells in columns)], ["row", *(name for name, _ in columns)])
+
     def _free(self, wanted: str) -> str:
         name = wanted
         twins = 1

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from . import _native
 from ._errors import warn
@@ -17,6 +17,9 @@ from ._meter import Meter
 from ._model import Model
 from ._options import Options, Settings, TeamOptions, settle
 from ._results import Results, Summary
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def _combined(summaries: list[Summary]) -> Summary:
@@ -121,6 +124,10 @@ class Members:
     ) -> Results:
         """As `Model.per_row`."""
         return self._each(partial(Model.per_row, table=table, k=k, within=within), options)
+
+    def unused(self, table: str, *, within: float | None = None, **options: Unpack[Options]) -> pa.Table:
+        """As `Model.unused`, for the rows that no member needs."""
+        return self.models[0]._without(table, self.per_row(table, within=within, **options), 1)
 
     def count(self, **options: Unpack[Options]) -> list[int]:
         """How many results each has."""

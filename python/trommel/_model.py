@@ -25,13 +25,14 @@ if TYPE_CHECKING:
     from ._members import Members
 
 OPTIONS = Options.__optional_keys__
-SEARCH_OPTIONS = {"prune", "gpus", "shard", "checkpoint", "checkpoint_every", "start_from", "time_limit", "memory"}
+SEARCH_OPTIONS = {"prune", "gpus", "shard", "start_from", "time_limit", "memory"}
 
 
 class Model:
     """A compiled model.
 
-    `source` is its path or its text. Each keyword replaces a param, or the file of a table, a matrix or a key set.
+    `source` is its path, its text, or the name of an example such as "star_rail/damage".
+    Each keyword replaces a param, or the file of a table, a matrix or a key set.
 
     A model can be pickled, and then carries its data along.
     """
@@ -163,6 +164,20 @@ class Model:
     ) -> Results:
         """For each row of a table, the best result that picks it, with the row's number from 1 as `row`."""
         return self._ranked(options, **list_goal(k, per_row=table, within=within))
+
+    def unused(self, table: str, *, within: float | None = None, **options: Unpack[Options]) -> pa.Table:
+        """The rows of a table that no result picks, or none `within` so many percent of the best.
+
+        Each has its number from 1 as `row`, and its cells.
+        """
+        return self._without(table, self.per_row(table, within=within, **options), 0)
+
+    def _without(self, table: str, used: Results, column: int) -> pa.Table:
+        """The rows of a table that some results do not have in their column at a place."""
+        if not used.summary.complete:
+            raise TimeoutError("the time ran out before it was known which rows are unused")
+        rows = used.to_arrow([used.columns[column]]).column(0).to_pylist()
+        return self._layout.rows_besides(table, rows, self._frames)
 
     def members(self, members: object) -> Members:
         """The model for each row of a data frame or a file, whose cells replace the params of the same names.

@@ -23,6 +23,8 @@ class ClusterOptions(TypedDict, total=False):
     progress: bool
     time_limit: float
     memory: int
+    checkpoint: str | os.PathLike[str]
+    checkpoint_every: float
 
 
 class Options(ClusterOptions, total=False):
@@ -31,8 +33,6 @@ class Options(ClusterOptions, total=False):
     threads: int
     gpus: int
     shard: tuple[int, int]
-    checkpoint: str | os.PathLike[str]
-    checkpoint_every: float
     start_from: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 

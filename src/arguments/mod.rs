@@ -6,16 +6,18 @@ mod search;
 use std::num::NonZero;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use clap::{Args, Parser};
 use indexmap::IndexSet;
 use trommel::checkpoint::OutputFormat;
-use trommel::{Goal, Members, Model, Overrides, Settings, Width};
+use trommel::{Goal, Members, Mishap, Model, Overrides, Settings, Tuning, Width};
 
 use crate::failure::{Failure, note};
 use crate::graph::GraphArguments;
+use crate::new::NewArguments;
 use crate::serve::ServeArguments;
-use crate::values::{assignment, count, range, threads, width};
+use crate::values::{assignment, count, mishap, range, seconds, threads, width};
 use names::PrecisionName;
 pub use names::{BackendName, Code, Format};
 pub use search::{SearchArguments, TeamArguments};
@@ -36,8 +38,10 @@ pub enum Command {
     Serve(ServeArguments),
     /// Join the results of shards, given their checkpoints
     Merge(MergeArguments),
-    /// Turn a Honkai: Star Rail inventory into a table
+    /// Turn a Honkai: Star Rail or Genshin Impact inventory into a table
     Import(ImportArguments),
+    /// Write an example into a folder, to edit it
+    New(NewArguments),
     /// Show every let, each require and the score of one candidate
     Explain(ExplainArguments),
     /// Validate a model or a shader-graph document; for a model, print the size of its space
@@ -46,16 +50,26 @@ pub enum Command {
     Emit(EmitArguments),
     /// List the GPUs and the CPU
     Devices,
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Manual {
+        /// Write it into this folder instead, with a page for each command
+        folder: Option<PathBuf>,
+    },
 }
 
 #[derive(Args)]
 pub struct ModelArguments {
-    /// The model file
+    /// The model file, or the name of an example, such as star_rail/damage
     pub model: PathBuf,
     /// Replace a param
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     pub set: Vec<(String, String)>,
-    /// Replace the file of a table, a matrix or a key set
+    /// Replace the file of a table, a matrix or a key set; a table may be a game's export
     #[arg(long, value_name = "NAME=PATH", value_parser = assignment)]
     pub table: Vec<(String, String)>,
 }
@@ -86,6 +100,23 @@ struct ScopeArguments {
 }
 
 #[derive(Args)]
+pub struct SavingArguments {
+    /// Save the run to this file as it goes, and resume from it if it is there
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+    /// The least time between two checkpoints
+    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds, requires = "checkpoint")]
+    pub checkpoint_every: Duration,
+}
+
+#[derive(Args)]
+pub struct StagingArguments {
+    /// Stage a failure of each GPU after N readbacks, for tests
+    #[arg(long, hide = true, value_name = "loss|zeros|hang=N", value_parser = mishap)]
+    mishap: Option<(Mishap, usize)>,
+}
+
+#[derive(Args)]
 pub struct MergeArguments {
     /// The checkpoint of every shard, in any order
     #[arg(required = true, value_name = "CHECKPOINT")]
@@ -106,9 +137,9 @@ pub struct MergeArguments {
 
 #[derive(Args)]
 pub struct ImportArguments {
-    /// A save file of the Fribbels optimizer, or an export of HSR-Scanner in its version 4
+    /// An export of HSR-Scanner or reliquary_archiver, a save file of the Fribbels optimizer, or a GOOD file
     pub file: PathBuf,
-    /// Give each relic the main stat that it would have at its top level
+    /// Give each item the main stat that it would have at its top level
     #[arg(long)]
     pub max_level: bool,
     /// Write the table to a file
@@ -140,6 +171,10 @@ pub struct IterateArguments {
     count: bool,
     #[command(flatten)]
     scope: ScopeArguments,
+    #[command(flatten)]
+    pub saving: SavingArguments,
+    #[command(flatten)]
+    staging: StagingArguments,
     #[command(flatten)]
     pub run: RunArguments,
 }
@@ -244,6 +279,14 @@ impl ScopeArguments {
     }
 }
 
+impl StagingArguments {
+    pub fn tuning(&self) -> Tuning {
+        let mut tuning = Tuning::default();
+        tuning.mishap = self.mishap;
+        tuning
+    }
+}
+
 impl GoalArguments {
     fn goal(&self) -> Option<Goal> {
         self.top.map(Goal::Top).or(self.all.then_some(Goal::All)).or(self.count.then_some(Goal::Count))
@@ -264,11 +307,11 @@ impl RunArguments {
         self.format.unwrap_or_default().into()
     }
 
-    /// Fails if a checkpoint would replace an output.
-    pub fn check_checkpoint(&self, path: &Path) -> Result<(), Failure> {
+    /// Fails if a checkpoint would replace an output, of which the command may have a further one.
+    pub fn check_checkpoint(&self, path: &Path, further: &Option<PathBuf>) -> Result<(), Failure> {
         let own_files =
             [path.to_owned(), path.with_added_extension("numbers")].map(|own| std::path::absolute(own).ok());
-        let mut outputs = [&self.output, &self.summary].into_iter().flatten();
+        let mut outputs = [&self.output, &self.summary, further].into_iter().flatten();
         let is_output = outputs.any(|output| own_files.contains(&std::path::absolute(output).ok()));
         if is_output { Err(Failure::checkpoint(path, "it is also an output")) } else { Ok(()) }
     }
@@ -281,7 +324,10 @@ impl RunArguments {
 
 impl IterateArguments {
     pub fn settings(&self) -> Settings {
-        let settings = self.scope.settings(self.top.map(Goal::Top).or(self.count.then_some(Goal::Count)));
+        let settings = self
+            .scope
+            .settings(self.top.map(Goal::Top).or(self.count.then_some(Goal::Count)))
+            .tuning(self.staging.tuning());
         self.run.apply(with(settings, self.max_steps, Settings::max_steps).precision(self.precision.into()))
     }
 }

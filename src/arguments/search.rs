@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use trommel::{Goal, Mishap, Model, Settings, Tuning};
+use trommel::{Goal, Model, Settings};
 
 use super::names::ByName;
-use super::{GoalArguments, ModelArguments, RunArguments, with};
-use crate::values::{mishap, percent, seconds, shard, size, threads};
+use super::{GoalArguments, ModelArguments, RunArguments, SavingArguments, StagingArguments, with};
+use crate::values::{percent, seconds, shard, size, threads};
 
 #[derive(Args)]
 pub struct SearchArguments {
@@ -19,6 +19,11 @@ pub struct SearchArguments {
     goal: GoalArguments,
     #[command(flatten)]
     question: QuestionArguments,
+    /// Only list the rows of this table that no result picks, or none of those --within reach of the best
+    #[arg(long, value_name = "TABLE", conflicts_with_all = [
+        "goal", "pareto", "per_row", "differ", "most_uses", "range", "shard", "start_from", "checkpoint", "time_limit", "summary"
+    ])]
+    pub unused: Option<String>,
     /// Draw the front of two objectives
     #[arg(long, value_name = "FILE.svg", requires = "pareto", conflicts_with_all = ["members", "count"])]
     pub plot: Option<PathBuf>,
@@ -33,9 +38,8 @@ pub struct SearchArguments {
     pub start_from: Vec<PathBuf>,
     #[command(flatten)]
     pub long: LongArguments,
-    /// Stage a failure of each GPU after N readbacks, for tests
-    #[arg(long, hide = true, value_name = "loss|zeros|hang=N", value_parser = mishap)]
-    mishap: Option<(Mishap, usize)>,
+    #[command(flatten)]
+    staging: StagingArguments,
     #[command(flatten)]
     pub run: RunArguments,
 }
@@ -71,12 +75,8 @@ pub struct LongArguments {
     /// The most memory for merged states, such as 500M or 8G [default: half of the machine's]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     memory: Option<usize>,
-    /// Save the search to this file as it goes, and resume from it if it is there
-    #[arg(long, value_name = "FILE")]
-    pub checkpoint: Option<PathBuf>,
-    /// The least time between two checkpoints
-    #[arg(long, value_name = "SECONDS", default_value = "3", value_parser = seconds, requires = "checkpoint")]
-    pub checkpoint_every: Duration,
+    #[command(flatten)]
+    pub saving: SavingArguments,
     /// The most GPUs to use [default: the best, and all others of the same model]
     #[arg(long, value_name = "N", value_parser = threads)]
     gpus: Option<NonZero<usize>>,
@@ -131,9 +131,7 @@ impl SearchArguments {
     }
 
     pub fn settings(&self) -> Settings {
-        let mut tuning = Tuning::default();
-        tuning.mishap = self.mishap;
-        let settings = self.question.apply(self.goal.settings().tuning(tuning));
+        let settings = self.question.apply(self.goal.settings().tuning(self.staging.tuning()));
         let settings = with(settings, self.shard, |settings, (shard, shards)| settings.shard(shard, shards));
         self.run.apply(self.long.apply(settings))
     }

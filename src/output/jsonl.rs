@@ -3,8 +3,8 @@
 use serde_json::json;
 use trommel::{Datum, Field, Found, Model};
 
-use super::sheet::{after, before};
 use super::{Printer, Sheet};
+use trommel::sheet::{after, before};
 
 pub struct JsonLines<'a> {
     sheet: Sheet<'a>,

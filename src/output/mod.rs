@@ -2,7 +2,6 @@
 
 mod csv;
 mod jsonl;
-mod sheet;
 mod sink;
 mod table;
 
@@ -10,8 +9,8 @@ use trommel::Found;
 use trommel::checkpoint::{OutputFormat, PrinterState};
 
 pub use jsonl::json_value;
-pub use sheet::Sheet;
 pub use sink::{Sink, create};
+pub use trommel::sheet::Sheet;
 
 /// Appends results to a buffer.
 trait Printer {
@@ -34,7 +33,7 @@ trait Printer {
 fn printer(format: OutputFormat, sheet: Sheet<'_>, state: PrinterState, is_awaited: bool) -> Box<dyn Printer + '_> {
     match format {
         OutputFormat::Table => Box::new(table::Table::new(sheet, state, is_awaited)),
-        OutputFormat::Csv => Box::new(csv::Csv::new(sheet, state.has_header)),
+        OutputFormat::Csv => Box::new(csv::Csv::new(sheet, state)),
         OutputFormat::Jsonl => Box::new(jsonl::JsonLines::new(sheet)),
     }
 }

@@ -19,6 +19,10 @@ const BLOCK: usize = 1 << 16;
 
 /// Opens a file for output, unless it is one of the inputs.
 pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File, Failure> {
+    create_with(path, inputs, |path| File::create(path))
+}
+
+fn create_with<T>(path: &Path, inputs: &[PathBuf], create: fn(&Path) -> io::Result<T>) -> Result<T, Failure> {
     let refuse =
         |cause: &dyn std::fmt::Display| Failure::BadInput(format!("error: cannot write {}: {cause}", path.display()));
     if let Ok(target) = path.canonicalize()
@@ -26,7 +30,7 @@ pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<File, Failure> {
     {
         return Err(refuse(&"it is an input of this run"));
     }
-    File::create(path).map_err(|cause| refuse(&cause))
+    create(path).map_err(|cause| refuse(&cause))
 }
 
 /// Writes results in blocks, and keeps the progress bar out of their way.
@@ -61,7 +65,7 @@ impl<'a> Sink<'a> {
     ) -> Result<Self, Failure> {
         let file = match (path, &earlier) {
             (None, _) => None,
-            (Some(path), None) => Some((TrackedFile::new(create(path, inputs)?), path.to_owned())),
+            (Some(path), None) => Some((create_with(path, inputs, TrackedFile::create)?, path.to_owned())),
             (Some(path), Some(earlier)) => Some((TrackedFile::reopen(path, earlier.prefix())?, path.to_owned())),
         };
         let state = earlier.map(|earlier| earlier.printer).unwrap_or_default();
@@ -88,8 +92,9 @@ impl<'a> Sink<'a> {
         if format == OutputFormat::Table {
             return Ok(());
         }
+        let state = self.printer.state();
         let texts = search.print_unread(|results| {
-            let mut printer = printer(format, sheet, PrinterState { has_header: true, ..Default::default() }, false);
+            let mut printer = printer(format, sheet, PrinterState { has_header: true, ..state.clone() }, false);
             let mut text = Vec::with_capacity(2 * BLOCK);
             results.for_each(|found| printer.print(&found, &mut text));
             printer.pause(&mut text);

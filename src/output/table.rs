@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use trommel::text::{cell, leading, leading_names, own_text, printable};
+use trommel::text::{cell, field_lines, has_lines, leading, leading_names, own_text, printable};
 use trommel::{Field, Found, Model};
 use unicode_width::UnicodeWidthStr;
 
-use super::sheet::Headings;
 use super::{Printer, PrinterState, Sheet};
+use trommel::sheet::Headings;
 
 /// Rows are held until there are this many, or the first has waited this long. Holding more would align more rows
 /// alike, and show them later.
@@ -22,56 +22,42 @@ pub struct Table<'a> {
     is_awaited: bool,
     /// For each its width so far, and whether it holds numbers, which are aligned to the right.
     columns: Vec<(usize, bool)>,
+    /// The lines that follow the table: what has no room in it, for the first result of each model.
+    footer: Vec<String>,
+    described: Option<usize>,
+}
+
+fn columns(model: &Model) -> impl Iterator<Item = &Field> {
+    model.fields().filter(|field| !has_lines(field))
 }
 
 impl<'a> Table<'a> {
     pub fn new(sheet: Sheet<'a>, state: PrinterState, is_awaited: bool) -> Self {
-        let names =
-            |model: &Model| leading_names(model).chain(model.fields().map(|field| printable(field.name()))).collect();
+        let names = |model: &Model| leading_names(model).chain(columns(model).map(|it| printable(it.name()))).collect();
         Table {
             headings: Headings::new(sheet, names),
             rows: state.rows,
             held_since: None,
             is_awaited,
             columns: state.columns,
-        }
-    }
-}
-
-impl Printer for Table<'_> {
-    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
-        let fields = || found.model().fields();
-        if self.columns.is_empty() {
-            let is_number = |field: &Field| {
-                !field.is_subset() && found.printed(field, |items| matches!(items, &[only] if own_text(only).is_none()))
-            };
-            let are_numbers = leading(found).map(|_| true).chain(fields().map(is_number));
-            let are_numbers = self.headings.row(found, are_numbers, |value| own_text(value).is_none());
-            self.columns = are_numbers.into_iter().map(|is_number| (0, is_number)).collect();
-            self.rows.push(self.headings.names.clone());
-        }
-        let joined = |field| found.printed(field, cell);
-        self.rows.push(self.headings.row(found, leading(found).chain(fields().map(joined)), |value| cell(&[value])));
-        if self.rows.len() == PAGE {
-            self.finish(text);
+            footer: Vec::new(),
+            described: None,
         }
     }
 
-    fn pause(&mut self, text: &mut Vec<u8>) {
-        if !self.is_awaited || self.rows.is_empty() {
+    fn describe(&mut self, found: &Found<'_>) {
+        let place = self.headings.sheet.place_of(found);
+        if self.described.replace(place) == Some(place) {
             return;
         }
-        let held_since = self.held_since.get_or_insert_with(Instant::now);
-        if held_since.elapsed() > LONGEST_WAIT {
-            self.finish(text);
+        let owner = found.member().map(|member| format!("{}, ", printable(member))).unwrap_or_default();
+        for field in found.model().shows().iter().filter(|field| has_lines(field)) {
+            self.footer.push(format!("\n{} ({owner}number {}):", printable(field.name()), found.number()));
+            self.footer.extend(field_lines(found, field).into_iter().map(|(_, line)| format!("  {line}")));
         }
     }
 
-    fn state(&self) -> PrinterState {
-        PrinterState { has_header: false, rows: self.rows.clone(), columns: self.columns.clone() }
-    }
-
-    fn finish(&mut self, text: &mut Vec<u8>) {
+    fn write_page(&mut self, text: &mut Vec<u8>) {
         self.held_since = None;
         for row in &self.rows {
             for ((width, _), cell) in self.columns.iter_mut().zip(row) {
@@ -85,5 +71,45 @@ impl Printer for Table<'_> {
             });
             text.extend(padded.collect::<Vec<_>>().join("  ").trim_end().bytes().chain([b'\n']));
         }
+    }
+}
+
+impl Printer for Table<'_> {
+    fn print(&mut self, found: &Found<'_>, text: &mut Vec<u8>) {
+        self.describe(found);
+        let fields = || columns(found.model());
+        if self.columns.is_empty() {
+            let is_number = |field: &Field| {
+                !field.is_subset() && found.printed(field, |items| matches!(items, &[only] if own_text(only).is_none()))
+            };
+            let are_numbers = leading(found).map(|_| true).chain(fields().map(is_number));
+            let are_numbers = self.headings.row(found, are_numbers, |value| own_text(value).is_none());
+            self.columns = are_numbers.into_iter().map(|is_number| (0, is_number)).collect();
+            self.rows.push(self.headings.names.clone());
+        }
+        let joined = |field| found.printed(field, cell);
+        self.rows.push(self.headings.row(found, leading(found).chain(fields().map(joined)), |value| cell(&[value])));
+        if self.rows.len() == PAGE {
+            self.write_page(text);
+        }
+    }
+
+    fn pause(&mut self, text: &mut Vec<u8>) {
+        if !self.is_awaited || self.rows.is_empty() {
+            return;
+        }
+        let held_since = self.held_since.get_or_insert_with(Instant::now);
+        if held_since.elapsed() > LONGEST_WAIT {
+            self.write_page(text);
+        }
+    }
+
+    fn state(&self) -> PrinterState {
+        PrinterState { has_header: false, rows: self.rows.clone(), columns: self.columns.clone() }
+    }
+
+    fn finish(&mut self, text: &mut Vec<u8>) {
+        self.write_page(text);
+        self.footer.drain(..).for_each(|line| text.extend(line.bytes().chain([b'\n'])));
     }
 }

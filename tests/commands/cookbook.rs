@@ -15,7 +15,9 @@ fn follow(page: &str) -> usize {
         let (words, expected) = text.strip_prefix("$ trommel ").unwrap().split_once('\n').unwrap();
         let (status, output, errors) = run(folder.path(), words);
         assert_eq!((status, output.as_str()), (0, expected), "{words}: {errors}");
-        assert!(!errors.contains("warning"), "{words}: {errors}");
+        // A slow machine, such as an emulated one, may warn of how long it will take.
+        let is_warning = |line: &str| line.contains("warning") && !line.contains("at its present rate");
+        assert!(!errors.lines().any(is_warning), "{words}: {errors}");
         commands += 1;
     }
     commands

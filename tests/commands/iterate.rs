@@ -1,11 +1,8 @@
 //! `trommel iterate`, as people run it.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
-
 use tempfile::TempDir;
 
-use crate::{command, run};
+use crate::run;
 
 const MODEL: &str = "param rows = 2
 pick row from 0..rows
@@ -102,8 +99,11 @@ fn an_endless_loop_in_a_step_is_an_error_after_the_results_before_it() {
 #[test]
 #[cfg(unix)]
 fn an_interrupt_keeps_the_picture_and_says_how_many_never_finished() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
     let folder = folder();
-    let mut iterate = command(folder.path(), "iterate m.trm --image p.png --format jsonl --summary s.json");
+    let mut iterate = crate::command(folder.path(), "iterate m.trm --image p.png --format jsonl --summary s.json");
     let mut child = iterate.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     assert_eq!(BufReader::new(child.stdout.as_mut().unwrap()).lines().take(5).count(), 5);
     assert!(

@@ -1,8 +1,10 @@
 //! Checkpoints, interruptions and shards.
 
 use std::path::Path;
-use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::process::{Child, Stdio};
+#[cfg(unix)]
+use std::time::Duration;
+use std::time::Instant;
 
 use fastrand::Rng;
 use tempfile::TempDir;
@@ -35,6 +37,54 @@ fn succeed(folder: &Path, words: &str) -> String {
     output
 }
 
+/// Kills a run, and says whether that came before its end. It must not have failed.
+fn is_killed(mut child: Child) -> bool {
+    child.kill().ok();
+    let output = child.wait_with_output().unwrap();
+    // On Windows, a process that is killed has the status of one that fails.
+    assert!(
+        output.status.code().unwrap_or(0) < 2 && !String::from_utf8_lossy(&output.stderr).contains("error"),
+        "{output:?}"
+    );
+    !output.status.success()
+}
+
+#[test]
+fn an_iteration_that_is_killed_again_and_again_gives_the_same_rows_and_picture() {
+    let (folder, mut random) = (stored(), Rng::with_seed(9));
+    let folder = folder.path();
+    let began = Instant::now();
+    succeed(
+        folder,
+        "iterate orbits.trm --set rows=300 --max-steps 3000 --image whole.png -o whole.txt --backend reference",
+    );
+    let (whole_time, mut kills) = (began.elapsed(), 0);
+    let words = "iterate orbits.trm --set rows=300 --max-steps 3000 --image out.png -o out.txt --checkpoint state --checkpoint-every 0";
+    while kills < 10 {
+        std::fs::remove_file(folder.join("state")).ok();
+        for attempt in 0.. {
+            let child =
+                command(folder, &format!("{words} --backend reference")).stderr(Stdio::piped()).spawn().unwrap();
+            std::thread::sleep(whole_time.mul_f64(random.f64() * (0.4 + 0.1 * f64::from(attempt))));
+            if !is_killed(child) {
+                break;
+            }
+            kills += 1;
+        }
+        let bytes = |name| std::fs::read(folder.join(name)).unwrap();
+        assert!(bytes("out.txt") == bytes("whole.txt") && bytes("out.png") == bytes("whole.png"));
+    }
+    for (words, cause) in [
+        ("iterate orbits.trm --set rows=300 --max-steps 9", "an iteration with another limit of steps"),
+        ("iterate orbits.trm --set rows=300 --max-steps 3000 --precision single", "another precision"),
+        ("iterate orbits.trm --set rows=300 --max-steps 3000 --image state", "also an output"),
+        ("search m.trm", "it is the checkpoint of an iteration"),
+    ] {
+        let (status, _, message) = run(folder, &format!("{words} --checkpoint state"));
+        assert!(status == 2 && message.contains(cause), "{words}: {message}");
+    }
+}
+
 #[test]
 fn a_search_that_is_killed_again_and_again_gives_the_same_bytes() {
     let (folder, mut random) = (folder(), Rng::with_seed(8));
@@ -52,15 +102,13 @@ fn a_search_that_is_killed_again_and_again_gives_the_same_bytes() {
                     "search {search} -o out.txt --checkpoint state --checkpoint-every 0 --backend {}",
                     random.choice(backends).unwrap()
                 );
-                let mut child = command(folder, &words).stderr(Stdio::null()).spawn().unwrap();
+                let child = command(folder, &words).stderr(Stdio::piped()).spawn().unwrap();
                 // The moments grow later, so that even a slow machine comes to the end.
                 std::thread::sleep(whole_time.mul_f64(random.f64() * (0.25 + 0.03 * f64::from(attempt))));
-                child.kill().unwrap();
-                match child.wait().unwrap().code() {
-                    None => kills += 1,
-                    Some(0) => break,
-                    Some(status) => panic!("{words} exits with {status}"),
+                if !is_killed(child) {
+                    break;
                 }
+                kills += 1;
             }
             assert!(read(folder, "out.txt") == read(folder, "whole.txt"), "{search}");
         }
@@ -168,12 +216,13 @@ fn checkpoints_of_version_1_resume() {
 }
 
 #[test]
-fn unfinished_checkpoints_of_questions_and_teams_resume() {
+fn unfinished_checkpoints_of_questions_teams_and_iterations_resume() {
     let folder = stored();
     for (file, words) in [
         ("front.v2", "search two.trm --pareto"),
         ("varied.v2", "search two.trm --top 12 --differ 3"),
         ("team.v1", "team front.trm --members members.csv"),
+        ("iteration.v1", "iterate orbits.trm --max-steps 3000"),
     ] {
         let resumed = succeed(folder.path(), &format!("{words} --backend cpu --checkpoint {file}"));
         assert_eq!(resumed, succeed(folder.path(), &format!("{words} --backend cpu")), "{file}");
@@ -205,7 +254,7 @@ fn a_full_disk_is_an_error_and_the_search_then_resumes() {
     ] {
         std::fs::remove_file(folder.join("state")).ok();
         let words = format!("search {search} --backend reference -o out.txt --checkpoint state --checkpoint-every 0");
-        let script = format!("trap '' XFSZ; ulimit -f 300; exec '{}' {words}", env!("CARGO_BIN_EXE_trommel"));
+        let script = format!("trap '' XFSZ; ulimit -f 300; exec $TROMMEL_RUNNER '{}' {words}", crate::TROMMEL);
         let failed = std::process::Command::new("sh").args(["-c", &script]).current_dir(folder).output().unwrap();
         assert!(
             failed.status.code() == Some(1) && String::from_utf8_lossy(&failed.stderr).contains(cause),
@@ -319,4 +368,53 @@ fn a_limit_on_memory_changes_no_answer() {
     }
     let (status, _, errors) = run(folder.path(), "search dice.trm --memory lots");
     assert!(status == 2 && errors.contains("such as 500M"), "{errors}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_slurm_script_of_the_manual_saves_and_requeues_its_task_at_the_time_limit() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let folder = folder();
+    let folder = folder.path();
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/long-runs.md")).unwrap();
+    let script =
+        manual.split("```").find_map(|block| block.strip_prefix("sh\n").filter(|it| it.contains("#SBATCH"))).unwrap();
+    // What stands in for Slurm sends the signal that the script asks for, to its shell alone, and notes what is requeued.
+    let signal = script.split_once("--signal=B:").unwrap().1.split_once('@').unwrap().0;
+    let trommel = format!("exec $TROMMEL_RUNNER '{}' \"$@\"", crate::TROMMEL);
+    for (name, line) in [("scontrol", "echo \"$@\" >>requeued"), ("trommel", &trommel)] {
+        std::fs::write(folder.join(name), format!("#!/bin/sh\n{line}")).unwrap();
+        std::fs::set_permissions(folder.join(name), std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+    let submit = |task: &str| {
+        let mut job = std::process::Command::new("bash");
+        job.args(["-c", script]).current_dir(folder).stdout(Stdio::null()).stderr(Stdio::piped());
+        job.envs([("PATH", &*path), ("SLURM_ARRAY_JOB_ID", "70"), ("SLURM_ARRAY_TASK_ID", task)]).spawn().unwrap()
+    };
+    let covered = || {
+        let checkpoint = std::fs::read(folder.join("part2.state")).ok()?;
+        Some(trommel::checkpoint::parse(&checkpoint).unwrap().settled.covered)
+    };
+
+    std::fs::write(folder.join("model.trm"), "pick x: u64 from 0..2 ** 60\nmaximize x * 0x9E3779B97F4A7C15 >> 8")
+        .unwrap();
+    let mut before = 0;
+    for _ in 0..2 {
+        let job = submit("2");
+        while covered().is_none_or(|covered| covered <= before) {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        std::process::Command::new("sh").args(["-c", &format!("kill -{signal} {}", job.id())]).status().unwrap();
+        let output = job.wait_with_output().unwrap();
+        assert!(output.status.success() && String::from_utf8_lossy(&output.stderr).contains("resumes"), "{output:?}");
+        before = covered().unwrap();
+    }
+    // A task that ends or fails by itself is not queued again.
+    for (model, status) in [(MODEL, 0), ("pick", 2)] {
+        std::fs::write(folder.join("model.trm"), model).unwrap();
+        assert_eq!(submit("3").wait_with_output().unwrap().status.code(), Some(status));
+    }
+    assert_eq!(read(folder, "requeued"), "requeue 70_2\nrequeue 70_2\n");
 }

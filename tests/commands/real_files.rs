@@ -1,65 +1,6 @@
-//! Inventories, the relic model, and what is said about doubtful cells.
-
-use std::path::Path;
+//! Tables as people have them, and what is said about doubtful cells.
 
 use crate::run;
-
-fn example() -> &'static Path {
-    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/star_rail"))
-}
-
-#[test]
-fn a_scan_becomes_the_example_table() {
-    let (status, table, note) = run(example(), "import export.json --max-level");
-    assert!(
-        status == 0
-            && table == std::fs::read_to_string(example().join("relics.csv")).unwrap()
-            && note.contains("hidden decimals")
-    );
-    assert!(table.lines().nth(1).is_some_and(|head| head.contains(",hp,705.6,") && head.ends_with(",Seele")));
-}
-
-#[test]
-fn a_save_file_is_read_and_other_versions_are_named() {
-    let folder = tempfile::tempdir().unwrap();
-    let import = |text: &str, options: &str| {
-        std::fs::write(folder.path().join("in.json"), text).unwrap();
-        run(folder.path(), &format!("import in.json{options}"))
-    };
-    let save = r#"{"relics": [{"part": "Feet", "set": "=Set", "grade": 4, "enhance": 3, "main": {"stat": "SPD", "value": 6.5256},
-        "substats": [{"stat": "ATK%", "value": 3.4560001}], "equippedBy": "1102"}]}"#;
-    for (options, speed) in [("", "6.526"), (" --max-level", "16.426")] {
-        assert!(import(save, options).1.contains(&format!("r1,Feet,'=Set,4,3,spd,0,0,0,{speed},0,3.456,0,")));
-    }
-    for (text, cause) in [
-        (r#"{"source": "HSR-Scanner", "version": 3, "relics": []}"#, "version 3 of \"HSR-Scanner\""),
-        (&save.replace("ATK%", "Luck"), "relic 1: there is no stat \"Luck\""),
-    ] {
-        let (status, _, message) = import(text, "");
-        assert!(status == 2 && message.contains(cause), "{message}");
-    }
-}
-
-#[test]
-fn the_relic_model_obeys_its_filters() {
-    let best = |options: &str| {
-        let (status, line, messages) =
-            run(example(), &format!("search builds.trm --top 1 --format jsonl --backend cpu{options}"));
-        assert!(status == 0 && messages.is_empty(), "{messages}");
-        serde_json::from_str::<serde_json::Value>(&line).unwrap()
-    };
-    let (free, slow) = (
-        best(""),
-        best(" --set min_spd=0 --set max_spd=125 --set body_mains=[\"crit_dmg\"] --set leave_on=[\"Seele\"]"),
-    );
-    assert!(free["show"]["spd"].as_f64() >= Some(134.0) && slow["show"]["spd"].as_f64() <= Some(125.0));
-    assert!(best(" --set team_atk_pct=50 --set stacks=4")["score"].as_f64() > free["score"].as_f64());
-    let overrides =
-        trommel::Overrides::default().set("min_spd", 0).set("four_piece", "[\"Genius of Brilliant Stars\"]");
-    let model = trommel::Model::from_file(example().join("builds.trm"), &overrides).unwrap();
-    let found = trommel::Search::new(&model, &Default::default()).unwrap().next().unwrap().unwrap();
-    assert_eq!(found.items(&model.shows()[0])[..4], [trommel::Datum::Text("Genius of Brilliant Stars"); 4]);
-}
 
 #[test]
 fn doubtful_cells_and_texts_are_reported() {
@@ -81,4 +22,34 @@ fn doubtful_cells_and_texts_are_reported() {
         let (status, _, warnings) = run(folder.path(), "check m.trm");
         assert!(status == 0 && warnings.contains(cause), "{rule}: {warnings}");
     }
+}
+
+#[test]
+fn rows_that_share_a_name_are_told_apart_by_their_ids() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("t.csv"), "id,name,power\nk1,Ring,3\nk2,Ring,2\nk3,Cap,1\n").unwrap();
+    std::fs::write(folder.path().join("m.trm"), "table t = \"t.csv\"\npick x from t\nmaximize x.power").unwrap();
+    let output = |words| run(folder.path(), words).1;
+    assert_eq!(output("search m.trm"), "number  score  x\n     0      3  k1\n     1      2  k2\n     2      1  Cap\n");
+    assert_eq!(output("search m.trm --format csv"), "number,score,x,x.id\n0,3,Ring,k1\n1,2,Ring,k2\n2,1,Cap,k3\n");
+    assert!(output("explain m.trm --pick x=k2").starts_with("number  1\npick x  k2\n"));
+}
+
+#[test]
+fn a_list_of_keys_and_values_gives_columns() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows = r#"[{"own": {"hp": 7}, "stats": [{"key": "ATK", "value": 1}, {"key": "ATK_", "value": 2.5}, {"key": "hp", "value": 9}]},
+        {"own": {"hp": 8}, "stats": [{"key": "Crit Rate", "value": 4}, {"key": "", "value": 0}, {"key": "x", "value": 1}, {"key": "x", "value": 2}]}]"#;
+    std::fs::write(folder.path().join("t.json"), rows).unwrap();
+    let show = |shown: &str| {
+        std::fs::write(folder.path().join("m.trm"), format!("table t = \"t.json\"\npick r from t\nshow {shown}"))
+            .unwrap();
+        run(folder.path(), "search m.trm --format csv --backend cpu")
+    };
+    let expected = "number,r,a,b,c,d,e\n0,1,1,2.5,0,7,ATK\n1,2,0,0.0,4,8,Crit Rate\n";
+    assert_eq!(
+        show("a = r.atk, b = r.ATK_, c = r.crit_rate, d = r.hp, e = r.stats_0_key"),
+        (0, expected.into(), "".into())
+    );
+    assert!(show("r.x").2.contains("row 2 has the key \"x\" twice"));
 }

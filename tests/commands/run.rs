@@ -1,7 +1,6 @@
 //! `run`, and `check` and `emit` for documents.
 
 use std::path::Path;
-use std::process::Command;
 
 use trommel::graph::Json;
 
@@ -9,7 +8,7 @@ use trommel::graph::Json;
 fn trommel(folder: &Path, line: &str) -> (i32, String, String) {
     let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/graphs");
     let words = line.split(' ').map(|word| word.replace('@', examples));
-    let done = Command::new(env!("CARGO_BIN_EXE_trommel")).args(words).current_dir(folder).output().unwrap();
+    let done = crate::program().args(words).current_dir(folder).output().unwrap();
     (done.status.code().unwrap(), String::from_utf8(done.stdout).unwrap(), String::from_utf8(done.stderr).unwrap())
 }
 

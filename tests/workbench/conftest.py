@@ -1,24 +1,15 @@
-"""Servers, and headless Chromium. Its tests are skipped without one, or fail if `CI` is set."""
+"""Servers, and their pages."""
 
-import os
-import shutil
 import subprocess
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from workbench import TROMMEL, Workbench
-
-FLAGS = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-expect.set_options(timeout=30_000)
+from workbench import COUNT_RUNS, TROMMEL, Workbench, printed
 
 
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    if not chromium:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+@pytest.fixture
+def gpu(lacks):
+    if "gpu: none" in printed("devices"):
+        lacks("GPU")
 
 
 @pytest.fixture
@@ -35,7 +26,8 @@ def serve(folder):
     def start(text=None, name="own.trm", options=()):
         if text is not None:
             (folder / name).write_text(text, encoding="utf-8")
-        words = [*TROMMEL, "serve", *([] if text is None else [name]), "--backend=cpu", *options]
+        words = [*TROMMEL, "serve", *([] if text is None else [name]), *options]
+        words += [] if any(option.startswith("--backend") for option in options) else ["--backend=cpu"]
         processes.append(subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE, text=True))
         return processes[-1].stdout.readline().strip(), processes[-1]
 
@@ -52,9 +44,12 @@ def bench(browser, serve):
 
     def start(*arguments, before=lambda page: None):
         page, (url, process) = context.new_page(), serve(*arguments)
-        page.on("pageerror", mishaps.append)
+        page.on("pageerror", lambda error: mishaps.append(error))
         page.on("console", lambda message: message.type == "error" and mishaps.append(message.text))
-        page.on("request", lambda request: request.url.startswith(url) or mishaps.append(request.url))
+        page.on(
+            "request", lambda request: request.url.startswith((url, "data:", "blob:")) or mishaps.append(request.url)
+        )
+        page.add_init_script(COUNT_RUNS)
         before(page)
         page.goto(url)
         return Workbench(page, process)

@@ -19,7 +19,7 @@ UPGRADE = {
     "Sec-WebSocket-Key": "a" * 24,
 }
 ROUTES = [("GET", ""), ("GET", "main.js"), ("GET", "menu"), ("GET", "job"), ("POST", "upload?name=a.csv")]
-ROUTES += [("POST", name) for name in ("check", "explain", "zoom")]
+ROUTES += [("POST", name) for name in ("check", "explain", "zoom", "fit", "members")] + [("GET", "upload/1")]
 
 
 def request(url, method, path, headers=(), body=None):

@@ -1,6 +1,4 @@
 import re
-import time
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -42,11 +40,13 @@ def test_the_plot_places_each_result_by_two_shown_values(bench):
     dots = it.page.locator("circle").evaluate_all(
         "(all) => all.map((it) => [it.cx.baseVal.value, it.cy.baseVal.value])"
     )
+    # The chosen one is drawn last, on top.
+    dots = [dots[-1], *dots[:-1]]
     (right, bottom), (left, top) = dots[0], dots[-1]
     shares = [[(x - left) / (right - left), (y - top) / (bottom - top)] for x, y in dots]
     assert left < right and top < bottom
     assert shares == [pytest.approx([x * x / 16, x / 4], abs=1e-3) for x in (4, 3, 2, 1, 0)]
-    it.page.locator("circle").nth(2).click()
+    it.page.locator("circle").nth(1).click()
     expect(it.page.locator("tr[aria-current] td").first).to_have_text("3")
 
 
@@ -70,24 +70,17 @@ def test_a_stopped_run_is_partial_and_the_next_starts_afresh(bench, folder):
 
 
 def test_closing_the_page_stops_its_job(bench):
-    def is_busy():
-        ticks = []
-        for pause in (0.3, 0):
-            ticks.append(sum(map(int, Path(f"/proc/{it.process.pid}/stat").read_text().split(")")[1].split()[11:13])))
-            time.sleep(pause)
-        return ticks[1] > ticks[0]
-
     it = bench(ENDLESS)
     expect(it.rows).to_have_count(100)
-    assert is_busy()
+    assert it.is_busy()
     it.page.close()
-    assert not all(is_busy() for _ in range(60))
+    assert not all(it.is_busy() for _ in range(60))
     assert it.process.poll() is None
 
 
 def test_a_broken_model_is_marked_in_place_and_runs_once_mended(bench):
     it = bench('pick size from 0..9\nlet emoji = "🎲é"; maximize sise + 1').reaches("Failed")
-    expect(it.page.locator(".marked.error .culprit")).to_have_text("sise")
+    expect(it.page.locator(".culprit.cm-lintRange-error")).to_have_text("sise")
     expect(it.page.locator("#troubles")).to_contain_text("did you mean `size`?")
     it.page.locator("#troubles button").click()
     it.page.keyboard.type("size")
@@ -123,10 +116,10 @@ def test_a_used_file_has_controls_and_a_subset_shows_its_items(bench, folder):
 
 def test_edits_and_values_outlast_a_reload_and_a_new_default_wins(bench):
     it = bench("param n = 2\npick x from 0..n").reaches("Done").set("n", 3)
-    it.text.fill("param n = 2\npick y from 0..n")
+    it.write("param n = 2\npick y from 0..n")
     assert it.download("Download") == ("own.trm", "param n = 2\npick y from 0..n")
     assert it.after(it.page.reload).column("y") == ["0", "1", "2"]
-    it.text.fill("param n = 1\npick y from 0..n")
+    it.write("param n = 1\npick y from 0..n")
     assert it.after(it.button("Run").click).column("y") == ["0"]
 
 
@@ -137,7 +130,7 @@ def test_a_dropped_table_replaces_the_models_and_stays_text(bench, folder):
     it.after(lambda: it.drop("<b>mine.csv", table))
     assert (it.column("item"), it.column("item.note")) == ([markup, "plain"], ["=1+1", "&lt"])
     it.rows.first.click()
-    expect(it.page.locator("#explanation")).to_contain_text("<b>\u00a0<i>")
+    expect(it.page.locator(".card")).to_contain_text("<b><i>")
     expect(it.page.locator("main img, main b, main i")).to_have_count(0)
     assert ",'=1+1" in it.download()[1]
 
@@ -145,12 +138,17 @@ def test_a_dropped_table_replaces_the_models_and_stays_text(bench, folder):
 def test_a_dropped_inventory_finds_the_model_that_it_fits(bench):
     it = bench().reaches("Done")
     it.after(lambda: it.drop("export.json", (EXAMPLES / "star_rail/export.json").read_bytes()))
-    expect(it.page.locator("#menu option:checked")).to_have_text("star_rail/builds.trm")
-    expected = printed("search", EXAMPLES / "star_rail/builds.trm", "--top=100", "--format=csv")
+    expect(it.page.locator("#menu option:checked")).to_have_text("star_rail/damage.trm")
+    table = f"--table=relics={EXAMPLES / 'star_rail/export.json'}#max-level"
+    expected = printed("search", "star_rail/damage", table, "--top=100", "--format=csv")
     assert it.download()[1] != expected
     assert it.after(it.page.get_by_label("top level").check).download()[1] == expected
     it.control("Find an input").fill("N_SP")
     expect(it.page.locator(".control:visible")).to_have_text(["min_spd"])
+    it.control("Find an input").fill("")
+    expect(it.choose("star_rail/shield.trm").control("relics")).to_have_text("export.json")
+    it.after(lambda: it.drop("good.json", (EXAMPLES / "genshin/export.json").read_bytes()))
+    expect(it.page.locator("#menu option:checked")).to_have_text("genshin/damage.trm")
 
 
 def test_a_dropped_model_opens_and_a_file_without_a_place_is_refused(bench):
@@ -166,8 +164,9 @@ def test_every_example_is_in_the_menu_and_runs_in_a_narrow_window(bench):
     it.reaches("Done").page.set_viewport_size({"width": 360, "height": 700})
     for path in [*EXAMPLES.rglob("*.trm"), *EXAMPLES.glob("graphs/*.json")]:
         name = path.relative_to(EXAMPLES).as_posix()
-        with it.page.expect_websocket():
-            it.page.locator("#menu").select_option(label=name)
+        if "/parts/" in name:
+            continue
+        it.starts(lambda name=name: it.page.locator("#menu").select_option(label=name))
         expect(it.facts).to_have_text(re.compile("candidates|finished|time"))
         expect(it.page.locator("#troubles button")).to_have_count(0)
         assert it.page.evaluate("document.documentElement.scrollWidth") <= 360, name

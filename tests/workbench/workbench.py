@@ -1,8 +1,10 @@
 """The page, as its user sees it."""
 
 import base64
+import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -16,9 +18,23 @@ DROP = """([name, contents]) => {
     return transfer;
 }"""
 
+# The count outlasts a reload, in the window's name.
+COUNT_RUNS = """window.WebSocket = class extends WebSocket {
+    constructor(address) {
+        super(address);
+        window.name += ".";
+    }
+};"""
+PIXELS_OF_FILE = """async (contents) => {
+    const image = await createImageBitmap(new Blob([Uint8Array.from(atob(contents), (it) => it.charCodeAt(0))]));
+    const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
+    context.drawImage(image, 0, 0);
+    return [...context.getImageData(0, 0, image.width, image.height).data];
+}"""
 
-def printed(*words):
-    return subprocess.run([*TROMMEL, *map(str, words)], capture_output=True, check=True).stdout.decode()
+
+def printed(*words, folder=None):
+    return subprocess.run([*TROMMEL, *map(str, words)], capture_output=True, check=True, cwd=folder).stdout.decode()
 
 
 class Workbench:
@@ -32,9 +48,53 @@ class Workbench:
 
     def after(self, action, state="Done"):
         """Does something that starts a run, and waits for that run."""
-        with self.page.expect_websocket():
-            action()
+        self.starts(action)
         return self.reaches(state)
+
+    def starts(self, action):
+        runs = self.page.evaluate("name.length")
+        action()
+        self.until(lambda: self.page.evaluate("name.length") > runs)
+
+    def until(self, holds):
+        deadline = time.monotonic() + 30
+        while not holds():
+            assert time.monotonic() < deadline
+            self.page.wait_for_timeout(10)
+
+    def option(self, name, value, state="Done"):
+        """Changes a field of the toolbar."""
+        field = self.page.locator(f"#{name}")
+        if field.evaluate("(it) => it.matches('select')"):
+            return self.after(lambda: field.select_option(value), state)
+        return self.after(lambda: (field.fill(str(value)), field.press("Tab")), state)
+
+    def write(self, text):
+        self.text.press("Control+a")
+        self.page.keyboard.insert_text(text)
+        return self
+
+    def run(self, state="Done"):
+        return self.after(self.button("Run").click, state)
+
+    def copied(self, button):
+        self.button(button).click()
+        expect(self.page.locator("#copied")).to_be_visible()
+        return self.control("What was copied").input_value()
+
+    def command(self, folder, *more):
+        """What the command for the view prints."""
+        return printed(*shlex.split(self.copied("Copy as command"))[1:], *more, folder=folder)
+
+    def is_busy(self):
+        ticks = []
+        for pause in (0.3, 0):
+            ticks.append(sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split(")")[1].split()[11:13])))
+            time.sleep(pause)
+        return ticks[1] > ticks[0]
+
+    def pixels_of(self, png):
+        return self.page.evaluate(PIXELS_OF_FILE, base64.b64encode(png.read_bytes()).decode())
 
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
@@ -59,10 +119,14 @@ class Workbench:
         place = self.page.locator("th").all_text_contents().index(name)
         return self.page.locator(f"td:nth-child({place + 1})").all_text_contents()
 
-    def download(self, button="Download CSV"):
+    def saved(self, button):
         with self.page.expect_download() as waiting:
             self.button(button).click()
-        return waiting.value.suggested_filename, waiting.value.path().read_bytes().decode()
+        return waiting.value
+
+    def download(self, button="Download CSV"):
+        file = self.saved(button)
+        return file.suggested_filename, file.path().read_bytes().decode()
 
     def pixels(self, canvas):
         return self.page.locator(canvas).evaluate(

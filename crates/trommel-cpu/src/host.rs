@@ -4,8 +4,9 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use corosensei::Yielder;
 use trommel_ir::{MemoryId, Op, Type, Update, Value};
+
+use crate::coroutine::Yielder;
 
 /// The cells of a [`HostOp::Apply`].
 pub(crate) const OPERAND_CELLS: usize = 4;
@@ -45,7 +46,7 @@ pub(crate) struct Extent {
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
     pub extents: *const Extent,
-    pub yielder: *const Yielder<(), Pause>,
+    pub yielder: *const Yielder,
 }
 
 fn apply(op: Op, ty: Type, to: Type, cells: &mut [u32]) {

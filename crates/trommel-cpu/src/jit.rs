@@ -29,8 +29,9 @@ pub(crate) fn function(
     write: impl FnOnce(&mut FunctionBuilder<'_>, Type),
 ) -> Result<(usize, Owner), Error> {
     let verifies = ("enable_verifier", if cfg!(debug_assertions) { "true" } else { "false" });
-    let builder =
-        JITBuilder::with_flags(&[flags, &[verifies]].concat(), default_libcall_names()).map_err(Error::code)?;
+    // A frame may be larger than a page. Windows grows a stack only page by page, and elsewhere it would skip the guard.
+    let common = [verifies, ("enable_probestack", "true"), ("probestack_strategy", "inline")];
+    let builder = JITBuilder::with_flags(&[flags, &common].concat(), default_libcall_names()).map_err(Error::code)?;
     let mut module = JITModule::new(builder);
     let mut context = module.make_context();
     let mut functions = FunctionBuilderContext::new();

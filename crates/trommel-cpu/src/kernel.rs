@@ -1,14 +1,13 @@
 //! Compiled kernels, and the safe way to run them. A vector of threads that can pause runs as a coroutine.
 #![expect(unsafe_code, reason = "this calls generated code, and lends it memories")]
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use corosensei::stack::DefaultStack;
-use corosensei::{Coroutine, CoroutineResult};
 use rayon::prelude::*;
 use trommel_ir::{Access, Host, Verified};
 
-use crate::host::{Context, Extent, HostOp, Pause};
+use crate::coroutine::{Paused, Stack, Yielder};
+use crate::host::{Context, Extent, HostOp};
 use crate::lower::{LANE_NUMBERS, Preload, THREAD, WORKGROUP, lower_kernel};
 use crate::program::Program;
 use crate::routine::{Aligned, Arguments, Code};
@@ -35,26 +34,14 @@ struct Subgroup {
     frame: Aligned,
     extents: Vec<Extent>,
     _private: Vec<Vec<u32>>,
-    stack: Option<DefaultStack>,
+    stack: Option<Stack>,
 }
-
-/// A coroutine that is abandoned when dropped, since generated code cannot be unwound.
-struct Paused(Option<Coroutine<(), Pause, ()>>);
 
 /// The extents of a dispatch, which its threads share.
 struct SharedExtents(Vec<Extent>);
 
 // SAFETY: the extents are borrowed for the whole dispatch, and only generated code and atomics touch them.
 unsafe impl Sync for SharedExtents {}
-
-impl Drop for Paused {
-    fn drop(&mut self) {
-        if let Some(coroutine) = &mut self.0 {
-            // SAFETY: nothing on its stack has a destructor.
-            unsafe { coroutine.force_reset() };
-        }
-    }
-}
 
 fn extent(words: &mut [u32]) -> Extent {
     assert!((1..1 << 31).contains(&words.len()), "a memory has from 1 to 2^31 - 1 words");
@@ -115,11 +102,7 @@ impl Compiled {
     ///
     /// # Safety
     /// The kernel, the subgroup and its extents must stay valid whenever that is running.
-    unsafe fn launcher(
-        &self,
-        subgroup: &mut Subgroup,
-        vectors: usize,
-    ) -> impl FnOnce(*const corosensei::Yielder<(), Pause>) + use<> {
+    unsafe fn launcher(&self, subgroup: &mut Subgroup, vectors: usize) -> impl FnOnce(*const Yielder) + Copy + use<> {
         let entry = self.code.entry;
         let extents = subgroup.extents.as_ptr();
         let mut arguments = Arguments {
@@ -143,24 +126,11 @@ impl Compiled {
     unsafe fn coroutine(&self, subgroup: &mut Subgroup) -> Paused {
         // The x86 emitter spills to the frame, but Cranelift to the stack.
         let spills = if self.lanes == 4 { 16 * self.program.definitions.len() } else { 0 };
-        let stack = subgroup
-            .stack
-            .take()
-            .unwrap_or_else(|| DefaultStack::new(STACK + spills).expect("there is memory for a stack"));
+        let stack =
+            subgroup.stack.take().unwrap_or_else(|| Stack::new(STACK + spills).expect("there is memory for a stack"));
         // SAFETY: the caller vouches for it.
         let launch = unsafe { self.launcher(subgroup, 1) };
-        Paused(Some(Coroutine::with_stack(stack, move |yielder, ()| launch(yielder))))
-    }
-}
-
-impl Paused {
-    /// Runs to the next pause. At the end it gives none, and hands the stack back.
-    fn resume(&mut self, stack: &mut Option<DefaultStack>) -> Option<Pause> {
-        if let CoroutineResult::Yield(pause) = self.0.as_mut()?.resume(()) {
-            return Some(pause);
-        }
-        *stack = self.0.take().map(Coroutine::into_stack);
-        None
+        Paused::new(stack, launch)
     }
 }
 
@@ -214,6 +184,11 @@ impl Shader {
 
     /// Runs a grid of workgroups on the threads of the current pool. `bindings` has an entry for each memory.
     pub fn dispatch(&self, groups: [u32; 3], bindings: &[usize], store: &mut [Vec<u32>]) {
+        self.dispatch_unless(groups, bindings, store, &AtomicBool::new(false));
+    }
+
+    /// The same, but once a flag is set it ends at the next workgroup or call to the host.
+    pub fn dispatch_unless(&self, groups: [u32; 3], bindings: &[usize], store: &mut [Vec<u32>], stop: &AtomicBool) {
         let [columns, rows, layers] = groups.map(u64::from);
         let bound = SharedExtents(self.compiled.bind(bindings, store));
         let next = AtomicU64::new(0);
@@ -229,20 +204,21 @@ impl Shader {
             let mut subgroups: Vec<_> = (0..count).map(|_| self.compiled.subgroup(extents.clone())).collect();
             while let first = next.fetch_add(share, Ordering::Relaxed)
                 && first < all
+                && !stop.load(Ordering::Relaxed)
             {
                 for group in first..all.min(first + share) {
                     for memory in &mut shared {
                         memory.fill(0);
                     }
                     let place = [group % columns, group / columns % rows, group / columns / rows, group];
-                    self.run_group(&mut subgroups, place);
+                    self.run_group(&mut subgroups, place, stop);
                 }
             }
         };
         (0..workers).into_par_iter().for_each(work);
     }
 
-    fn run_group(&self, subgroups: &mut [Subgroup], place: [u64; 4]) {
+    fn run_group(&self, subgroups: &mut [Subgroup], place: [u64; 4], stop: &AtomicBool) {
         let compiled = &self.compiled;
         for (vector, Subgroup { frame, .. }) in subgroups.iter_mut().enumerate() {
             for (cell, word) in (WORKGROUP..).zip(place) {
@@ -264,7 +240,14 @@ impl Shader {
         while is_running {
             is_running = false;
             for (paused, subgroup) in all.iter_mut().zip(&mut *subgroups) {
-                is_running |= paused.resume(&mut subgroup.stack).is_some();
+                let mut pause = paused.resume(&mut subgroup.stack);
+                while let Some(Some(_call)) = pause {
+                    if stop.load(Ordering::Relaxed) {
+                        return;
+                    }
+                    pause = paused.resume(&mut subgroup.stack);
+                }
+                is_running |= pause.is_some();
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A [`Blueprint`] says what one lane computes in one step. Its [`Routine`] runs many steps on all the lanes of a
 //! vector: 16 with AVX-512 and 8 with AVX2, from this crate's own x86 emitter, and 4 on any other processor, from
-//! Cranelift. Lanes that loop differently are masked.
+//! Cranelift. Within WebAssembly it is a module of WebAssembly, with 4 lanes. Lanes that loop differently are masked.
 //!
 //! A whole kernel, with its memories and barriers, becomes a [`Shader`] in the same way, or a [`Procedure`] if one
 //! thread runs it alone. This crate knows nothing of models.
@@ -28,20 +28,24 @@
 #![cfg_attr(not(feature = "native"), allow(dead_code, reason = "only the code generators read a program"))]
 
 mod builder;
+mod coroutine;
 mod elementary;
 mod expand;
 mod fusion;
 mod host;
-#[cfg(feature = "native")]
+#[cfg(all(feature = "native", not(target_family = "wasm")))]
 mod jit;
 mod kernel;
 mod lower;
-#[cfg(feature = "native")]
+#[cfg(all(feature = "native", not(target_family = "wasm")))]
 mod portable;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the x86 emitter asks some things of it"))]
 mod program;
 mod routine;
 #[cfg(feature = "native")]
 mod scalar;
+#[cfg(all(feature = "native", target_family = "wasm"))]
+mod wasm;
 mod width;
 #[cfg(all(feature = "native", target_arch = "x86_64"))]
 mod x86;

@@ -1,4 +1,4 @@
-//! The vector program that both code generators take. Its instructions are about those of a processor.
+//! The vector program that all code generators take. Its instructions are about those of a processor.
 //!
 //! A routine's *frame* is an array of vectors: the fixed inputs, then the cells, then whatever a generator spills.
 

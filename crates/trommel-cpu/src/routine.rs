@@ -69,6 +69,7 @@ pub struct Mark {
 }
 
 /// What generated code is called with.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Arguments {
     pub frame: *mut u32,
@@ -99,7 +100,10 @@ impl Code {
             _ if width > Width::widest() => Err(Error::Width(width)),
             #[cfg(target_arch = "x86_64")]
             Width::Bits256 | Width::Bits512 => crate::x86::generate(program, width),
+            #[cfg(not(target_family = "wasm"))]
             _ => crate::portable::generate(program),
+            #[cfg(target_family = "wasm")]
+            _ => crate::wasm::generate(program),
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 /// The size of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
-    /// SSE, NEON or whatever else Cranelift finds.
+    /// SSE, NEON or whatever else Cranelift finds, or the vectors of WebAssembly.
     Bits128,
     /// AVX2 with FMA.
     Bits256,
@@ -44,7 +44,8 @@ impl Width {
 
     /// The vector registers that a routine can use.
     pub fn registers(self) -> usize {
-        if self == Width::Bits512 || cfg!(not(target_arch = "x86_64")) { 32 } else { 16 }
+        let may_be_x86 = cfg!(any(target_arch = "x86_64", target_family = "wasm"));
+        if may_be_x86 && self != Width::Bits512 { 16 } else { 32 }
     }
 }
 

@@ -27,6 +27,8 @@ mod wgsl;
 pub use adapter::{Adapter, Capabilities, Request, quieting_variable};
 pub use batch::{Batch, Header, sort_records};
 pub use cadence::Cadence;
+#[cfg(all(feature = "device", target_family = "wasm"))]
+pub use device::system as browser;
 #[cfg(feature = "device")]
 pub use device::{DispatchShape, Dispatcher, Feed, Program, Readback, Stopwatch, Stream, StreamShape, Target};
 pub use device::{Gpu, adapters};
@@ -35,3 +37,8 @@ pub use error::{Error, Mishap};
 #[cfg(feature = "device")]
 pub use wgpu;
 pub use wgsl::Shader;
+
+/// Whether a thread can sleep until a device has done its work. In a browser, the work arrives only once the caller has
+/// gone back to the event loop.
+#[doc(hidden)]
+pub const CAN_WAIT: bool = cfg!(not(target_family = "wasm"));

@@ -7,7 +7,7 @@ use crate::plan::{Pass, Target};
 use crate::{Document, Error};
 
 /// WebGPU's baseline.
-pub(crate) const BASELINE: Target = Target { is_gpu: true, blends_singles: false, reports_bounds: false };
+pub(crate) const BASELINE: Target = Target { is_gpu: true, blends_singles: false, reports_bounds: false, polls: false };
 
 impl Pass {
     pub fn wgsl(&self, capabilities: Capabilities) -> Result<String, Error> {

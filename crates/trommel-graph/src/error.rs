@@ -42,13 +42,15 @@ pub struct Fault {
     pub function: Option<String>,
     /// The id of the node, if any.
     pub node: Option<String>,
+    /// If it lies in no function, the id of the input, the resource or the struct that has it, if any.
+    pub declaration: Option<String>,
     /// Its cause.
     pub message: String,
 }
 
 impl Fault {
     pub(crate) fn new(kind: FaultKind, message: impl Into<String>) -> Fault {
-        Fault { kind, function: None, node: None, message: message.into() }
+        Fault { kind, function: None, node: None, declaration: None, message: message.into() }
     }
 
     /// The same fault with a place, unless it has one.
@@ -56,7 +58,7 @@ impl Fault {
         if self.function.is_some() {
             self
         } else {
-            Fault { function: Some(function.to_owned()), node: node.map(str::to_owned), ..self }
+            Fault { function: Some(function.to_owned()), node: node.map(str::to_owned), declaration: None, ..self }
         }
     }
 }
@@ -96,6 +98,9 @@ pub enum Error {
     /// An access was out of bounds, and the interpreter was asked to report that.
     #[error("{0}")]
     OutOfBounds(String),
+    /// The flag of [`Options::interrupt`](crate::Options::interrupt) has ended a frame half way.
+    #[error("interrupted")]
+    Interrupted,
     /// The GPU failed.
     #[error(transparent)]
     Gpu(#[from] trommel_gpu::Error),
@@ -115,7 +120,7 @@ impl Error {
             Error::File(_) | Error::Faults(_) | Error::Usage(_) | Error::TooLarge(_) => true,
             #[cfg(feature = "cpu")]
             Error::Cpu(cause) => matches!(cause, trommel_cpu::Error::Width(_)),
-            Error::OutOfBounds(_) | Error::Gpu(_) | Error::Kernel(_) => false,
+            Error::OutOfBounds(_) | Error::Interrupted | Error::Gpu(_) | Error::Kernel(_) => false,
         }
     }
 

@@ -53,6 +53,8 @@ pub(crate) struct Target {
     pub is_gpu: bool,
     pub blends_singles: bool,
     pub reports_bounds: bool,
+    /// Loops that run on the host ask now and then whether to go on.
+    pub polls: bool,
 }
 
 /// A kernel, and the place in the store of each of its memories.
@@ -82,6 +84,8 @@ pub(crate) enum Command {
     Wrote { resource: usize },
     /// The index or the coordinates of an access that is out of bounds.
     Log { message: String },
+    /// None. A loop asks whether to go on.
+    Poll,
 }
 
 /// The places of things in the state.

@@ -139,7 +139,7 @@ impl Graph {
             }
         }
         let item = shared?;
-        let length = self.bounds(item).ends().1 as usize + 1;
+        let length = usize::try_from(self.bounds(item).ends().1).ok()?.checked_add(1)?;
         if length > LARGEST_FOLDED_TABLE || self.tabulated + length > FOLDED_ENTRIES {
             return None;
         }

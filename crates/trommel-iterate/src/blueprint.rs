@@ -1,11 +1,13 @@
 //! All that is decided before the first step: the two transitions, and what lies where.
 //!
 //! A running candidate is a *row* of words: its id, its variables, and the givens that lanes cannot look up. One that
-//! has stopped is a *record*: the low word of its step, its id, and the variables that the host needs.
+//! has stopped is a *record*: the low word of its step, its id, and the variables that the host needs. A row without
+//! its givens is a *state*, which is all that is kept to go on with later.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use trommel_ir::{Compiler, Evaluator, Graph, Node, NodeId, Table, Type, Value, transplant};
 use trommel_space::{Arrangement, Dynamics, LOOP_BUDGET, Problem, Slot, Space, Variable, load_inputs, slot_input};
 
@@ -17,6 +19,8 @@ pub(crate) const STRAY: u32 = 1 << 31;
 /// What depends on one slot with fewer items than this is computed once for each. A longer table saves a word in each
 /// row, but takes longer to make and falls out of the cache.
 const TABULATED_ITEMS: u64 = 1 << 16;
+/// The rows that a thread seeds at a time: enough to outweigh its copy of the interpreter.
+pub(crate) const SEEDED_ROWS: usize = 4096;
 
 /// Where lanes get a given, or the start of a variable.
 #[derive(Clone, Debug)]
@@ -33,7 +37,7 @@ pub(crate) enum Origin {
     Stored(usize),
 }
 
-/// A variable that records hold.
+/// A variable that records or states hold.
 #[derive(Debug)]
 pub(crate) struct RecordField {
     /// Its place among the variables of a transition, which lack the steady ones.
@@ -41,7 +45,7 @@ pub(crate) struct RecordField {
     /// Its place among those of the problem.
     pub in_problem: usize,
     pub ty: Type,
-    /// Its first word in a record.
+    /// Its first word in a record or a state.
     word: usize,
 }
 
@@ -52,7 +56,7 @@ impl RecordField {
     }
 }
 
-/// How to read a record.
+/// How to read a record or a state.
 #[derive(Debug, Default)]
 pub(crate) struct RecordFormat {
     pub words: usize,
@@ -65,16 +69,23 @@ impl RecordFormat {
     /// The step and the id, which come before the fields.
     pub const HEAD_WORDS: usize = 2;
 
-    /// Records hold the reported variables, or all that move if the host may have to go on from them.
-    fn new(problem: &Problem, dynamics: &Dynamics, steady: &[usize], lanes: &Transition, may_stray: bool) -> Self {
-        let mut format = RecordFormat { words: RecordFormat::HEAD_WORDS, ..RecordFormat::default() };
+    /// One that holds, after a head of some words, the moving variables that are `wanted`.
+    fn new(
+        problem: &Problem,
+        dynamics: &Dynamics,
+        steady: &[usize],
+        lanes: &Transition,
+        head_words: usize,
+        wanted: impl Fn(&Variable) -> bool,
+    ) -> Self {
+        let mut format = RecordFormat { words: head_words, ..RecordFormat::default() };
         for (place, variable) in dynamics.variables.iter().enumerate() {
             let start = problem.graph.value(variable.start).filter(|_| steady.contains(&place));
             format.steady.push(start.unwrap_or_default());
         }
         let moving = (0..dynamics.variables.len()).filter(|place| !steady.contains(place));
         for ((in_transition, variable), in_problem) in lanes.dynamics.variables.iter().enumerate().zip(moving) {
-            if may_stray || variable.is_reported {
+            if wanted(variable) {
                 let ty = lanes.graph.ty(variable.now);
                 format.fields.push(RecordField { in_transition, in_problem, ty, word: format.words });
                 format.words += ty.words();
@@ -94,6 +105,7 @@ pub(crate) struct Blueprint {
     pub givens: Vec<Origin>,
     pub row_words: usize,
     pub record: Arc<RecordFormat>,
+    pub state: RecordFormat,
     pub may_stray: bool,
     /// What makes native code for the host's part.
     pub compiler: Option<Compiler>,
@@ -169,7 +181,10 @@ impl Blueprint {
         let (mut source, moving, steady) = without_steady(problem, dynamics);
         let [host, lanes] = [false, true].map(|is_for_lanes| Transition::new(&mut source, &moving, real, is_for_lanes));
         let may_stray = !lanes.graph.is(lanes.needs_host, false);
-        let record = Arc::new(RecordFormat::new(problem, dynamics, &steady, &lanes, may_stray));
+        // The host goes on from the record of a stray, and so needs all its variables.
+        let is_recorded = |variable: &Variable| may_stray || variable.is_reported;
+        let record = RecordFormat::new(problem, dynamics, &steady, &lanes, RecordFormat::HEAD_WORDS, is_recorded);
+        let state = RecordFormat::new(problem, dynamics, &steady, &lanes, 1, |_| true);
 
         // A row starts with its id.
         let mut row_words = 1;
@@ -199,7 +214,8 @@ impl Blueprint {
             starts: origins,
             givens,
             row_words,
-            record,
+            record: Arc::new(record),
+            state,
             may_stray,
             compiler,
             seeder,
@@ -221,22 +237,52 @@ impl Blueprint {
         for (word, id) in rows.iter_mut().step_by(self.row_words).zip(first..) {
             *word = id;
         }
+        self.store(starters, rows);
+    }
+
+    /// The rows of candidates that are in these states.
+    pub fn rows(&self, starters: &Starters, states: &[u32]) -> Vec<u32> {
+        let state_words = self.state.words;
+        let mut rows = vec![0; states.len() / state_words * self.row_words];
+        let parts = rows.par_chunks_mut(SEEDED_ROWS * self.row_words).zip(states.par_chunks(SEEDED_ROWS * state_words));
+        parts.for_each(|(rows, states)| {
+            let copy = |rows: &mut [u32], words: usize| {
+                for (row, state) in rows.chunks_mut(self.row_words).zip(states.chunks(state_words)) {
+                    row[..words].copy_from_slice(&state[..words]);
+                }
+            };
+            // The ids say what to store, and that includes starts, which the states then replace.
+            copy(rows, 1);
+            self.store(starters, rows);
+            copy(rows, state_words);
+        });
+        rows
+    }
+
+    /// Puts into rows that have their ids what the host computes for them.
+    fn store(&self, starters: &Starters, rows: &mut [u32]) {
         if !self.stores_any() {
             return;
         }
         let mut seeder = self.seeder.clone();
         let mut inputs = Vec::new();
-        let ids = first..first + (rows.len() / self.row_words) as u32;
-        starters.visit(&self.space, ids, |id, positions| {
-            load_inputs(&mut inputs, LOOP_BUDGET, positions);
+        let mut positions = Vec::new();
+        let mut following = None;
+        for row in rows.chunks_mut(self.row_words) {
+            let number = starters.number(row[0]);
+            if following.replace(number + 1) == Some(number) {
+                self.space.advance(&mut positions);
+            } else {
+                positions = self.space.positions(number);
+            }
+            load_inputs(&mut inputs, LOOP_BUDGET, &positions);
             seeder.run(&inputs);
-            let row = &mut rows[(id - first) as usize * self.row_words..];
             for (output, &(ty, start)) in self.seeded.iter().enumerate() {
                 for (to, word) in row[start..].iter_mut().zip(seeder.output(output).to_words(ty)) {
                     *to = word;
                 }
             }
-        });
+        }
     }
 
     /// The operations in a step, but at least one.

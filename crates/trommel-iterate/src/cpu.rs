@@ -1,9 +1,9 @@
 //! Iteration on the CPU's vector units. Rows lie in parts, each of which one thread runs and compacts in place.
 
 use std::ops::Range;
-use std::time::Instant;
 
 use rayon::prelude::*;
+use trommel_clock::Instant;
 use trommel_cpu::{Routine, Runner, Width};
 use trommel_gpu::{Cadence, sort_records};
 use trommel_ir::Type;
@@ -11,7 +11,7 @@ use trommel_search::{Error, Interrupt, Tuning};
 
 use crate::batch::{BatchOutput, batch_lengths};
 use crate::blueprint::Blueprint;
-use crate::starters::Starters;
+use crate::starters::{Rows, Starters};
 use crate::step_loop::{ABSENT, StepLoop};
 
 /// The turns that the loops of one statement may take in a lane. A candidate that needs more becomes a stray, since a
@@ -84,7 +84,13 @@ struct Scratch<'a> {
 }
 
 impl CpuEngine {
-    pub fn new(blueprint: &Blueprint, steps: Range<u64>, width: Width, tuning: Tuning) -> Result<Self, Error> {
+    pub fn new(
+        blueprint: &Blueprint,
+        rows: &Rows<'_>,
+        steps: Range<u64>,
+        width: Width,
+        tuning: Tuning,
+    ) -> Result<Self, Error> {
         let operations = blueprint.operations();
         let has_loops = blueprint.loops() > 0;
         let most_vectors = if blueprint.uses(|ty| ty.bits() == 64) { MOST_VECTORS / 2 } else { MOST_VECTORS };
@@ -96,16 +102,16 @@ impl CpuEngine {
         let mut native = trommel_cpu::Blueprint { fixed: FIXED_INPUTS, stepped, ..Default::default() };
         let graph = &mut native.graph;
         let [count, is_fresh] = [0, 1].map(|number| graph.word_input(number));
-        let mut rows = Vec::new();
+        let mut inputs_of_rows = Vec::new();
         for vector in 0..vectors {
             let inputs = (0..blueprint.row_words).map(|word| FIXED_INPUTS + word * vectors + vector);
-            rows.push(inputs.map(|input| graph.word_input(input as u32)).collect());
+            inputs_of_rows.push(inputs.map(|input| graph.word_input(input as u32)).collect());
         }
         let is_fresh = graph.join_words(Type::Bool, &[is_fresh]);
         // No driver rearranges this arithmetic, so the fence is a constant, which folds away.
         let fence = graph.word(0);
         let step_loop = StepLoop { blueprint, unrolled, budget: BUDGET, steps: count, is_fresh, fence };
-        let (outcomes, unmasked) = step_loop.build(graph, &rows);
+        let (outcomes, unmasked) = step_loop.build(graph, &inputs_of_rows);
 
         let mut outputs = Vec::new();
         // The first word of each variable among a row's outputs, which is the same in every vector.
@@ -130,7 +136,7 @@ impl CpuEngine {
         }
 
         let least = if has_loops { 1 } else { (LEAST_OPERATIONS / operations).min(LONGEST_FIRST_BATCH) };
-        Ok(CpuEngine {
+        let mut engine = CpuEngine {
             routine: Routine::compile(native, width)?,
             group: vectors * width.lanes(),
             row_words: blueprint.row_words,
@@ -140,7 +146,11 @@ impl CpuEngine {
             unfinished: None,
             largest_part: if has_loops { LARGEST_LOOPING_PART } else { LARGEST_PART },
             cadence: Cadence::new(steps, batch_lengths(least, usize::MAX, tuning)),
-        })
+        };
+        if let Rows::Running(rows) = rows {
+            engine.parts = Some(engine.cut(rows));
+        }
+        Ok(engine)
     }
 
     fn part_length(&self, population: usize) -> usize {
@@ -226,7 +236,12 @@ impl CpuEngine {
         if population >= FEW_ROWS && parts.len() * length <= MOST_THINNING * population {
             return parts;
         }
-        parts.concat().par_chunks(length * self.row_words).map(<[_]>::to_vec).collect()
+        self.cut(&parts.concat())
+    }
+
+    fn cut(&self, rows: &[u32]) -> Vec<Vec<u32>> {
+        let length = self.part_length(rows.len() / self.row_words);
+        rows.par_chunks(length * self.row_words).map(<[_]>::to_vec).collect()
     }
 
     /// Keeps the rows of a part that still run, and returns the records of the others.

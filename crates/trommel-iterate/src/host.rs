@@ -9,7 +9,7 @@ use trommel_ir::{Evaluator, Value};
 use trommel_search::{Error, Interrupt};
 use trommel_space::{Dynamics, LOOP_BUDGET, load_inputs};
 
-use crate::blueprint::{Blueprint, STRAY};
+use crate::blueprint::{Blueprint, RecordFormat, STRAY};
 use crate::starters::Starters;
 use crate::wave::step_of;
 
@@ -20,6 +20,23 @@ struct Stray {
     /// Those of the host's transition.
     inputs: Vec<Value>,
     fate: Fate,
+}
+
+impl Stray {
+    /// The same with the variables of a record or a state.
+    fn with(mut self, format: &RecordFormat, words: &[u32]) -> Stray {
+        for field in &format.fields {
+            self.inputs[field.in_transition] = field.read(words);
+        }
+        self
+    }
+
+    /// Appends those variables.
+    fn write(&self, format: &RecordFormat, words: &mut Vec<u32>) {
+        for field in &format.fields {
+            words.extend(self.inputs[field.in_transition].to_words(field.ty));
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,6 +128,22 @@ impl Host {
             ids.map_init(|| self.seeder.clone(), |seeder, id| self.fresh(seeder, blueprint, starters, id)).collect();
     }
 
+    /// Takes candidates that are in these states before the test of a step.
+    pub fn adopt_states(&mut self, blueprint: &Blueprint, starters: &Starters, step: u64, states: &[u32]) {
+        let stray = |seeder: &mut Evaluator, state: &[u32]| {
+            Stray { step, ..self.fresh(seeder, blueprint, starters, state[0]) }.with(&blueprint.state, state)
+        };
+        self.strays = states.par_chunks(blueprint.state.words).map_init(|| self.seeder.clone(), stray).collect();
+    }
+
+    /// Appends the state of each stray.
+    pub fn export(&self, blueprint: &Blueprint, states: &mut Vec<u32>) {
+        for stray in &self.strays {
+            states.push(stray.id);
+            stray.write(&blueprint.state, states);
+        }
+    }
+
     /// Takes the strays out of the records of these steps, and says how many there were.
     pub fn adopt(
         &mut self,
@@ -122,12 +155,8 @@ impl Host {
         let format = &blueprint.record;
         let is_stray = |record: &&[u32]| record[1] & STRAY != 0;
         let stray = |seeder: &mut Evaluator, record: &[u32]| {
-            let mut stray = self.fresh(seeder, blueprint, starters, record[1] & !STRAY);
-            stray.step = step_of(steps, record);
-            for field in &format.fields {
-                stray.inputs[field.in_transition] = field.read(record);
-            }
-            stray
+            let fresh = self.fresh(seeder, blueprint, starters, record[1] & !STRAY);
+            Stray { step: step_of(steps, record), ..fresh }.with(format, record)
         };
         let found: Vec<_> =
             records.par_chunks(format.words).filter(is_stray).map_init(|| self.seeder.clone(), stray).collect();
@@ -159,15 +188,13 @@ impl Host {
             return Err(error);
         }
         let mut dropped = Vec::new();
-        for Stray { id, step, inputs, fate } in strays.extract_if(.., |stray| stray.fate != Fate::Running) {
-            if fate == Fate::Dropped {
-                dropped.push(step);
+        for stray in strays.extract_if(.., |stray| stray.fate != Fate::Running) {
+            if stray.fate == Fate::Dropped {
+                dropped.push(stray.step);
                 continue;
             }
-            records.extend([step as u32, id]);
-            for field in &blueprint.record.fields {
-                records.extend(inputs[field.in_transition].to_words(field.ty));
-            }
+            records.extend([stray.step as u32, stray.id]);
+            stray.write(&blueprint.record, records);
         }
         self.strays = strays;
         Ok((dropped, first.get()))

@@ -1,24 +1,28 @@
-//! An iteration under way: listing the candidates that start, running them, and moving to a GPU.
+//! An iteration under way: listing the candidates that start, running them, and moving to a GPU or away from one.
 
+use std::collections::VecDeque;
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_ir::Type;
+use trommel_search::recovery::Recovery;
 use trommel_search::{
-    Backend, Error, GPU_OPENING, Goal, Options, Origin, Precision, Processor, Search, Settings, Threads,
+    Backend, Error, GPU_OPENING, Goal, Interrupt, Options, Origin, Precision, Processor, Search, Settings, Threads,
 };
 use trommel_space::Problem;
 
 use crate::blueprint::Blueprint;
-use crate::run::{Release, Run};
+use crate::course::{Anchor, Course};
 use crate::starters::Starters;
-use crate::{Wave, kernel};
+use crate::{Snapshot, Wave, kernel};
 
 /// The most candidates that can run at once. Each holds memory until it stops, and its id must leave the top bit of a
 /// word free to mark a stray.
 const MOST_CANDIDATES: u128 = 1 << 28;
-/// The most words that their rows can have together: 8 GiB.
-const MOST_WORDS: u128 = 1 << 31;
+/// The most words that their rows can have together: 8 GiB, or 512 MiB where all memory must fit in 4 GiB.
+const MOST_WORDS: u128 = if usize::BITS > 32 { 1 << 31 } else { 1 << 27 };
 /// The candidates may all finish long before the last step, so the rest of a run is expected to take at most this many
 /// times as long as it has taken so far.
 const FARTHEST_FORECAST: u32 = 8;
@@ -69,8 +73,8 @@ impl Listing<'_> {
 
 enum Phase<'a> {
     Listing(Box<Listing<'a>>),
-    Running(Box<Run>),
-    Ended,
+    Running(Box<Course>),
+    Failed(Error),
 }
 
 /// An iteration under way. A GPU works some batches ahead of the caller; otherwise it runs only when asked for more.
@@ -83,8 +87,14 @@ pub struct Iteration<'a> {
     /// The time that the CPU has worked, while `auto` may still move to a GPU.
     trial: Option<Duration>,
     phase: Phase<'a>,
+    /// That after the last wave that the caller has taken.
     standing: Standing,
-    failure: Option<Error>,
+    /// The waves that the caller has yet to take, and the standing after each.
+    waiting: VecDeque<(Wave, Standing)>,
+    takes_snapshots: bool,
+    /// The step of the last snapshot, and whether it was of the end.
+    last_snapshot: Option<(u64, bool)>,
+    recovery: Recovery,
 }
 
 /// The blueprint, the candidates of the range, and whether all of those start. If not, only a search can tell which do.
@@ -114,6 +124,20 @@ fn check_population(blueprint: &Blueprint, population: u128) -> Result<(), Error
 impl<'a> Iteration<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(problem: &'a Problem, settings: &Settings) -> Result<Self, Error> {
+        Iteration::open(problem, settings, false, None)
+    }
+
+    /// The same for one that takes snapshots. With that of an earlier one, it gives the same waves first and goes on.
+    pub fn resume(problem: &'a Problem, settings: &Settings, earlier: Option<Snapshot>) -> Result<Self, Error> {
+        Iteration::open(problem, settings, true, earlier)
+    }
+
+    fn open(
+        problem: &'a Problem,
+        settings: &Settings,
+        takes_snapshots: bool,
+        earlier: Option<Snapshot>,
+    ) -> Result<Self, Error> {
         let options = Options::of(settings);
         let (blueprint, numbers, all_start) = prepare(problem, options)?;
         let candidates = numbers.end - numbers.start;
@@ -126,12 +150,17 @@ impl<'a> Iteration<'a> {
             processor: Processor::first(options, threads.count())?,
             threads,
             trial: matches!(options.backend, Backend::Auto).then_some(Duration::ZERO),
-            phase: Phase::Ended,
+            phase: Phase::Failed(Error::Interrupted),
             standing: Standing { candidates, ..Standing::default() },
-            failure: None,
+            waiting: VecDeque::new(),
+            takes_snapshots,
+            last_snapshot: None,
+            recovery: Recovery::of("iteration"),
         };
-        if all_start {
-            iteration.start(blueprint, Starters::Range(numbers))?;
+        if let Some(snapshot) = earlier {
+            iteration.restore(blueprint, numbers, snapshot)?;
+        } else if all_start {
+            iteration.begin(blueprint, Starters::Range(numbers))?;
         } else {
             let search = Search::start(problem, &iteration.listing_settings().goal(Goal::All), Origin::Beginning)?;
             iteration.phase = Phase::Listing(Box::new(Listing { search, blueprint, numbers: Vec::new() }));
@@ -146,16 +175,53 @@ impl<'a> Iteration<'a> {
         settings.backend(Backend::Device(gpu.clone()))
     }
 
-    fn start(&mut self, blueprint: Blueprint, starters: Starters) -> Result<(), Error> {
-        let options = Options::of(&self.settings);
-        let last_step = options.max_steps.unwrap_or(u64::MAX);
-        let only_counts = self.goal == Goal::Count;
+    fn begin(&mut self, blueprint: Blueprint, starters: Starters) -> Result<(), Error> {
         self.standing.started = starters.size();
-        if starters.size() > 0 && self.goal != Goal::Top(0) {
-            let start = || Run::new(blueprint, starters, last_step, &self.processor, only_counts, options.tuning);
-            self.phase = Phase::Running(Box::new(self.threads.run(start)?));
+        let anchor = Anchor { standing: self.standing, ..Anchor::default() };
+        self.start(Course::new(blueprint, Arc::new(starters), anchor, self.goal, self.takes_snapshots.then(Vec::new)))
+    }
+
+    fn restore(&mut self, blueprint: Blueprint, numbers: Range<u128>, snapshot: Snapshot) -> Result<(), Error> {
+        let misfit = || Error::BadCheckpoint("cannot use the checkpoint: its states do not fit the model".to_owned());
+        let (starters, anchor, history) = snapshot.restore(&blueprint, numbers).ok_or_else(misfit)?;
+        self.standing.started = anchor.standing.started;
+        let mut standing = self.standing;
+        for wave in &history {
+            standing.finished += wave.len() as u128;
+            standing.steps = wave.steps.end;
+            self.waiting.push_back((wave.clone(), standing));
         }
-        Ok(())
+        self.waiting
+            .push_back((Wave { steps: standing.steps..anchor.standing.steps, ..Wave::default() }, anchor.standing));
+        self.last_snapshot = Some((anchor.standing.steps, anchor.is_end));
+        self.start(Course::new(blueprint, starters, anchor, self.goal, Some(history)))
+    }
+
+    fn start(&mut self, course: Course) -> Result<(), Error> {
+        self.phase = Phase::Running(Box::new(course));
+        let started = self.start_at_anchor();
+        self.recover_from(started)
+    }
+
+    fn start_at_anchor(&mut self) -> Result<(), Error> {
+        let Phase::Running(course) = &mut self.phase else { return Ok(()) };
+        self.threads.run(|| course.start(&self.processor, Options::of(&self.settings)))
+    }
+
+    /// If a GPU has failed, goes back to the anchor with one that is opened anew, or else with the CPU.
+    fn recover_from(&mut self, mut outcome: Result<(), Error>) -> Result<(), Error> {
+        while let (Err(Error::Gpu(cause)), Processor::Gpu(gpu)) = (&outcome, &self.processor) {
+            if let Phase::Running(course) = &mut self.phase {
+                course.lose_run(matches!(cause, trommel_gpu::Error::Hung(_)));
+            }
+            let options = Options::of(&self.settings);
+            self.processor = match self.recovery.replace(gpu, cause, options) {
+                Some(gpu) => Processor::Gpu(gpu),
+                None => Processor::host(options, self.threads.count())?,
+            };
+            outcome = self.start_at_anchor();
+        }
+        outcome
     }
 
     /// The results that are wanted: all, the first so many, or only their number.
@@ -163,7 +229,7 @@ impl<'a> Iteration<'a> {
         self.goal
     }
 
-    /// What is running the iteration. Under [`Backend::Auto`] it can change.
+    /// What is running the iteration. It can change under [`Backend::Auto`], and when a GPU fails.
     pub fn processor(&self) -> &Processor {
         &self.processor
     }
@@ -173,76 +239,83 @@ impl<'a> Iteration<'a> {
         self.standing
     }
 
+    /// What has gone wrong and been overcome since this was last asked.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.recovery.warnings)
+    }
+
     /// Works for some tens of milliseconds, and returns the candidates that have finished since the last call, or
     /// none at the end. After an error other than an interruption, every call returns it again.
     pub fn advance(&mut self) -> Result<Option<Wave>, Error> {
-        if let Some(failure) = &self.failure {
-            return Err(failure.clone());
+        if self.waiting.is_empty() && self.is_working() {
+            self.work(&Options::of(&self.settings).interrupt.clone())?;
         }
-        let outcome = self.advance_phase();
-        if let Err(error) = &outcome
-            && *error != Error::Interrupted
-        {
-            self.failure = Some(error.clone());
-            self.phase = Phase::Ended;
+        if let Some((wave, standing)) = self.waiting.pop_front() {
+            self.standing = standing;
+            return Ok(Some(wave));
         }
-        outcome
+        match &self.phase {
+            Phase::Failed(error) => Err(error.clone()),
+            Phase::Running(course) if let Some(place) = course.overrun => Err(Error::overrun(self.problem, place)),
+            Phase::Listing(_) | Phase::Running(_) => {
+                let steps = self.standing.steps..self.standing.steps;
+                Ok(self.is_working().then(|| Wave { steps, ..Wave::default() }))
+            }
+        }
     }
 
-    /// A phase that is interrupted keeps its work, and goes on with it in the next call.
-    fn advance_phase(&mut self) -> Result<Option<Wave>, Error> {
-        let interrupt = &Options::of(&self.settings).interrupt;
+    fn is_working(&self) -> bool {
+        match &self.phase {
+            Phase::Listing(_) => true,
+            Phase::Running(course) => course.run.is_some(),
+            Phase::Failed(_) => false,
+        }
+    }
+
+    /// Works for a moment. The only error is an interruption, after which the next call goes on with the same work.
+    fn work(&mut self, interrupt: &Interrupt) -> Result<(), Error> {
+        match self.advance_phase(interrupt) {
+            Err(error) if error != Error::Interrupted => {
+                self.phase = Phase::Failed(error);
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn advance_phase(&mut self, interrupt: &Interrupt) -> Result<(), Error> {
         match &mut self.phase {
-            Phase::Ended => Ok(None),
+            Phase::Failed(_) => Ok(()),
             Phase::Listing(_) | Phase::Running(_) if interrupt.is_due() => Err(Error::Interrupted),
             Phase::Listing(listing) => {
                 let is_complete = listing.advance(&mut self.standing)?;
-                if is_complete && let Phase::Listing(listing) = std::mem::replace(&mut self.phase, Phase::Ended) {
-                    self.start(listing.blueprint, Starters::Listed(listing.numbers))?;
+                self.recovery.warnings.extend(listing.search.take_warnings());
+                if is_complete
+                    && let Phase::Listing(listing) =
+                        std::mem::replace(&mut self.phase, Phase::Failed(Error::Interrupted))
+                {
+                    self.begin(listing.blueprint, Starters::Listed(listing.numbers))?;
                 }
-                Ok(Some(Wave::default()))
+                Ok(())
             }
-            Phase::Running(run) => {
+            Phase::Running(course) => {
                 let began = Instant::now();
-                let Some(release) = self.threads.run(|| run.advance(interrupt))? else {
-                    self.phase = Phase::Ended;
-                    return Ok(None);
-                };
-                Ok(Some(self.take_release(release, began.elapsed())))
+                let outcome = self.threads.run(|| {
+                    let wave = course.advance(interrupt)?;
+                    self.waiting.extend(wave.map(|wave| (wave, course.standing)));
+                    let took = began.elapsed();
+                    course.consider_anchor(&self.processor).map(|()| took)
+                });
+                let outcome = outcome.map(|took| self.consider_gpu(took));
+                self.recover_from(outcome)
             }
         }
-    }
-
-    /// Counts a release, cuts its wave down to what the goal wants, and ends the run if nothing more is to come.
-    fn take_release(&mut self, release: Release, took: Duration) -> Wave {
-        let Release { mut wave, finished, dropped, overrun } = release;
-        let wanted = match self.goal {
-            Goal::Top(most) => most - self.standing.finished as usize,
-            Goal::All | Goal::Count => usize::MAX,
-        };
-        let counted = finished.min(wanted);
-        let given = if self.goal == Goal::Count { 0 } else { counted };
-        wave.records.truncate(given * wave.format.words);
-        self.standing.finished += counted as u128;
-        self.standing.dropped += dropped as u128;
-        self.standing.steps = wave.steps.end;
-        if finished >= wanted {
-            self.phase = Phase::Ended;
-            return wave;
-        }
-        // The wave lies before the overrun and is right, so the error waits for the next call.
-        self.failure = overrun.map(|place| Error::overrun(self.problem, place));
-        self.consider_gpu(took);
-        if self.standing.running() == 0 {
-            self.phase = Phase::Ended;
-        }
-        wave
     }
 
     /// Moves to a hardware GPU, if `auto` expects the rest to outlast opening one.
     fn consider_gpu(&mut self, took: Duration) {
-        let Phase::Running(run) = &mut self.phase else { return };
-        let Some(worked) = &mut self.trial else { return };
+        let Phase::Running(course) = &mut self.phase else { return };
+        let (Some(run), Some(worked)) = (&mut course.run, &mut self.trial) else { return };
         *worked += took;
         let forecast = run.work_for_gpu().map(|rest| rest.min(FARTHEST_FORECAST * *worked));
         if forecast.is_some_and(|rest| rest > GPU_OPENING.mul_f64(GPU_PAYBACK)) {
@@ -253,5 +326,28 @@ impl<'a> Iteration<'a> {
                 self.processor = Processor::Gpu(gpu);
             }
         }
+    }
+
+    /// Asks for a snapshot, which is ready after one of the next waves.
+    pub fn want_snapshot(&mut self) {
+        if let Phase::Running(course) = &mut self.phase {
+            course.wants_anchor = true;
+        }
+    }
+
+    /// Asks for one, and works until it is ready, but for at most this long. The waves that come meanwhile are kept.
+    pub fn hasten_snapshot(&mut self, patience: Duration) {
+        self.want_snapshot();
+        let interrupt = Interrupt::default().or_after(patience);
+        while matches!(&self.phase, Phase::Running(course) if course.wants_anchor && course.run.is_some())
+            && self.work(&interrupt).is_ok()
+        {}
+    }
+
+    /// A snapshot, if one is ready that is later than the last.
+    pub fn take_snapshot(&mut self) -> Option<Snapshot> {
+        let Phase::Running(course) = &self.phase else { return None };
+        let point = (course.anchor.standing.steps, course.anchor.is_end);
+        (self.takes_snapshots && self.last_snapshot.replace(point) != Some(point)).then(|| Snapshot::of(course))
     }
 }

@@ -4,6 +4,7 @@
 
 mod batch;
 mod blueprint;
+mod course;
 mod cpu;
 #[cfg_attr(not(feature = "gpu"), path = "no_gpu.rs")]
 mod gpu;
@@ -11,10 +12,12 @@ mod host;
 mod iteration;
 mod kernel;
 mod run;
+mod snapshot;
 mod starters;
 mod step_loop;
 mod transition;
 mod wave;
 
 pub use iteration::{Iteration, Standing, shader};
+pub use snapshot::Snapshot;
 pub use wave::Wave;

@@ -1,6 +1,7 @@
 //! What stands for the GPU engine without the feature `gpu`. No device can then be opened, so none of it runs.
 
 use std::ops::Range;
+use std::task::Poll;
 
 use trommel_gpu::Gpu;
 use trommel_search::{Error, Tuning};
@@ -20,7 +21,11 @@ impl GpuEngine {
         Err(trommel_gpu::Error::NoAdapter.into())
     }
 
-    pub fn next(&mut self) -> Result<Option<BatchOutput>, Error> {
+    pub fn export(&mut self) -> Result<Option<Vec<u32>>, Error> {
+        match *self {}
+    }
+
+    pub fn next(&mut self) -> Result<Poll<Option<BatchOutput>>, Error> {
         match *self {}
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::task::Poll;
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_gpu::{Cadence, Gpu, sort_records};
 use trommel_search::{Error, Interrupt, Processor, Tuning};
 
@@ -22,7 +24,7 @@ const LONGEST_FORECAST_SECONDS: f64 = 1e9;
 
 enum Engine {
     Cpu(Box<CpuEngine>),
-    Gpu(GpuEngine),
+    Gpu(Box<GpuEngine>),
     /// The host has all the candidates that are left.
     None,
 }
@@ -39,7 +41,7 @@ pub(crate) struct Release {
 }
 
 pub(crate) struct Run {
-    blueprint: Blueprint,
+    blueprint: Arc<Blueprint>,
     starters: Arc<Starters>,
     engine: Engine,
     host: Host,
@@ -56,36 +58,41 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// Starts at least one candidate. If it `only_counts`, waves may lack their records.
+    /// Takes at least one candidate through some steps: from its start if they begin with the first, and else from its
+    /// state. If it `only_counts`, waves may lack their records.
     pub fn new(
-        blueprint: Blueprint,
-        starters: Starters,
-        last_step: u64,
+        blueprint: Arc<Blueprint>,
+        starters: Arc<Starters>,
+        states: &[u32],
+        steps: Range<u64>,
         processor: &Processor,
         only_counts: bool,
         tuning: Tuning,
     ) -> Result<Run, Error> {
-        let steps = 0..last_step.saturating_add(1);
-        let mut host = Host::new(&blueprint, last_step);
+        let mut host = Host::new(&blueprint, steps.end - 1);
         // Strays are known by their records, so those must come back even for a count.
         let only_counts = only_counts && !blueprint.may_stray;
+        let running = blueprint.rows(&starters, states);
+        let rows = if steps.start == 0 { Rows::Fresh(&starters) } else { Rows::Running(&running) };
         let engine = match processor {
             Processor::Cpu { width, .. } => {
-                Engine::Cpu(Box::new(CpuEngine::new(&blueprint, steps.clone(), *width, tuning)?))
+                Engine::Cpu(Box::new(CpuEngine::new(&blueprint, &rows, steps.clone(), *width, tuning)?))
             }
             Processor::Gpu(gpu) => {
-                let rows = Rows::Fresh(&starters);
-                Engine::Gpu(GpuEngine::new(gpu, &blueprint, &rows, steps.clone(), only_counts, tuning)?)
+                Engine::Gpu(Box::new(GpuEngine::new(gpu, &blueprint, &rows, steps.clone(), only_counts, tuning)?))
             }
             // The interpreter can stand in for any other processor.
             _ => {
-                host.adopt_all(&blueprint, &starters);
+                match rows {
+                    Rows::Fresh(_) => host.adopt_all(&blueprint, &starters),
+                    Rows::Running(_) => host.adopt_states(&blueprint, &starters, steps.start, states),
+                }
                 Engine::None
             }
         };
         Ok(Run {
             blueprint,
-            starters: Arc::new(starters),
+            starters,
             engine,
             host,
             host_cadence: Cadence::new(steps.clone(), batch_lengths(1, usize::MAX, tuning)),
@@ -95,6 +102,10 @@ impl Run {
             only_counts,
             tuning,
         })
+    }
+
+    pub fn has_steps_left(&self) -> bool {
+        !self.steps.is_empty()
     }
 
     /// The most time that the CPU needs for the steps left, if it has enough candidates to share with a GPU.
@@ -113,16 +124,39 @@ impl Run {
         let (rows, steps) = cpu.export();
         let moved = GpuEngine::new(gpu, &self.blueprint, &Rows::Running(&rows), steps, self.only_counts, self.tuning);
         let Ok(engine) = moved else { return false };
-        self.engine = Engine::Gpu(engine);
+        self.engine = Engine::Gpu(Box::new(engine));
         true
     }
 
+    /// Right after a release, the states of all that still run, by rising id. There are none while the engine is
+    /// ahead of the host, and a GPU has them only some releases after it is first asked.
+    pub fn states(&mut self) -> Result<Option<Vec<u32>>, Error> {
+        let rows = match &mut self.engine {
+            Engine::None => Some(Vec::new()),
+            _ if !self.held.steps.is_empty() => None,
+            Engine::Cpu(cpu) => Some(cpu.export().0),
+            Engine::Gpu(gpu) => gpu.export()?,
+        };
+        let Some(rows) = rows else { return Ok(None) };
+        let Blueprint { row_words, ref state, .. } = *self.blueprint;
+        let mut states: Vec<_> = rows.chunks(row_words).flat_map(|row| &row[..state.words]).copied().collect();
+        drop(rows);
+        self.host.export(&self.blueprint, &mut states);
+        if !states.iter().step_by(state.words).is_sorted() {
+            sort_records(&mut states, state.words);
+        }
+        Ok(Some(states))
+    }
+
     /// Gets the engine's next batch, and hands its strays to the host.
-    fn fetch(&mut self, interrupt: &Interrupt) -> Result<(), Error> {
+    fn fetch(&mut self, interrupt: &Interrupt) -> Result<Poll<()>, Error> {
         let began = Instant::now();
         let output = match &mut self.engine {
             Engine::Cpu(cpu) => cpu.next(&self.blueprint, &self.starters, interrupt)?,
-            Engine::Gpu(gpu) => gpu.next()?,
+            Engine::Gpu(gpu) => match gpu.next()? {
+                Poll::Ready(output) => output,
+                Poll::Pending => return Ok(Poll::Pending),
+            },
             Engine::None => None,
         };
         let Some(mut output) = output else {
@@ -130,23 +164,25 @@ impl Run {
             let end = self.steps.end.min((self.steps.start | u64::from(u32::MAX)).saturating_add(1));
             self.engine = Engine::None;
             self.held = BatchOutput { steps: self.steps.start..end, ..BatchOutput::default() };
-            return Ok(());
+            return Ok(Poll::Ready(()));
         };
         self.step_time = began.elapsed().div_f64((output.steps.end - output.steps.start) as f64);
         if self.blueprint.may_stray {
             output.stopped -= self.host.adopt(&self.blueprint, &self.starters, &output.steps, &mut output.records);
         }
         self.held = output;
-        Ok(())
+        Ok(Poll::Ready(()))
     }
 
-    /// Takes the next range of steps, unless all have been taken or no candidate is left.
+    /// Takes the next range of steps, unless all have been taken or no candidate is left. It is empty while a
+    /// GPU cannot be waited for.
     pub fn advance(&mut self, interrupt: &Interrupt) -> Result<Option<Release>, Error> {
-        if self.held.steps.is_empty() {
-            self.fetch(interrupt)?;
+        if self.held.steps.is_empty() && self.fetch(interrupt)?.is_pending() {
+            let wave = self.wave(self.steps.start..self.steps.start, Vec::new());
+            return Ok(Some(Release { wave, finished: 0, dropped: 0, overrun: None }));
         }
         let is_anyone_left = !matches!(self.engine, Engine::None) || !self.host.is_idle();
-        if self.steps.is_empty() || !is_anyone_left {
+        if !is_anyone_left {
             return Ok(None);
         }
         let release = if self.host.is_idle() {

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use trommel_space::Space;
-
 #[derive(Debug)]
 pub(crate) enum Starters {
     /// Those with these numbers.
@@ -13,7 +11,7 @@ pub(crate) enum Starters {
 }
 
 /// The rows to start from.
-#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU is given rows"))]
+#[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "only a GPU reads its starters from here"))]
 pub(crate) enum Rows<'a> {
     Fresh(&'a Starters),
     Running(&'a [u32]),
@@ -32,19 +30,6 @@ impl Starters {
         match self {
             Starters::Range(numbers) => numbers.start + u128::from(id),
             Starters::Listed(numbers) => numbers[id as usize],
-        }
-    }
-
-    /// Visits some candidates, each with its id and its positions.
-    pub fn visit(&self, space: &Space, ids: Range<u32>, mut visitor: impl FnMut(u32, &[u64])) {
-        let mut positions = Vec::new();
-        for id in ids.clone() {
-            if id > ids.start && self.number(id) == self.number(id - 1) + 1 {
-                space.advance(&mut positions);
-            } else {
-                positions = space.positions(self.number(id));
-            }
-            visitor(id, &positions);
         }
     }
 }

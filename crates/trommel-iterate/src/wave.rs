@@ -46,6 +46,15 @@ impl Wave {
         self.records.is_empty()
     }
 
+    /// Leaves out the steps before one.
+    pub(crate) fn skip_to(&mut self, step: u64) {
+        if step > self.steps.start {
+            let earlier = self.iter().take_while(|&(own, _)| own < step).count();
+            self.records.drain(..earlier * self.format.words);
+            self.steps = step..self.steps.end.max(step);
+        }
+    }
+
     #[inline]
     fn read(&self, record: &[u32]) -> (u64, u128) {
         (step_of(&self.steps, record), self.starters.number(record[1]))

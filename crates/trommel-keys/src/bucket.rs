@@ -1,5 +1,8 @@
 //! Comparing the fingerprints of one bucket, with the vectors that every processor of its kind has.
-#![expect(unsafe_code, reason = "intrinsics are unsafe to call outside a function with target features")]
+#![cfg_attr(
+    any(target_arch = "x86_64", target_arch = "aarch64"),
+    expect(unsafe_code, reason = "intrinsics are unsafe to call outside a function with target features")
+)]
 
 /// The slots of a bucket.
 pub(crate) const BUCKET: usize = 16;

@@ -1,19 +1,44 @@
 //! The memory of a table: whole pages that start as zeros.
 #![expect(unsafe_code, reason = "a device may share the mapping, so it cannot be held by a safe, unique owner")]
 
-use std::alloc::{Layout, handle_alloc_error};
+use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use memmap2::{MmapMut, MmapRaw};
+
+#[cfg(not(target_family = "wasm"))]
+type Mapping = memmap2::MmapRaw;
+
+#[cfg(not(target_family = "wasm"))]
+fn map_zeros(layout: Layout) -> Mapping {
+    let mapping = memmap2::MmapMut::map_anon(layout.size()).unwrap_or_else(|_| std::alloc::handle_alloc_error(layout));
+    // Random probes of a large table otherwise miss the TLB. The advice may be refused.
+    #[cfg(target_os = "linux")]
+    mapping.advise(memmap2::Advice::HugePage).ok();
+    mapping.into()
+}
+
+/// WebAssembly maps nothing, so its pages come from the heap.
+#[cfg(target_family = "wasm")]
+type Mapping = Vec<Page>;
+
+#[cfg(target_family = "wasm")]
+#[derive(Clone)]
+#[repr(C, align(4096))]
+pub(crate) struct Page([u8; 4096]);
+
+#[cfg(target_family = "wasm")]
+fn map_zeros(layout: Layout) -> Mapping {
+    vec![Page([0; _]); layout.size().div_ceil(size_of::<Page>())]
+}
 
 /// A page-aligned slice.
 pub(crate) struct Pages<T> {
     /// Only this value writes to the mapping. Other owners keep it alive for a device that reads it.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code, reason = "it is only held"))]
-    pub mapping: Arc<MmapRaw>,
+    pub mapping: Arc<Mapping>,
     /// The mapping's address, kept here to save a load in every probe.
     start: usize,
     length: usize,
@@ -23,10 +48,11 @@ pub(crate) struct Pages<T> {
 impl<T: Pod> Pages<T> {
     pub fn zeroed(length: usize) -> Self {
         let layout = Layout::array::<T>(length).expect("the capacity overflows");
-        let mapping = MmapRaw::from(MmapMut::map_anon(layout.size()).unwrap_or_else(|_| handle_alloc_error(layout)));
-        // Random probes of a large table otherwise miss the TLB. The advice may be refused.
-        #[cfg(target_os = "linux")]
-        mapping.advise(memmap2::Advice::HugePage).ok();
+        #[cfg_attr(
+            not(target_family = "wasm"),
+            expect(unused_mut, reason = "a raw mapping is changed through any reference")
+        )]
+        let mut mapping = map_zeros(layout);
         Pages {
             start: mapping.as_mut_ptr().expose_provenance(),
             mapping: Arc::new(mapping),

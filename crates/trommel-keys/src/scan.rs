@@ -1,5 +1,8 @@
 //! Copying keys out of a table, a group at a time, with the widest vectors that the processor has.
-#![expect(unsafe_code, reason = "wider vectors are used only after a test at run time")]
+#![cfg_attr(
+    target_arch = "x86_64",
+    expect(unsafe_code, reason = "wider vectors are used only after a test at run time")
+)]
 
 use std::ops::Range;
 

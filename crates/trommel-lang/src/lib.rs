@@ -25,6 +25,7 @@ mod overrides;
 mod recipe;
 mod report;
 mod script;
+mod survey;
 mod syntax;
 
 pub use diagnostic::Diagnostic;
@@ -35,3 +36,5 @@ pub use overrides::Overrides;
 pub use recipe::Recipe;
 pub use report::{Datum, Field, ItemType, Overrun, Reporter, Writing};
 pub use script::{Input, InputKind, Script};
+#[doc(hidden)]
+pub use {report::Plain, survey::Choices, survey::Survey};

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use trommel_table::{Column, Data, Numbers, Table};
+use trommel_table::{Column, Data, Table};
 
 use crate::diagnostic::{Complaint, Source};
+use crate::script::locate;
 use crate::{Diagnostic, Input, InputKind, Model, Overrides, Script, limits};
 
 /// A model for each row of a table. A row's cells replace the params of the same names, and a blank one keeps the default.
@@ -19,14 +20,6 @@ pub struct Members {
 
 fn refusal(complaint: Complaint) -> Diagnostic {
     Source::alone("", "").error(complaint)
-}
-
-/// A decimal without zeros at the end of its fraction, so that a whole number stays one beside others that are not.
-fn numeral(digits: i128, scale: u32) -> String {
-    let padded = format!("{:01$}", digits.unsigned_abs(), scale as usize + 1);
-    let (whole, fraction) = padded.split_at(padded.len() - scale as usize);
-    let (sign, fraction) = (if digits < 0 { "-" } else { "" }, fraction.trim_end_matches('0'));
-    if fraction.is_empty() { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
 }
 
 /// The table of members.
@@ -55,9 +48,7 @@ impl Roster {
         let cell = self.table.cell(column, row).trim();
         let unreadable = |cause| Complaint::general(format!("cannot read {}: {cause}", self.called));
         Ok(match self.table.column(column).map_err(unreadable)? {
-            Column::Numbers { numbers: Numbers::Ints(ints), .. } => ints[row].to_string(),
-            Column::Numbers { numbers: Numbers::Decimals { digits, scale }, .. } => numeral(digits[row], scale),
-            Column::Numbers { numbers: Numbers::Reals(reals), .. } => format!("{:?}", reals[row]),
+            Column::Numbers { numbers, .. } => numbers.numeral(row),
             _ if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") => cell.to_ascii_lowercase(),
             Column::Bools(_) | Column::Text { .. } => cell.to_owned(),
         })
@@ -116,7 +107,7 @@ impl Members {
         members: impl AsRef<Path>,
         overrides: &Overrides,
     ) -> Result<Members, Diagnostic> {
-        let (model, members) = (model.as_ref(), members.as_ref());
+        let (model, members) = (&locate(model.as_ref()), members.as_ref());
         let unreadable = |cause| refusal(Complaint::general(format!("cannot read {}: {cause}", members.display())));
         let data = (overrides.reader.0)(members).map_err(unreadable)?;
         let file = Some(trommel_table::file_and_part(members).0.to_owned());
@@ -158,8 +149,8 @@ impl Members {
         for row in 0..roster.table.rows() {
             let name = roster.text(names, row).map_or_else(|| (row + 1).to_string(), str::to_owned);
             let called = format!("the member {name:?}");
-            let other = roster.text(others, row).map(|other| roster.folder.join(other));
-            let own = other.as_ref().map_or_else(|| Ok(script.clone()), Script::from_file)?;
+            let other = roster.text(others, row).map(|other| script.other(&roster.folder, other, overrides));
+            let (own, other) = other.transpose()?.map_or((script.clone(), None), |(own, path)| (own, Some(path)));
             let joined = own.join(overrides)?;
             let inputs = joined.inputs()?;
             unused = unused.split_by(&inputs).1;

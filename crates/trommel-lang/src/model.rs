@@ -8,7 +8,8 @@ use trommel_table::{Data, Table};
 
 use crate::compile::Kind;
 use crate::report::Layout;
-use crate::{Datum, Diagnostic, Field, ItemType, Overrides, Recipe, Reporter, Script};
+use crate::script::locate;
+use crate::{Datum, Diagnostic, Field, ItemType, Overrides, Plain, Recipe, Reporter, Script};
 
 /// A model with its tables read and its params fixed.
 #[derive(Clone, Debug)]
@@ -24,9 +25,10 @@ pub struct Model {
 }
 
 impl Model {
-    /// Compiles a model file. Its paths are relative to it.
+    /// Compiles a model file. Its paths are relative to it. [An example's name](Script::from_file) serves too.
     pub fn from_file(path: impl AsRef<Path>, overrides: &Overrides) -> Result<Model, Diagnostic> {
-        Ok(Script::from_file(&path)?.compile(overrides)?.read_from(Some(path.as_ref())))
+        let path = locate(path.as_ref());
+        Ok(Script::from_file(&path)?.compile(overrides)?.read_from(Some(&path)))
     }
 
     /// Takes note of the file that its text comes from, if there is one.
@@ -108,6 +110,12 @@ impl Model {
     /// The tables with their names, in order.
     pub fn tables(&self) -> &[(String, Table)] {
         &self.tables
+    }
+
+    /// What the default of a param comes to, if that is a text or a bool.
+    #[doc(hidden)]
+    pub fn default_of(&self, param: &str) -> Option<&Plain> {
+        self.layout.defaults.iter().find(|(name, _)| name == param).map(|(_, default)| default)
     }
 
     /// Every text that a field can hold.

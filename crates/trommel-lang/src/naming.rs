@@ -120,8 +120,11 @@ impl Model {
             Kind::Row(table) if self.layout.row_names[table].iter().any(|name| name == word) => {
                 return places(&self.layout.row_names[table]);
             }
-            Kind::Row(_) => {
-                word.trim_start_matches('#').parse::<u32>().ok().map(|number| Value::int(i128::from(number) - 1))
+            Kind::Row(table) => {
+                let ids = self.layout.row_ids[table].iter().flat_map(|ids| ids.iter());
+                let by_id = (0..).zip(ids).find(|(_, (id, tells))| *tells && id == word).map(|(place, _)| place);
+                let by_number = word.trim_start_matches('#').parse::<u32>().ok().map(|number| i128::from(number) - 1);
+                by_id.or(by_number).map(Value::int)
             }
             Kind::Bool => word.parse().ok().map(Value::bool),
             Kind::Single => word.parse::<f32>().ok().map(|single| Value::float(single.into())),

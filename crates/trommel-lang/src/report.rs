@@ -1,6 +1,7 @@
 //! The values that are reported beside a result.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use trommel_ir::{Compiler, Evaluator, NodeId, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, Problem, load_inputs};
@@ -63,7 +64,7 @@ impl ItemType {
     }
 }
 
-/// How a report writes integers as text.
+/// How a report writes some items as text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Writing {
@@ -71,7 +72,12 @@ pub enum Writing {
     Hex,
     /// All together, as the bytes of one text in UTF-8.
     Chars,
+    /// They are texts already, and so long that each needs a line of its own.
+    Lines,
 }
+
+/// The [telling ids](trommel_table::Table::telling_ids) of a table.
+type Ids = Arc<[(String, bool)]>;
 
 /// The score, a pick, a shown value or a step: a named part of a report.
 #[derive(Clone, Debug)]
@@ -82,6 +88,8 @@ pub struct Field {
     /// If so, as many bools follow its places, and say which items are there.
     pub(crate) is_subset: bool,
     pub(crate) writing: Option<Writing>,
+    /// Those of its table, if its items are rows of one that has them.
+    pub(crate) ids: Option<Ids>,
 }
 
 impl Field {
@@ -100,9 +108,20 @@ impl Field {
         self.is_subset
     }
 
-    /// How its items are written, if it is made by `hex` or `chars`.
+    /// How its items are written, if it is made by `hex`, `chars` or `describe`.
     pub fn writing(&self) -> Option<Writing> {
         self.writing
+    }
+
+    /// Whether its items are rows of a table in which a name does not tell all rows apart, and an id does.
+    pub fn needs_ids(&self) -> bool {
+        self.ids.is_some()
+    }
+
+    /// The id of one of those rows.
+    pub fn id_of(&self, item: Datum<'_>) -> Option<&str> {
+        let Datum::Row { number, .. } = item else { return None };
+        Some(&self.ids.as_ref()?[number - 1].0)
     }
 
     /// Its places in a report.
@@ -131,9 +150,17 @@ impl Field {
         &items[..guards.iter().filter(|&&guard| guard != Datum::Bool(false)).count()]
     }
 
-    /// Visits its items as they are printed: those that are present, or the texts that `hex` and `chars` make of them.
+    /// Visits its items as they are printed: those that are present, or the texts that `hex` and `chars` make of them. A row
+    /// that shares its name is called by its id.
     pub fn printed<T>(&self, report: &[Datum<'_>], visit: impl FnOnce(&[Datum<'_>]) -> T) -> T {
         let items = self.present(report);
+        if let Some(ids) = &self.ids {
+            let called = items.iter().map(|&item| match item {
+                Datum::Row { number, .. } if ids[number - 1].1 => Datum::Row { number, name: Some(&ids[number - 1].0) },
+                _ => item,
+            });
+            return visit(&called.collect::<Vec<_>>());
+        }
         let integer = |item: &Datum<'_>| match *item {
             Datum::Int(value) => Some(i128::from(value)),
             Datum::U64(value) => Some(value.into()),
@@ -141,7 +168,7 @@ impl Field {
         };
         let hex = |value: i128| format!("{}{:#x}", if value < 0 { "-" } else { "" }, value.unsigned_abs());
         let texts: Vec<Option<String>> = match self.writing {
-            None => return visit(items),
+            None | Some(Writing::Lines) => return visit(items),
             Some(Writing::Hex) => items.iter().map(|item| integer(item).map(hex)).collect(),
             Some(Writing::Chars) => {
                 let bytes: Option<Vec<_>> = items.iter().map(|item| u8::try_from(integer(item)?).ok()).collect();
@@ -150,6 +177,15 @@ impl Field {
         };
         visit(&texts.iter().map(|text| text.as_deref().map_or(Datum::Null, Datum::Text)).collect::<Vec<_>>())
     }
+}
+
+/// What the default of a param comes to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Plain {
+    /// A bool.
+    Bool(bool),
+    /// A text.
+    Text(String),
 }
 
 /// What a report holds, and what is needed to name it.
@@ -171,8 +207,12 @@ pub(crate) struct Layout {
     /// What each pick chooses from.
     pub sources: Vec<PickSource>,
     pub texts: Vec<String>,
+    /// The params whose defaults are a text or a bool, with those.
+    pub defaults: Vec<(String, Plain)>,
     /// For each table, the names of its rows, or none.
     pub row_names: Vec<Vec<String>>,
+    /// For each table, what [`Field::ids`] has.
+    pub row_ids: Vec<Option<Ids>>,
 }
 
 /// A loop of a shown value ran out of turns. This is its place in [`Problem::overruns`].

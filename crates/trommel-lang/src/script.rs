@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use trommel_table::examples;
+
 use crate::diagnostic::{Complaint, Source, Span};
 use crate::syntax::ast::{Declaration, Expr, Name};
-use crate::{Diagnostic, Joined, Model, Overrides, compile, limits, syntax};
+use crate::{Diagnostic, Joined, Model, Overrides, Survey, compile, limits, syntax};
 
 /// A model's text, which can be compiled with various [`Overrides`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,17 +56,72 @@ pub struct Input<'a> {
     pub written: &'a str,
     /// The comment at the end of its line.
     pub remark: &'a str,
+    /// Where its paragraph starts in the text. Blank lines part paragraphs.
+    pub paragraph: usize,
+    /// The lines of comment with which that starts, as written.
+    pub heading: &'a str,
+    /// Any others that stand right above it.
+    pub preface: &'a str,
+}
+
+/// The files that a model's path or name may stand for, where paths are relative to a folder. A name without its extension
+/// may also be that of a model in a further folder, or of an example.
+fn candidates(folder: &Path, written: &Path, further: Option<&Path>) -> Vec<PathBuf> {
+    let among_examples = examples::path_of("");
+    let folders = [Some(folder), further, Some(&among_examples)].into_iter().flatten();
+    [folder.join(written)]
+        .into_iter()
+        .chain(folders.map(|folder| folder.join(written).with_added_extension("trm")))
+        .collect()
+}
+
+/// The first of those that is there, relative to the working directory.
+pub(crate) fn locate(written: &Path) -> PathBuf {
+    let is_file = |path: &PathBuf| match examples::example_at(path) {
+        Some(example) => examples::has(&example),
+        None => path.exists() && !path.is_dir(),
+    };
+    candidates(Path::new(""), written, None).into_iter().find(is_file).unwrap_or(written.to_owned())
+}
+
+fn unreadable(path: &Path, cause: &trommel_table::Error) -> Diagnostic {
+    let name = path.display().to_string();
+    let complaint = Complaint::general(format!("cannot read the model {name}: {cause}"));
+    let may_be_example = path.extension().is_none();
+    Source::alone(&name, "").error(complaint.suggest(&name, examples::models().filter(|_| may_be_example)))
 }
 
 impl Script {
-    /// Reads a model file.
+    /// Reads a model file. If there is none at the path, it may be one with `.trm` added, or else the name of an example,
+    /// such as `star_rail/damage`.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Script, Diagnostic> {
-        let path = path.as_ref();
-        let name = path.display().to_string();
-        let text = trommel_table::read_text(path, limits::MODEL_BYTES).map_err(|cause| {
-            Source::alone(&name, "").error(Complaint::general(format!("cannot read the model {name}: {cause}")))
-        })?;
-        Ok(Script { name, text, folder: path.parent().unwrap_or(Path::new("")).to_owned() })
+        let path = &locate(path.as_ref());
+        let text = trommel_table::read_text(path, limits::MODEL_BYTES).map_err(|cause| unreadable(path, &cause))?;
+        Ok(Script::at(path, text))
+    }
+
+    fn at(path: &Path, text: String) -> Script {
+        Script { name: path.display().to_string(), text, folder: path.parent().unwrap_or(Path::new("")).to_owned() }
+    }
+
+    /// Another model that a file in a folder names, and its path. It is read as this one's tables are.
+    pub(crate) fn other(
+        &self,
+        folder: &Path,
+        written: &str,
+        overrides: &Overrides,
+    ) -> Result<(Script, PathBuf), Diagnostic> {
+        let read = |path: &Path| {
+            let data = (overrides.reader.0)(path)?;
+            Ok(trommel_table::decode(data.contents().map_or(&[], |file| &file.bytes))?.into_owned())
+        };
+        let paths = candidates(folder, Path::new(written), Some(&self.folder));
+        let found = paths.iter().find_map(|path| Some((path, read(path).ok()?)));
+        let (path, text) = match found {
+            Some(found) => found,
+            None => (&paths[0], read(&paths[0]).map_err(|cause| unreadable(&paths[0], &cause))?),
+        };
+        Ok((Script::at(path, text), path.clone()))
     }
 
     /// Text whose paths are relative to the working directory.
@@ -103,6 +160,12 @@ impl Joined {
     pub fn inputs(&self) -> Result<Vec<Input<'_>>, Diagnostic> {
         Ok(inputs(&self.text, &parse(self.source())?))
     }
+
+    /// How its params and tables are used. No data is read.
+    #[doc(hidden)]
+    pub fn survey(&self) -> Result<Survey, Diagnostic> {
+        Ok(Survey::of(&parse(self.source())?))
+    }
 }
 
 fn parse(source: Source<'_>) -> Result<Vec<Declaration<'_>>, Diagnostic> {
@@ -113,6 +176,19 @@ fn parse(source: Source<'_>) -> Result<Vec<Declaration<'_>>, Diagnostic> {
         syntax::parse_model(source.text)
     };
     parsed.map_err(|complaint| source.error(complaint))
+}
+
+/// For a place in a text, what [`Input::paragraph`], [`Input::heading`] and [`Input::preface`] hold.
+fn comments_above(text: &str, place: usize) -> (usize, &str, &str) {
+    /// No group of inputs is longer, and looking further from each would take time by the square.
+    const MOST_LINES: usize = 200;
+    let is_comment = |line: &&str| line.trim_start().starts_with('#');
+    let line = text[..place].rfind('\n').map_or(0, |end| end + 1);
+    let above = || text[..line].split_inclusive('\n').rev().take(MOST_LINES);
+    let paragraph = line - above().take_while(|line| !line.trim().is_empty()).map(str::len).sum::<usize>();
+    let heading: usize = text[paragraph..line].split_inclusive('\n').take_while(is_comment).map(str::len).sum();
+    let preface = line - above().take_while(is_comment).map(str::len).sum::<usize>();
+    (paragraph, &text[paragraph..paragraph + heading], if preface > paragraph { &text[preface..line] } else { "" })
 }
 
 fn inputs<'a>(text: &'a str, declarations: &[Declaration<'a>]) -> Vec<Input<'a>> {
@@ -130,6 +206,7 @@ fn inputs<'a>(text: &'a str, declarations: &[Declaration<'a>]) -> Vec<Input<'a>>
             | Declaration::Let(..)
             | Declaration::Function(_)
             | Declaration::Require(_)
+            | Declaration::Check { .. }
             | Declaration::Objective { .. }
             | Declaration::Distinct(_)
             | Declaration::Show(_)
@@ -139,7 +216,8 @@ fn inputs<'a>(text: &'a str, declarations: &[Declaration<'a>]) -> Vec<Input<'a>>
         };
         let comment = text[span.end..].trim_start_matches([' ', '\t']).strip_prefix('#');
         let remark = comment.and_then(|comment| comment.lines().next()).unwrap_or_default().trim();
-        Some(Input { name: name.text, kind, written: &text[span.start..span.end], remark })
+        let (paragraph, heading, preface) = comments_above(text, name.span.start);
+        Some(Input { name: name.text, kind, written: &text[span.start..span.end], remark, paragraph, heading, preface })
     };
     declarations.iter().filter_map(input).collect()
 }

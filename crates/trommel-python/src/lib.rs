@@ -4,6 +4,7 @@
 mod batch;
 mod errors;
 mod graph;
+mod journal;
 mod keys;
 mod model;
 mod pool;
@@ -25,6 +26,13 @@ fn quieting_variable() -> Option<(&'static str, &'static str)> {
     trommel::quieting_variable()
 }
 
+// Python aligns its objects to 16 bytes. A class that holds more than that needs, as a hasher does, must box it.
+const _: () = {
+    type Searching = (batch::Batch, journal::Journal, run::Run, settings::Gpu, tally::Tally, team::Team);
+    type Others = (graph::Program, keys::KeySet, model::Data, model::Model, model::Script, team::Members);
+    assert!(align_of::<(Searching, Others)>() <= 16);
+};
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -32,6 +40,7 @@ mod _native {
         batch::Batch,
         command,
         graph::Program,
+        journal::Journal,
         keys::KeySet,
         model::{Data, Model, Script},
         quieting_variable,

@@ -205,7 +205,11 @@ impl Model {
                 ItemType::Text => ("text", ""),
                 &ItemType::Row(table) => ("row", self.0.tables()[table].0.as_str()),
             };
-            let writing = field.writing().map_or("", |writing| if writing == Writing::Hex { "hex" } else { "chars" });
+            let writing = match field.writing() {
+                Some(Writing::Hex) => "hex",
+                Some(Writing::Chars) => "chars",
+                _ => "",
+            };
             let (name, places) = (field.name().to_owned(), field.places().collect());
             Field(name, places, kind, table, field.is_array(), field.is_subset(), writing)
         };
@@ -214,6 +218,10 @@ impl Model {
 
     fn texts(&self) -> &[String] {
         self.0.texts()
+    }
+
+    fn rows(&self, name: &str) -> usize {
+        self.0.tables().iter().find(|(own, _)| own == name).map_or(0, |(_, table)| table.rows())
     }
 
     fn table(&self, py: Python<'_>, name: &str) -> Vec<ColumnCells<'_>> {

@@ -9,7 +9,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use trommel::checkpoint::{Checkpoint, Merge, leaders};
+use trommel::checkpoint::{Checkpoint, INTERVAL, IterationCheckpoint, Merge, leaders};
 use trommel::{Columns, Datum, Error, Goal, Iteration, Search};
 
 use crate::batch::Batch;
@@ -144,8 +144,12 @@ impl Run {
 
     #[staticmethod]
     fn iterate(py: Python<'_>, model: &Model, settings: Settings) -> PyResult<Run> {
+        let path = settings.checkpoint.clone();
+        let interval = settings.interval().unwrap_or(INTERVAL);
         Run::start(py, model, &settings, None, |model, settings| {
-            Ok(Engine::Iteration(Iteration::new(model, settings)?.into()))
+            let Some(path) = path else { return Ok(Engine::Iteration(Iteration::new(model, settings)?.into())) };
+            let checkpoint = IterationCheckpoint::open(path, model, settings)?.every(interval);
+            Ok(Engine::Iteration(Iteration::with_checkpoint(model, settings, checkpoint)?.into()))
         })
     }
 
@@ -213,12 +217,15 @@ impl Run {
 
     /// Saves any checkpoint and lets go of it, and ends the search.
     fn stop(&self, py: Python<'_>) -> PyResult<()> {
-        let stop = |search: &mut Search<'_>| {
-            let failure = search.save().err();
-            search.stop();
-            failure
+        let stop = |engine: &mut Engine<'_>| match engine {
+            Engine::Search(search) => {
+                let saved = search.save();
+                search.stop();
+                saved
+            }
+            Engine::Iteration(iteration) => iteration.save_and_release(),
         };
-        self.pool.run(py, || self.with_search(stop))?.map_or(Ok(()), |error| Err(of_search(error)))
+        self.pool.run(py, || self.with_engine(stop))?.map_err(of_search)
     }
 
     fn bar(&self) -> PyResult<Option<u128>> {
@@ -269,7 +276,7 @@ impl Run {
             Some(settings) => trommel::index_warnings(held.borrow_owner(), &settings).unwrap_or_default(),
             None => held.with_dependent_mut(|_, engine| match engine {
                 Engine::Search(search) => search.take_warnings(),
-                Engine::Iteration(_) => Vec::new(),
+                Engine::Iteration(iteration) => iteration.take_warnings(),
             }),
         })
     }

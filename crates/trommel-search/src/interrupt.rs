@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use trommel_clock::Instant;
 
 /// A flag of the caller's and a deadline, either of which asks work to stop. The default has neither.
 #[derive(Clone, Debug, Default)]

@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
+use trommel_clock::Instant;
 use trommel_ir::{Compiler, Evaluator, Graph, Node, NodeId, Value};
 use trommel_space::{LOOP_BUDGET, Problem, Space, load_inputs};
 

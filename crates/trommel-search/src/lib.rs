@@ -18,6 +18,8 @@ mod judge;
 mod options;
 mod processor;
 mod question;
+#[doc(hidden)]
+pub mod recovery;
 mod scores;
 mod search;
 mod settings;

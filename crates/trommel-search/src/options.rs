@@ -108,14 +108,9 @@ impl Options {
         }
     }
 
-    /// The bytes that merged states may take. A container's limit counts as the size of the machine.
+    /// The bytes that merged states may take.
     pub(crate) fn memory(&self) -> usize {
-        self.memory.unwrap_or_else(|| {
-            let mut system = sysinfo::System::new();
-            system.refresh_memory();
-            let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
-            usize::try_from(total / 2).unwrap_or(usize::MAX)
-        })
+        self.memory.unwrap_or_else(|| usize::try_from(machines_memory() / 2).unwrap_or(usize::MAX))
     }
 
     /// The goal, or else the usual one for a problem.
@@ -159,4 +154,18 @@ impl Options {
     pub fn capabilities(&self) -> Capabilities {
         if self.baseline { Capabilities::default() } else { Capabilities::ALL }
     }
+}
+
+/// A container's limit counts as the size of the machine.
+#[cfg(not(target_family = "wasm"))]
+fn machines_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+}
+
+/// Half of what WebAssembly can address, since its memory never shrinks and so has gaps.
+#[cfg(target_family = "wasm")]
+fn machines_memory() -> u64 {
+    2 << 30
 }

@@ -51,7 +51,8 @@ impl Processor {
     }
 
     /// The fastest that needs no GPU.
-    pub(crate) fn host(options: &Options, threads: usize) -> Result<Processor, Error> {
+    #[doc(hidden)]
+    pub fn host(options: &Options, threads: usize) -> Result<Processor, Error> {
         let mut options = options.clone();
         options.backend = Backend::HOST;
         Processor::first(&options, threads)

@@ -87,7 +87,7 @@ pub struct Tuning {
     pub most_steps: u32,
     /// The size of an iteration's staging buffers, if not a hundredth of what its results can take.
     pub staging_bytes: Option<usize>,
-    /// A failure that each GPU of a search seems to have after so many readbacks.
+    /// A failure that each GPU of a search or an iteration seems to have after so many readbacks.
     pub mishap: Option<(Mishap, usize)>,
     /// The dispatches after which each GPU of a search runs only half of each, and reports nothing.
     #[doc(hidden)]

@@ -10,7 +10,9 @@ pub struct Threads(Option<ThreadPool>);
 impl Threads {
     /// Starts any pool.
     pub fn new(options: &Options) -> Result<Threads, Error> {
-        let pool = options.threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
+        // WebAssembly has only the caller's thread, which then stands for the global pool.
+        let threads = options.threads.filter(|_| cfg!(not(target_family = "wasm")));
+        let pool = threads.map(|threads| ThreadPoolBuilder::new().num_threads(threads.get()).build());
         pool.transpose().map(Threads).map_err(|cause| Error::Threads(cause.to_string()))
     }
 

@@ -1,84 +1,12 @@
-// A control for each param and file of a model, or each input of a document.
+// A control for each param and file of a model, or each input of a document, in the groups that its text makes.
 
+import { oneOf, someOf, textsIn } from "./choices.js";
 import { byId, element } from "./dom.js";
+import { checkbox, field, itemRows, numberIn, numberParts, row, withNumerals } from "./fields.js";
+import { isFile, keyOf } from "./work.js";
 
-/** The milliseconds for which a control must rest before its value is used. */
-const [AFTER_TYPING, AFTER_SLIDING] = [400, 40];
-
-const powerBelow = (value) => 10 ** Math.floor(Math.log10(value));
-const tidy = (value) => String(Number(value.toPrecision(15)));
-const numberIn = (text) => Number(text.replaceAll("_", ""));
 /** More inputs than this get a field to find one by. */
 const FEW = 12;
-let madeSoFar = 0;
-
-/** A field that reports a value once, whether by a pause in typing or by Enter. */
-function field(text, change, className = "") {
-  const input = element("input", { type: "text", value: text, className, spellcheck: false, autocomplete: "off" });
-  let isPending = false;
-  input.oninput = () => {
-    isPending = true;
-    change(input.value, AFTER_TYPING);
-  };
-  input.onkeydown = (event) => {
-    if (event.key !== "Enter" || event.ctrlKey || event.metaKey || !isPending) return;
-    isPending = false;
-    change(input.value, 0);
-  };
-  return input;
-}
-
-/** Without limits, the slider reaches from zero to twice the default. */
-function numberParts(text, change, { usual, isWhole, min = Math.min(2 * usual, 0), max = Math.max(2 * usual, 0) }) {
-  const step = isWhole ? 1 : max > min ? powerBelow((max - min) / 100) : 0.1;
-  const slider = element("input", {
-    type: "range",
-    min,
-    max,
-    step,
-    value: numberIn(text),
-    tabIndex: -1,
-    ariaHidden: "true",
-  });
-  const set = (value, delay) => {
-    slider.value = numberIn(value);
-    change(value, delay);
-  };
-  const input = field(text, set, "number");
-  slider.oninput = () => set((input.value = tidy(slider.valueAsNumber)), AFTER_SLIDING);
-  input.addEventListener("keydown", (event) => {
-    const next = numberIn(input.value) + step * (event.shiftKey ? 10 : 1) * { ArrowUp: 1, ArrowDown: -1 }[event.key];
-    if (Number.isNaN(next)) return;
-    event.preventDefault();
-    set((input.value = tidy(next)), event.repeat ? AFTER_SLIDING : 0);
-  });
-  return max > min ? [slider, input] : [input];
-}
-
-function checkbox(checked, change) {
-  return element("input", { type: "checkbox", checked, onchange: (event) => change(event.target.checked) });
-}
-
-function row(name, parts, hint = "") {
-  const target = parts.find((part) => part.type !== "range");
-  target.id = `control-${madeSoFar++}`;
-  const label = element("label", { htmlFor: target.id, title: name }, name);
-  return element(
-    "div",
-    { className: "control" },
-    label,
-    ...parts,
-    ...(hint ? [element("span", { className: "hint" }, hint)] : []),
-  );
-}
-
-/** A row for each item of a list. `make` takes its text, a way to change it, and its place. */
-function itemRows(text, change, make) {
-  const items = text.slice(1, -1).split(",");
-  const setter = (place) => (item, delay) =>
-    change(`[${Object.assign(items, { [place]: item.replaceAll(",", ".") })}]`, delay);
-  return items.map((item, place) => make(item.trim(), setter(place), place));
-}
 
 /** The scalar and the length of a type such as `float3`. Any other type has neither. */
 const numericShape = (type) => type.match(/^(float|int)([234])?$/)?.slice(1) ?? [];
@@ -89,13 +17,89 @@ export function usualValue({ type, default: given }) {
   return given ?? (length ? Array(Number(length)).fill(0) : scalar ? 0 : type === "bool" ? false : null);
 }
 
-function narrowDown() {
-  const wanted = byId("find").hidden ? "" : byId("find").value.trim().toLowerCase();
-  for (const made of byId("controls").children) made.hidden = !made.textContent.toLowerCase().includes(wanted);
+const helpOf = ({ preface, remark }) => [preface, remark].filter(Boolean).join(" ");
+/** A param's default, as its control holds it. Text needs no quotes. */
+const usualText = ({ written, default: value }) => String(value ?? written.match(/^"([^"\\]*)"$/)?.[1] ?? written);
+
+function paramParts(input, text, change) {
+  const { written, choices } = input;
+  const [usual, list] = [usualText(input), textsIn(written)];
+  if (typeof input.default === "string" || written.startsWith('"'))
+    return [choices ? oneOf(choices, usual, text, change) : field(text, change)];
+  if (/^(true|false)$/.test(usual)) return [checkbox(text === "true", (isOn) => change(String(isOn)))];
+  if (choices && list && textsIn(text)) return [someOf(choices, list, textsIn(text), change)];
+  if (!/^-?\d[\d_]*(\.\d+)?$/.test(written) || Math.abs(numberIn(written)) > 1e14)
+    return [field(text, (typed, delay) => change(withNumerals(typed), delay))];
+  return numberParts(text, change, { usual: numberIn(written), isWhole: !written.includes(".") });
 }
 
+function paramRows(input, text, change) {
+  const { name, written } = input;
+  // A few reals are a point or a colour, whose length nobody wants to change.
+  if (!/^\[ *-?\d+\.\d+(, *-?\d+\.\d+){1,3} *\]$/.test(written))
+    return [row(name, paramParts(input, text, change), helpOf(input))];
+  const usual = written.match(/-?[\d.]+/g).map(Number);
+  return itemRows(text, change, (item, set, place) => {
+    const help = place === usual.length - 1 ? helpOf(input) : "";
+    return row(`${name}[${place}]`, numberParts(item, set, { usual: usual[place] }), help);
+  });
+}
+
+function documentRows(input, text, change) {
+  const { id, type, label, ui } = input;
+  const [scalar, length] = numericShape(type);
+  const [name, usual] = [typeof label === "string" ? label : id, usualValue(input)];
+  const [min, max] = [ui?.min, ui?.max].map((limit) => (Number.isFinite(limit) ? limit : undefined));
+  const number = (item, set, value) =>
+    numberParts(item, set, { usual: Number(value), isWhole: scalar === "int", min, max });
+  if (type === "bool") return [row(name, [checkbox(Boolean(JSON.parse(text)), (isOn) => change(String(isOn)))])];
+  if (scalar && !length) return [row(name, number(text, change, usual))];
+  if (!scalar || !Array.isArray(usual))
+    return [row(name, [field(text, (typed, delay) => change(withNumerals(typed), delay))])];
+  return itemRows(text, change, (item, set, place) => row(`${name}.${"xyzw"[place]}`, number(item, set, usual[place])));
+}
+
+/** Files come first, but those of a long model that it does not pick from come last. Each group has a heading. */
+function groupsOf({ inputs, picked }) {
+  const isAside = ({ name, written }) => inputs.length > FEW && picked.length > 0 && written && !picked.includes(name);
+  const [files, values] = [inputs.filter(isFile), inputs.filter((input) => !isFile(input))];
+  const paragraphs = [...Map.groupBy(values, ({ paragraph }) => paragraph).values()];
+  const groups = [
+    ["", files.filter((file) => !isAside(file))],
+    ...paragraphs.map((own) => [own[0].kind ? own[0].heading : "", own]),
+    ["Other files.", files.filter(isAside)],
+  ];
+  return groups.filter(([, own]) => own.length);
+}
+
+/** The first sentence of a heading is its title, and the rest is help. */
+function group(heading, controls) {
+  if (!heading) return element("div", { className: "group" }, ...controls);
+  const [, title, help] = heading.match(/^(.*?)(?:\.(?: |$)|$)(.*)$/s);
+  const hint = help ? [element("p", { className: "hint" }, help)] : [];
+  return element("details", { className: "group", open: true }, element("summary", {}, title), ...hint, ...controls);
+}
+
+function narrowDown() {
+  const wanted = byId("find").hidden ? "" : byId("find").value.trim().toLowerCase();
+  for (const made of byId("controls").children) {
+    const controls = [...made.querySelectorAll(".control")];
+    const isWanted = ({ textContent }) => textContent.toLowerCase().includes(wanted);
+    for (const control of controls)
+      control.hidden = ![...control.querySelectorAll(":scope > label, .hint")].some(isWanted);
+    made.hidden = controls.every(({ hidden }) => hidden);
+    if (wanted) made.open = true;
+  }
+}
+
+/** What a control is made from. Where its paragraph starts changes with every edit, and does not count. */
+const recipeOf = (input) => JSON.stringify({ ...input, paragraph: 0 });
+const layoutOf = (groups) => JSON.stringify(groups.map(([heading, own]) => [heading, own.map(keyOf)]));
+
 export class Controls {
-  #shown;
+  #layout;
+  /** The recipe and the element of each input, by its name. */
+  #made = new Map();
 
   /** `changed(delay)` follows each change of the work, and `choose(name)` asks for a file. */
   constructor(changed, choose) {
@@ -103,63 +107,22 @@ export class Controls {
     byId("find").oninput = narrowDown;
   }
 
-  /** `make` takes the value now and a way to change it, and gives rows. */
-  #valued(work, name, usual, make) {
-    const rows = make(work.values.get(name) ?? usual, (text, delay = 0) => {
-      if (text === usual) work.values.delete(name);
-      else work.values.set(name, text);
+  #valueRows(work, input) {
+    const usual = input.kind ? usualText(input) : JSON.stringify(usualValue(input));
+    const rows = (input.kind ? paramRows : documentRows)(input, work.given(input)?.text ?? usual, (text, delay = 0) => {
+      work.give(input, text === usual ? undefined : { text });
       mark();
       this.#offerReset(work);
       this.changed(delay);
     });
-    const mark = () => rows.forEach((made) => made.classList.toggle("changed", work.values.has(name)));
+    const mark = () => rows.forEach((made) => made.classList.toggle("changed", Boolean(work.given(input))));
     mark();
     return rows;
   }
 
-  #param(work, { name, written, remark }) {
-    const parts = (text, change) => {
-      if (/^(true|false)$/.test(written)) return [checkbox(text === "true", (isOn) => change(String(isOn)))];
-      if (!/^-?\d[\d_]*(\.\d+)?$/.test(written) || Math.abs(numberIn(written)) > 1e14) return [field(text, change)];
-      return numberParts(text, change, { usual: numberIn(written), isWhole: !written.includes(".") });
-    };
-    // A few reals are a point or a colour, whose length nobody wants to change.
-    if (/^\[ *-?\d+\.\d+(, *-?\d+\.\d+){1,3} *\]$/.test(written)) {
-      const usual = written.match(/-?[\d.]+/g).map(Number);
-      const item = (text, change, place) =>
-        row(
-          `${name}[${place}]`,
-          numberParts(text, change, { usual: usual[place] }),
-          place === usual.length - 1 ? remark : "",
-        );
-      return this.#valued(work, name, written, (text, change) => itemRows(text, change, item));
-    }
-    // Text needs no quotes.
-    const usual = written.match(/^"([^"\\]*)"$/)?.[1] ?? written;
-    return this.#valued(work, name, usual, (text, change) => [row(name, parts(text, change), remark)]);
-  }
-
-  #input(work, input) {
-    const { id, type, label, ui } = input;
-    const [scalar, length] = numericShape(type);
-    const name = typeof label === "string" ? label : id;
-    const usual = usualValue(input);
-    const [min, max] = [ui?.min, ui?.max].map((limit) => (Number.isFinite(limit) ? limit : undefined));
-    const number = (text, change, value) =>
-      numberParts(text, change, { usual: Number(value), isWhole: scalar === "int", min, max });
-    return this.#valued(work, id, JSON.stringify(usual), (text, change) => {
-      if (type === "bool") return [row(name, [checkbox(Boolean(JSON.parse(text)), (isOn) => change(String(isOn)))])];
-      if (scalar && !length) return [row(name, number(text, change, usual))];
-      if (!scalar || !Array.isArray(usual)) return [row(name, [field(text, change)])];
-      return itemRows(text, change, (item, set, place) =>
-        row(`${name}.${"xyzw"[place]}`, number(item, set, usual[place])),
-      );
-    });
-  }
-
-  #file(work, name, label, usual, remark) {
-    const file = work.files.get(name) ?? work.images.get(name);
-    const title = "Choose a file, or drop one here";
+  #fileRow(work, input) {
+    const [name, file, title] = [keyOf(input), work.given(input), "Choose a file, or drop one here"];
+    const usual = input.kind ? input.written.replace(/^"|"$/g, "") || "Choose a file…" : "Choose an image…";
     const parts = [element("button", { title, onclick: () => this.choose(name) }, file?.name ?? usual)];
     const set = (key, value, delay) => {
       file[key] = value;
@@ -177,36 +140,42 @@ export class Controls {
         }),
       );
     }
-    const made = row(label, parts, file?.caveat ?? remark);
+    const made = row(String(input.label ?? name), parts, file?.caveat ?? (input.kind && helpOf(input)));
     made.dataset.file = name;
     made.classList.toggle("changed", Boolean(file));
-    return [made];
+    return made;
+  }
+
+  #make(work, input) {
+    const made = element("div", {}, ...(isFile(input) ? [this.#fileRow(work, input)] : this.#valueRows(work, input)));
+    this.#made.set(keyOf(input), { recipe: recipeOf(input), made });
+    return made;
   }
 
   #offerReset(work) {
-    byId("reset").disabled = work.values.size + work.files.size + work.images.size === 0;
+    byId("reset").disabled = work.values.length + work.files.length === 0;
   }
 
   show(work) {
-    const rows = (input) => {
-      if (input.kind === "param") return this.#param(work, input);
-      if (input.kind)
-        return this.#file(work, input.name, input.name, input.written.replace(/^"|"$/g, ""), input.remark);
-      if (input.type === "texture2d")
-        return this.#file(work, input.id, String(input.label ?? input.id), "Choose an image…");
-      return this.#input(work, input);
-    };
-    this.#shown = JSON.stringify(work.inputs);
-    const filesFirst = (a, b) => ("file" in b.dataset) - ("file" in a.dataset);
-    byId("controls").replaceChildren(...work.inputs.flatMap(rows).sort(filesFirst));
+    const groups = groupsOf(work);
+    const controlsOf = (inputs) => inputs.map((input) => this.#make(work, input));
+    this.#layout = layoutOf(groups);
+    this.#made.clear();
+    byId("controls").replaceChildren(...groups.map(([heading, own]) => group(heading, controlsOf(own))));
     byId("find").hidden = work.inputs.length <= FEW;
     narrowDown();
     byId("inputs").hidden = work.inputs.length === 0;
     this.#offerReset(work);
   }
 
-  /** Leaves the controls, and so the focus, alone unless their declarations have changed. */
+  /** Leaves a control, and so the focus, alone unless its declaration has changed. */
   refresh(work) {
-    if (this.#shown !== JSON.stringify(work.inputs)) this.show(work);
+    if (this.#layout !== layoutOf(groupsOf(work))) return this.show(work);
+    for (const input of work.inputs) {
+      const { recipe, made } = this.#made.get(keyOf(input));
+      if (recipe !== recipeOf(input)) made.replaceWith(this.#make(work, input));
+    }
+    narrowDown();
+    this.#offerReset(work);
   }
 }

@@ -23,17 +23,25 @@ export function offer(select, names, usual = 0) {
   select.selectedIndex = kept < 0 ? usual : kept;
 }
 
-/** Shows the parts of the page that belong to `search`, `list`, `picture` or `graph`. */
-export function showView(view) {
-  for (const part of document.querySelectorAll("[data-in]")) part.hidden = !part.dataset.in.split(" ").includes(view);
+/** Calls a listener with what is pressed. A click needs its element to last until the release, which rows may not. */
+export function onPress(parent, listener) {
+  parent.onpointerdown = ({ target, button, pointerType }) =>
+    button === 0 && pointerType === "mouse" && listener(target);
+  parent.onclick = ({ target, pointerType }) => pointerType !== "mouse" && listener(target);
+}
+
+/** Shows the parts of the page whose `data-in` has one of some words. */
+export function showView(...words) {
+  for (const part of document.querySelectorAll("[data-in]"))
+    part.hidden = !part.dataset.in.split(" ").some((word) => words.includes(word));
   // A document's controls have room under its preview.
   const inputs = byId("inputs");
-  const after = view === "graph" ? byId("code") : byId("output");
+  const after = words.includes("graph") ? byId("code") : byId("output");
   if (inputs.nextElementSibling !== after) after.before(inputs);
 }
 
-export function download(name, text) {
-  const href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
+export function download(name, contents) {
+  const href = URL.createObjectURL(new Blob([contents], { type: "application/octet-stream" }));
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -2,6 +2,7 @@
 
 import { usualValue } from "./controls.js";
 import { byId, offer, showView } from "./dom.js";
+import { pixelsOf, viewportOf } from "./images.js";
 import { Job } from "./server.js";
 import { notify, showFacts, showState } from "./status.js";
 
@@ -44,6 +45,8 @@ function draw(bytes, { size, result }) {
 class Preview {
   #job;
   #time = 0;
+  /** The time of the frame on the canvas, and whether there is one. */
+  shown = { isPicture: true };
   /** When the recent frames were asked for. */
   #moments = [];
   #isWaiting = true;
@@ -52,14 +55,13 @@ class Preview {
 
   constructor(work, overhear) {
     Object.assign(this, { work, inputs: inputsOf(work) ?? {} });
-    const viewport = byId("size").value.split("x").map(Number);
-    const images = [...work.images];
+    const [viewport, images] = [viewportOf(work), work.files];
     let [bytes, device] = [];
     this.#job = new Job({ graph: { source: work.source(), inputs: this.inputs, viewport } }, (news) => {
       [bytes, device] = [news.bytes ?? bytes, news.device ?? device];
       if (news.frame) this.#show(bytes, news.frame, device);
       else if (news.error) this.#end();
-      else if (!news.bytes) this.#load(images.pop());
+      else if (!news.bytes) this.#load(images.pop()).catch(({ message }) => this.#fail(message, overhear));
       overhear(news);
     });
     pause.onclick = () => this.#pause(!this.#isPaused);
@@ -67,10 +69,17 @@ class Preview {
     this.#pause(this.#isPaused);
   }
 
-  #load([id, { pixels }] = [undefined, {}]) {
-    if (!pixels) return this.#ask();
-    this.#job.send({ texture: { id, width: pixels.width, height: pixels.height } });
-    this.#job.send(pixels.data);
+  async #load([id, file] = []) {
+    if (!file) return this.#ask();
+    const { width, height, data } = await pixelsOf(file);
+    this.#job?.send({ texture: { id, width, height } });
+    this.#job?.send(data);
+  }
+
+  #fail(message, overhear) {
+    if (!this.#job) return;
+    this.abandon();
+    overhear({ error: { message: `error: ${message}`, places: [] } });
   }
 
   #ask() {
@@ -85,6 +94,7 @@ class Preview {
 
   #show(bytes, frame, device) {
     draw(bytes, frame);
+    this.shown = { time: this.#time, isPicture: Boolean(frame.size) };
     const rate = (1000 * this.#moments.length) / (performance.now() - this.#moments[0]);
     showFacts(
       [
@@ -136,5 +146,6 @@ class Preview {
 export function preview(work, overhear) {
   showView("graph");
   canvas.getContext("2d").clearRect(0, 0, canvas.width, canvas.height);
+  byId("returned").textContent = "";
   return new Preview(work, overhear);
 }

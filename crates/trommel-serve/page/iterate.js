@@ -2,30 +2,20 @@
 
 import { byId, offer, showView } from "./dom.js";
 import { count, duration } from "./numbers.js";
+import { optionsOf } from "./options.js";
 import { Picture } from "./picture.js";
-import { clearResults, showHeading, showRows } from "./results.js";
-import { Job, ask } from "./server.js";
+import { lastRun, showHeading, showRows } from "./results.js";
+import { Job } from "./server.js";
 import { notify, showFacts, showState } from "./status.js";
+import { offerUndo, undoZoom, zoom } from "./zoom.js";
 
-/** The work that is drawn, while it can be zoomed, and what to call once it has been. */
-let [drawn, zoomed] = [];
+/** The work whose picture the canvas has, or is about to have again. */
+let drawn;
 
-const picture = new Picture(async (pixel, outward) => {
-  const work = drawn;
-  if (!work) return;
-  drawn = undefined;
-  const { error, params } = await ask("zoom", { source: work.source(), pixel, outward });
-  if (error) {
-    drawn ??= work;
-    return notify(error.message.replace(/^error: /, "Cannot zoom: "));
-  }
-  Object.entries(params).forEach(([name, text]) => work.values.set(name, text));
-  zoomed();
-});
-
-export function onZoom(listener) {
-  zoomed = listener;
-}
+const picture = new Picture(
+  (click) => drawn && zoom(drawn, click),
+  () => drawn && undoZoom(drawn),
+);
 
 function showStanding({ steps, running, finished, dropped, seconds, device }, maxSteps, isComplete) {
   const facts = [
@@ -38,32 +28,42 @@ function showStanding({ steps, running, finished, dropped, seconds, device }, ma
   showFacts(facts, isComplete ? 1 : maxSteps ? steps / maxSteps : finished / (finished + running || 1), device);
 }
 
+/** Gives the name of what colours the picture: what was asked for, if the model shows that. */
+function showColors({ columns }, wanted) {
+  const shown = columns.filter(({ role, isNumber }) => role === "show" && isNumber).map(({ name }) => name);
+  offer(byId("color"), [...new Set(["step", ...shown])]);
+  return (byId("color").value = shown.includes(wanted) ? wanted : "step");
+}
+
 export function iterate(work, overhear) {
-  const [source, maxSteps] = [work.source(), byId("steps").value === "" ? null : byId("steps").valueAsNumber];
-  const [top, isSingle, color] = [byId("top").valueAsNumber, byId("precision").value === "single", byId("color").value];
+  const { top, maxSteps, precision, color } = optionsOf(work);
+  const order = { source: work.source(), top, maxSteps, isSingle: precision === "single", color };
   if (byId("steps").parentElement.hidden) showView("picture");
-  clearResults(source);
   picture.clear();
-  drawn = undefined;
+  if (drawn !== work) picture.aimAtMiddle();
+  if (drawn !== work) drawn = undefined;
+  offerUndo(work);
   showState("running", "Iterating");
-  const rows = [];
+  const [rows, shown] = [[], { isPicture: true, color }];
   let last;
-  return new Job({ iterate: { source, top, maxSteps, isSingle, color } }, (news) => {
-    const { heading, grid, bytes, standing, moreRows = [], end } = news;
+  const job = new Job({ iterate: { ...order, isExact: true, replaces: lastRun } }, (news) => {
+    const { heading, grid, kind, knots, bytes, standing, moreRows = [], end } = news;
     if (heading) {
       showView(grid ? "picture" : "list");
-      showHeading(heading);
-      const shown = heading.columns.filter(({ role, isNumber }) => role === "show" && isNumber);
-      offer(byId("color"), ["step", ...shown.map(({ name }) => name)]);
+      showHeading(news);
+      Object.assign(shown, { isPicture: Boolean(grid), color: showColors(heading, color) });
       drawn = grid && work;
     }
-    if (grid) picture.begin(grid);
+    if (grid) picture.begin(grid, kind, shown.color);
+    if (knots) picture.recolor(knots);
     if (bytes) picture.receive(bytes);
     rows.push(...moreRows);
     if (moreRows.length || end) showRows(rows, end);
-    if (standing || end) showStanding((last = standing ?? last), maxSteps, end && !end.isPartial);
+    last = standing ?? last;
+    if (last && (standing || end)) showStanding(last, maxSteps, end && !end.isPartial);
     if (end) picture.paint();
     if (end?.obstacle && drawn) notify(`No candidate starts: ${end.obstacle}`);
     overhear(news);
   });
+  return Object.assign(job, { shown });
 }

@@ -1,40 +1,64 @@
 // Joins the menu, the editor and the controls to the runs.
 
+import { commandFor } from "./command.js";
 import { Controls } from "./controls.js";
-import { byId, download, element, fileName, patiently, showView } from "./dom.js";
+import { byId, download, element, fileName, patiently, showView, stem } from "./dom.js";
 import { onFiles, place } from "./drops.js";
 import { onEdit, report, showText } from "./editor.js";
 import { preview, showShaders } from "./graph.js";
-import { iterate, onZoom } from "./iterate.js";
+import { iterate } from "./iterate.js";
+import { loadMembers, onMembers, showMembers } from "./members.js";
+import { onOptions, optionsOf, showOptions } from "./options.js";
+import { clearResults } from "./results.js";
 import { search } from "./search.js";
 import { ask, menu } from "./server.js";
-import { notify, showFacts, showState } from "./status.js";
-import { recall, remember } from "./work.js";
+import { hideShared, share } from "./share.js";
+import { alert, caution, clearStatus, notify, showState } from "./status.js";
+import { followLink, linkTo, recall, remember } from "./storage.js";
+import { Work } from "./work.js";
+import { onZoom } from "./zoom.js";
 
 const VIEWS = { search, iterate, graph: preview };
 const CHECK_DELAY = 250;
+const NEW_MODEL = `# Say what to pick, what to require and what to rank by. Ctrl+Enter runs it.
+param budget = 20
+
+pick side[2] from 1..100
+require sum(side) <= budget
+maximize product(side)
+`;
 
 let [works, work] = recall(menu.entries ?? []);
-/** The run under way, or the last one, and the text that it is of. */
-let [job, textOfJob] = [];
+/** The run under way, or the last one, with its view and the text that it is of. */
+let [job, viewOfJob, textOfJob] = [];
 /** The view of the text, once that has passed a check. */
 let view;
-let [checks, runs] = [0, 0];
+let [checks, runs, isKept] = [0, 0, true];
 
 function keep() {
-  remember(works, work);
+  isKept = remember(works, work);
   byId("revert").disabled = !work.isEdited;
+}
+
+/** Brings the controls up to date. It gives nothing if the work has changed meanwhile. */
+async function inspect() {
+  const [turn, source] = [++checks, JSON.stringify(work.source())];
+  const found = await ask("check", JSON.parse(source));
+  if (turn !== checks) return undefined;
+  const before = JSON.stringify(work.source());
+  work.declare(found);
+  // What it has found declared decides which settings count.
+  if (before !== JSON.stringify(work.source())) return inspect();
+  controls.refresh(work);
+  return found;
 }
 
 async function check() {
   checkSoon(Infinity);
-  const turn = ++checks;
-  const found = await ask("check", work.source());
-  if (turn !== checks) return found;
+  const found = await inspect();
+  if (!found) return undefined;
   view = found.view;
-  if (found.inputs) work.declare(found.inputs);
   if (found.shaders) showShaders(found.shaders);
-  controls.refresh(work);
   report(found.error ? [found.error] : (found.warnings ?? []));
   return found;
 }
@@ -44,35 +68,55 @@ function fail({ message }) {
   notify(message.split("\n")[0], "error");
 }
 
-/** What every view does with its news. */
-function overhear(troubles, { warnings = [], error, end, heading }) {
-  troubles.push(...warnings, ...(error ? [error] : []));
-  if ((heading || error || warnings.length) && textOfJob === work.text) report(troubles);
-  if (error) fail(error);
-  if (end) showState(end.isPartial ? "stopped" : "done", end.isPartial ? "Stopped" : "Done");
+/** What every view does with the news of a run. Its first news replaces the troubles of any earlier one. */
+function overhearing() {
+  let troubles;
+  return ({ warnings = [], cautions = [], error, end }) => {
+    const isNews = !troubles || error || warnings.length;
+    troubles = [...(troubles ?? []), ...warnings, ...(error ? [error] : [])];
+    if (isNews && textOfJob === work.text) report(troubles);
+    caution(cautions);
+    if (error) fail(error);
+    if (end?.isPartial) showState("stopped", end.isOutOfTime ? "Out of time" : "Stopped");
+    else if (end) showState("done", "Done");
+  };
+}
+
+/** Gives the view of the work, once it is known to be ready. */
+async function prepare(isCurrent) {
+  while (!view && isCurrent()) {
+    showState("running", "Checking");
+    const found = await check();
+    if (!found?.error || !isCurrent()) continue;
+    showView();
+    return fail(found.error);
+  }
+  if (!isCurrent()) return undefined;
+  showOptions(work);
+  if (view !== "search" || optionsOf(work).question !== "team") return view;
+  if (!work.members) await loadMembers(work);
+  if (isCurrent() && !byId("roster").contains(document.activeElement)) showMembers(work);
+  return view;
 }
 
 async function run() {
   const turn = ++runs;
+  const isCurrent = () => turn === runs;
+  // A default such as another param's name may have changed with that param.
+  const mayBeOutdated =
+    view && work.inputs.some((it) => it.kind && it.default !== null && !/^("|true$|false$)/.test(it.written));
   adjustSoon(Infinity);
   job?.abandon();
   job = undefined;
-  notify();
-  showFacts([]);
-  if (!view) {
-    showView("");
-    showState("running", "Checking");
-  }
-  const found = view ? { view } : await check();
-  if (turn !== runs) return;
+  clearStatus();
+  clearResults(work);
+  hideShared();
   keep();
-  for (const field of document.querySelectorAll("#toolbar :invalid")) {
-    notify(`${field.parentElement.textContent.trim()} is back at ${field.defaultValue}. ${field.validationMessage}`);
-    field.value = field.defaultValue;
-  }
-  if (found.error) return fail(found.error);
-  textOfJob = work.text;
-  job = VIEWS[found.view](work, overhear.bind(null, []));
+  const ready = await prepare(isCurrent);
+  if (!ready || !isCurrent()) return;
+  [viewOfJob, textOfJob] = [ready, work.text];
+  job = VIEWS[ready](work, overhearing());
+  if (mayBeOutdated) inspect();
 }
 
 function stop() {
@@ -85,43 +129,52 @@ function stop() {
 
 function open(chosen) {
   [work, view] = [chosen, undefined];
-  const group = (label, isExample) => {
+  const group = (label, areExamples) => {
     const options = works.flatMap((it, at) =>
-      it.isExample === isExample ? [new Option(it.name, at, false, it === work)] : [],
+      (it.origin === "example") === areExamples ? [new Option(it.label, at, false, it === work)] : [],
     );
     return options.length ? [element("optgroup", { label }, ...options)] : [];
   };
   byId("menu").replaceChildren(...group("Yours", false), ...group("Examples", true));
   document.title = `${fileName(work.name)} · Trommel`;
+  showView();
   showText(work.text);
-  controls.show(work);
-  return run();
+  return rerun();
 }
 
 function rerun() {
   controls.show(work);
-  run();
+  return run();
+}
+
+/** Runs the work after a change of its data, on which its controls' choices depend. */
+function recheck() {
+  view = undefined;
+  return rerun();
 }
 
 function edit(text) {
   [work.text, view] = [text, undefined];
   checks++;
   keep();
+  hideShared();
   checkSoon(CHECK_DELAY);
   notify(text === textOfJob ? "" : "The source has changed since this run. Ctrl+Enter runs it again.");
 }
 
-/** Models come first, so that tables dropped with them find their place. */
+/** Models come first, so that tables dropped with them find their place. One that has none stops no other. */
 async function take(files, wanted) {
-  try {
-    for (const file of files.toSorted((a, b) => /\.trm$/i.test(b.name) - /\.trm$/i.test(a.name))) {
+  const refusals = [];
+  for (const file of files.toSorted((a, b) => /\.trm$/i.test(b.name) - /\.trm$/i.test(a.name))) {
+    try {
+      if (!view) await check();
       const placed = await place(works, work, file, wanted);
-      if (placed === work) rerun();
-      else await open(placed);
+      await (placed === work ? recheck() : open(placed));
+    } catch (error) {
+      refusals.push(error.message);
     }
-  } catch (error) {
-    notify(error.message, "error");
   }
+  if (refusals.length) notify(refusals.join("\n"), "error");
 }
 
 function save() {
@@ -129,22 +182,40 @@ function save() {
   keep();
 }
 
+function addModel() {
+  const number = works.filter(({ name }) => /^untitled(-\d+)?\.trm$/.test(name)).length + 1;
+  works.push(new Work({ name: number === 1 ? "untitled.trm" : `untitled-${number}.trm`, text: NEW_MODEL }));
+  open(works.at(-1));
+}
+
+function changed(delay) {
+  keep();
+  hideShared();
+  adjustSoon(view === "graph" && delay < 100 ? 0 : delay);
+}
+
 const checkSoon = patiently(check);
-const adjustSoon = patiently(() => (view && textOfJob === work.text && job?.adjust?.() ? keep() : run()));
+const adjustSoon = patiently(() => (view && textOfJob === work.text && job?.adjust?.()) || run());
 const choose = onFiles(take);
-const controls = new Controls((delay) => adjustSoon(view === "graph" && delay < 100 ? 0 : delay), choose);
+const controls = new Controls(changed, choose);
 
 onEdit(edit);
-onZoom(rerun);
-for (const id of ["top", "steps", "precision", "color", "size"]) byId(id).onchange = run;
+onZoom((zoomed) => zoomed === work && rerun());
+onOptions(() => work, run);
+onMembers(changed, choose);
 byId("menu").onchange = ({ target }) => open(works[target.value]);
+byId("new").onclick = addModel;
 byId("open").onclick = () => choose();
 byId("run").onclick = run;
 byId("stop").onclick = stop;
 byId("save").onclick = save;
+byId("copy-link").onclick = () => share(linkTo(work), "It works while this workbench runs.");
+byId("copy-command").onclick = () => share(...commandFor(work, viewOfJob, job?.shown ?? {}));
+byId("save-picture").onclick = () =>
+  byId(viewOfJob === "graph" ? "preview" : "picture").toBlob((png) => download(`${stem(work.name)}.png`, png));
 byId("reset").onclick = () => {
-  [work.values, work.files, work.images].forEach((settings) => settings.clear());
-  rerun();
+  work.reset();
+  recheck();
 };
 byId("revert").onclick = () => {
   if (work.isUnsaved && !confirm(`Discard your changes to ${work.name}?`)) return;
@@ -166,9 +237,12 @@ document.onkeydown = (event) => {
   event.preventDefault();
   action();
 };
-addEventListener("beforeunload", (event) => works.some((it) => it.isUnsaved) && event.preventDefault());
+addEventListener("beforeunload", (event) => (!isKept || works.some((it) => it.isUnsaved)) && event.preventDefault());
 addEventListener("pagehide", () => job?.abandon());
 addEventListener("pageshow", (event) => event.persisted && run());
+addEventListener("hashchange", () => open(followLink(works) ?? work));
 
+const hasCopy = works.some(({ origin }) => origin === "file");
+alert("missing", menu.missing && `${menu.missing}.${hasCopy ? " This is the tab's own copy." : ""}`);
 if (menu.error) fail(menu.error);
-else open(work);
+else open(followLink(works) ?? work);

@@ -19,10 +19,16 @@ export function duration(seconds) {
 /** It rounds down, so that only the whole is 100%. */
 export const share = (part) => `${(Math.floor(part * 1000) / 10).toFixed(1)}%`;
 
-export const valueOf = (cell) => ({ true: 1, false: 0, inf: Infinity, "-inf": -Infinity })[cell] ?? Number(cell);
+export const valueOf = (cell) =>
+  ({ "": NaN, true: 1, false: 0, inf: Infinity, "-inf": -Infinity })[cell] ?? Number(cell);
 
 /** A column of reals with the fewest decimals that tell its cells apart. Any other column stays as it is. */
 export function aligned(cells) {
+  // A team's members need not all have a column.
+  if (cells.includes("")) {
+    const filled = aligned(cells.filter(Boolean)).values();
+    return cells.map((cell) => cell && filled.next().value);
+  }
   if (!cells.every((cell) => /^-?\d{1,12}\.\d+$/.test(cell))) return cells;
   const values = cells.map(Number);
   const different = new Set(values).size;

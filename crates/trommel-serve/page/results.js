@@ -1,56 +1,80 @@
 // The results of a run, in the table, the plot, the explanation and a file.
 
 import { byId, download, stem } from "./dom.js";
-import { clearExplanation, explain } from "./explanation.js";
-import { valueOf } from "./numbers.js";
+import { clearExplanation, explain, showRank } from "./explanation.js";
+import { count, valueOf } from "./numbers.js";
 import { Scatter } from "./scatter.js";
 import { Table } from "./table.js";
 
 const [table, scatter] = [new Table(choose), new Scatter(choose)];
-let run;
+let run = {};
 
-function choose(row) {
-  run.chosen = row.number;
-  table.choose(row.number);
-  scatter.show(run.rows, row.number);
-  explain(run.source, row, run.columns[1].role === "step");
+/** The server's id of the last run that it has kept for this page. */
+export let lastRun;
+
+function showChosen() {
+  const row = run.rows.find(({ key }) => key === run.chosen);
+  scatter.show(run.rows, run.chosen);
+  if (run.chosen !== undefined) showRank(row?.cells[0], run.columns[1].role === "step");
 }
 
-export function clearResults(source) {
-  run = { source, rows: [], columns: [], isPartial: true };
-  table.choose(undefined);
+function choose(row, takesFocus = true) {
+  if (!row || row.key === run.chosen) return;
+  run.chosen = row.key;
+  table.choose(row.key, takesFocus);
+  showChosen();
+  explain(run.id, row);
+}
+
+/** Forgets the last run. How its table was sorted is kept only for the same work. */
+export function clearResults(work) {
+  const isAnother = work !== run.work;
+  run = { work, rows: [], columns: [], isPartial: true };
+  table.clear(isAnother);
   showRows([]);
-  clearExplanation();
-  byId("no-rows").textContent = "";
+  clearExplanation(isAnother);
+  for (const id of ["no-rows", "count"]) byId(id).textContent = "";
 }
 
-export function showHeading({ columns, csv }) {
-  Object.assign(run, { csv, columns: [{ name: "#", role: "rank", isNumber: true }] });
+/** A front is plotted by its scores. */
+export function showHeading({ heading: { columns, csv }, run: id }, isFront = false) {
+  Object.assign(run, { id, csv, columns: [{ name: "#", role: "rank", isNumber: true }] });
+  lastRun = id;
   for (const column of columns) {
     const isTaken = run.columns.some(({ name }) => name === column.name);
     run.columns.push(isTaken ? { ...column, name: `${column.role} ${column.name}` } : column);
   }
   table.showColumns(run.columns);
-  scatter.showColumns(run.columns);
+  scatter.showColumns(run.columns, isFront);
+  byId("results").classList.toggle("front", isFront);
 }
 
-/** They are marked as partial unless they come with an end that says otherwise. */
+function caption(end) {
+  if (end?.isCut) return `These are the first ${count(run.rows.length)}. The command gives them all.`;
+  return run.isPartial && run.rows.length ? "Partial: these are only the results so far." : "";
+}
+
+/** They are marked as partial unless they come with an end that says otherwise. With an end, one is chosen. */
 export function showRows(rows, end) {
   const ranked = (row, place) => {
     const cells = [String(place + 1), ...row.cells];
-    return { ...row, cells, values: cells.map((cell, at) => (run.columns[at].isNumber ? valueOf(cell) : NaN)) };
+    const values = cells.map((cell, at) => (run.columns[at].isNumber ? valueOf(cell) : NaN));
+    return { ...row, cells, values, key: [row.member, row.row, row.number].join() };
   };
-  Object.assign(run, { rows: rows.map(ranked), isPartial: end?.isPartial ?? true });
+  Object.assign(run, { rows: rows?.map(ranked) ?? run.rows, isPartial: !end || end.isPartial || Boolean(end.isCut) });
   table.showRows(run.rows);
-  table.showCaption(run.isPartial && rows.length ? "Partial: these are only the results so far." : "");
-  scatter.show(run.rows, run.chosen);
-  byId("download").disabled = !rows.length;
-  if (end && !rows.length)
-    byId("no-rows").textContent = end.obstacle ? `No results: ${end.obstacle}` : "None had been found.";
+  table.showCaption(caption(end));
+  showChosen();
+  byId("download").disabled = !run.rows.length;
+  if (!end) return;
+  if (!run.rows.some(({ key }) => key === run.chosen)) choose(run.rows[0], false);
+  if (run.rows.length) return;
+  clearExplanation(true);
+  byId("no-rows").textContent = end.obstacle ? `No results: ${end.obstacle}` : "None had been found.";
 }
 
 byId("download").onclick = () =>
   download(
-    `${stem(run.source.name)}${run.isPartial ? "-partial" : ""}.csv`,
+    `${stem(run.work.name)}${run.isPartial ? "-partial" : ""}.csv`,
     run.csv + table.rows.map((row) => row.csv).join(""),
   );

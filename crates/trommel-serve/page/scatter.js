@@ -1,6 +1,6 @@
 // The scatter plot of two columns.
 
-import { byId, offer, shape } from "./dom.js";
+import { byId, offer, onPress, shape } from "./dom.js";
 
 const MARGIN = { top: 14, right: 24, bottom: 24 };
 const LETTER_WIDTH = 7;
@@ -30,10 +30,11 @@ export class Scatter {
   #columns = [];
   #rows = [];
   #chosen;
+  #isFront;
   #size = {};
 
   constructor(choose) {
-    svg.onclick = ({ target }) => target.dataset.place && choose(this.#rows[target.dataset.place]);
+    onPress(svg, (target) => choose(this.#rows[target.dataset.place]));
     menus.forEach((menu) => (menu.onchange = () => this.#draw()));
     new ResizeObserver(([{ contentRect }]) => {
       this.#size = contentRect;
@@ -41,16 +42,16 @@ export class Scatter {
     }).observe(area);
   }
 
-  /** Shown values are plotted first, then the score, then picks, and last the rank. */
-  showColumns(columns) {
+  /** But for a front, shown values are plotted first, then the score, then picks, and last the rank. */
+  showColumns(columns, isFront) {
     this.#columns = columns;
     const numeric = columns.filter((column) => column.isNumber);
-    const [x, y = x] = ["show", "score", "step", "pick", "rank"].flatMap((role) =>
-      numeric.filter((it) => it.role === role),
-    );
+    const roles = isFront ? ["score"] : ["show", "score", "step", "pick", "rank"];
+    const [x, y = x] = roles.flatMap((role) => numeric.filter((it) => it.role === role));
     const names = numeric.map(({ name }) => name);
-    if (names.join() !== [...menus[0]].map(({ value }) => value).join())
+    if (isFront !== this.#isFront || names.join() !== [...menus[0]].map(({ value }) => value).join())
       menus.forEach((menu) => menu.replaceChildren());
+    this.#isFront = isFront;
     (x.role === "show" ? [x, y] : [y, x]).forEach((column, at) => offer(menus[at], names, numeric.indexOf(column)));
   }
 
@@ -80,7 +81,7 @@ export class Scatter {
     const [right, top, bottom] = [width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
     const [toX, toY] = [(x) => left + xs.share(x) * (right - left), (y) => bottom - ys.share(y) * (bottom - top)];
     const dot = ({ row, place, x, y }) => {
-      const look = row.number === this.#chosen ? { r: 6, class: "chosen" } : { r: points.length > 1000 ? 2 : 3.5 };
+      const look = row.key === this.#chosen ? { r: 6, class: "chosen" } : { r: points.length > 1000 ? 2 : 4 };
       const title = shape("title", {}, `#${row.cells[0]}: ${row.cells[across]}, ${row.cells[up]}`);
       return shape("circle", { cx: toX(x), cy: toY(y), "data-place": place, ...look }, title);
     };
@@ -93,7 +94,7 @@ export class Scatter {
         shape("line", { x1: left, x2: right, y1: toY(y), y2: toY(y) }),
         shape("text", { x: left - 8, y: toY(y) + 4, "text-anchor": "end" }, label),
       ]),
-      ...points.sort((a, b) => (a.row.number === this.#chosen) - (b.row.number === this.#chosen)).map(dot),
+      ...points.sort((a, b) => (a.row.key === this.#chosen) - (b.row.key === this.#chosen)).map(dot),
     );
   }
 }

@@ -1,64 +1,59 @@
-// Requests. Paths are relative to the page, whose own holds the token.
+// Requests. One that fails gives an answer with an `error`, as bad input does.
 
-const UNREACHABLE = "error: the workbench does not answer; is `trommel serve` still running?";
-const failure = (message) => ({ error: { message, places: [] } });
+import * as transport from "./transport.js";
 
-async function request(path, options) {
-  try {
-    const response = await fetch(path, options);
-    return response.ok ? await response.json() : failure(`error: ${await response.text()}`);
-  } catch {
-    return failure(UNREACHABLE);
-  }
-}
+const failure = ({ message }) => ({ error: { message: `error: ${message}`, places: [] } });
 
-export const menu = await request("menu");
+export const menu = await transport.menu().catch(failure);
 
-export const ask = (path, question) =>
-  request(path, { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(question) });
+export const ask = (name, question) => transport.ask(name, JSON.stringify(question)).catch(failure);
 
 export async function upload(file) {
   if (file.size > menu.largestUpload) {
-    return failure(`error: ${file.name} is larger than the limit of ${menu.largestUpload >> 20} MiB`);
+    return failure({ message: `${file.name} is larger than the limit of ${menu.largestUpload >> 20} MiB` });
   }
   const body = await file.arrayBuffer().catch(() => null);
-  if (!body) return failure(`error: ${file.name} is not a file that can be read`);
-  return request(`upload?${new URLSearchParams({ name: file.name })}`, { method: "POST", body });
+  if (!body) return failure({ message: `${file.name} is not a file that can be read` });
+  return transport.upload(file.name, body).catch(failure);
 }
+
+/** It is empty if the server no longer has it. */
+export const uploaded = (id) => transport.uploaded(id).catch(() => new Blob());
+
+/** The milliseconds that a run has to say how far it came. One that is still compiling cannot. */
+const PATIENCE_AFTER_STOP = 2000;
 
 /** A run on the server. Its news are objects, or `{bytes}`; the last has an `end` or an `error`. */
 export class Job {
-  #socket = new WebSocket(new URL("job", location.href.replace(/^http/, "ws")));
-  #unsent = [];
+  #line = transport.connect(
+    (data) => this.#tell(typeof data === "string" ? JSON.parse(data) : { bytes: data }),
+    (error) => this.#tell(failure(error)),
+  );
+  #timer;
 
   constructor(order, hear) {
-    const tell = (news) => {
-      if (news.end || news.error) this.abandon();
-      hear(news);
-    };
-    this.#socket.binaryType = "arraybuffer";
-    this.#socket.onopen = () => this.#unsent.splice(0).forEach((message) => this.#socket.send(message));
-    this.#socket.onmessage = ({ data }) => tell(typeof data === "string" ? JSON.parse(data) : { bytes: data });
-    this.#socket.onclose = () => tell(failure(UNREACHABLE));
+    this.hear = hear;
     this.send(order);
   }
 
+  #tell(news) {
+    if (news.end || news.error) this.abandon();
+    this.hear(news);
+  }
+
   send(wish) {
-    const message = ArrayBuffer.isView(wish) ? wish : JSON.stringify(wish);
-    if (this.#socket.readyState === WebSocket.CONNECTING) this.#unsent.push(message);
-    if (this.#socket.readyState === WebSocket.OPEN) this.#socket.send(message);
+    this.#line.send(ArrayBuffer.isView(wish) ? wish : JSON.stringify(wish));
   }
 
   /** Asks for what has been found so far, and an end. */
   stop() {
     this.send("stop");
+    this.#timer = setTimeout(() => this.#tell({ end: { isPartial: true } }), PATIENCE_AFTER_STOP);
   }
 
   /** Ends the run, and hears no more of it. */
   abandon() {
-    const socket = this.#socket;
-    socket.onmessage = socket.onclose = null;
-    socket.onopen = () => socket.close();
-    if (socket.readyState === WebSocket.OPEN) socket.close();
+    clearTimeout(this.#timer);
+    this.#line.close();
   }
 }

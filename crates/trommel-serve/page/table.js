@@ -1,13 +1,15 @@
 // The sortable table of results.
 
-import { byId, element } from "./dom.js";
+import { byId, element, onPress } from "./dom.js";
 import { aligned } from "./numbers.js";
 
 /** More rows are made when the last comes near. */
 const ROWS_AT_ONCE = 200;
 /** The height of the window for each row that fits the table, at least. */
 const PIXELS_A_ROW = 40;
-const LONGEST_CELL = 48;
+/** A longer cell is wrapped. */
+const LONG_CELL = 48;
+const BY_RANK = { name: "#", isDescending: false };
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 const [sheet, table] = [byId("sheet"), byId("sheet").querySelector("table")];
@@ -18,11 +20,11 @@ export class Table {
   /** The rows in the order shown, and the text of each column in that order. */
   rows = [];
   #texts = [];
-  #sort = { name: "#", isDescending: false };
+  #sort = BY_RANK;
   #chosen;
 
   constructor(choose) {
-    body.onclick = ({ target }) => choose(this.rows[target.closest("tr").sectionRowIndex]);
+    onPress(body, (target) => choose(this.rows[target.closest("tr")?.sectionRowIndex]));
     body.onkeydown = (event) => {
       const move = {
         ArrowDown: 1,
@@ -45,7 +47,7 @@ export class Table {
 
   showColumns(columns) {
     this.#columns = columns;
-    if (!columns.some(({ name }) => name === this.#sort.name)) this.#sort = { name: "#", isDescending: false };
+    if (!columns.some(({ name }) => name === this.#sort.name)) this.#sort = BY_RANK;
     const heading = ({ name, isNumber }) => {
       const onclick = () => {
         this.#sort = { name, isDescending: name === this.#sort.name && !this.#sort.isDescending };
@@ -97,8 +99,8 @@ export class Table {
       const line = body.appendChild(element("tr", { tabIndex: -1 }));
       this.#columns.forEach(({ isNumber }, at) => {
         const [cell, text, whole] = [line.insertCell(), this.#texts[at][place], this.rows[place].cells[at]];
-        cell.textContent = text.length > LONGEST_CELL ? `${text.slice(0, LONGEST_CELL).toWellFormed()}…` : text;
-        if (isNumber) cell.className = "numeric";
+        cell.textContent = text;
+        if (isNumber || text.length > LONG_CELL) cell.className = isNumber ? "numeric" : "long";
         if (cell.textContent !== whole) cell.title = whole;
       });
     }
@@ -106,16 +108,23 @@ export class Table {
 
   /** Marks the chosen row. Gives the one that Tab reaches: that, or else the first. */
   #mark() {
-    const chosen = body.rows[this.rows.findIndex((row) => row.number === this.#chosen)];
+    const chosen = body.rows[this.rows.findIndex((row) => row.key === this.#chosen)];
     body.querySelectorAll("[tabindex='0']").forEach((row) => Object.assign(row, { tabIndex: -1, ariaCurrent: null }));
     const reached = chosen ?? body.rows[0];
     return reached && Object.assign(reached, { tabIndex: 0, ariaCurrent: chosen ? "true" : null });
   }
 
-  choose(number) {
-    this.#chosen = number;
-    if (number === undefined) return;
-    this.#extend(this.rows.findIndex((row) => row.number === number) + 1);
-    this.#mark().focus();
+  choose(key, takesFocus) {
+    this.#chosen = key;
+    this.#extend(this.rows.findIndex((row) => row.key === key) + 1);
+    const row = this.#mark();
+    if (takesFocus) row.focus();
+  }
+
+  clear(forgetsSort) {
+    this.#chosen = undefined;
+    if (!forgetsSort) return;
+    this.#sort = BY_RANK;
+    this.showColumns([]);
   }
 }

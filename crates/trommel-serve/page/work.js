@@ -1,19 +1,29 @@
-// What the user has made of each entry of the menu. It outlasts a reload.
+// What the user has made of an entry of the menu.
 
-const KEY = `work ${location.pathname}`;
+export const keyOf = (input) => input.id ?? input.name;
+export const isFile = (input) => (input.kind ? input.kind !== "param" : input.type === "texture2d");
+const declarationOf = (input) => input.written ?? JSON.stringify([input.type, input.default]);
 
 export class Work {
-  /** The values of the changed controls, as text, and the dropped files; both by name. */
-  values = new Map();
-  files = new Map();
-  /** The pixels for a document's texture inputs. */
-  images = new Map();
-  /** What the last check found declared. */
+  /**
+   * What was given for each input, by its name: `{text}` for a value, or a dropped file. Each has the declaration that it
+   * was given for, and counts only while the text has that. So an edited default takes effect, and nothing is lost to
+   * a line that is half typed.
+   */
+  #given = new Map();
+  /** The changed fields of the toolbar, the cells of a team's members, and what each zoom has replaced. */
+  options = {};
+  members;
+  zooms = [];
+  /** What the last check that got so far has found. */
   inputs = [];
+  objectives = 0;
+  picked = [];
 
-  constructor({ name, text, isExample = false }) {
-    Object.assign(this, { name, isExample });
-    // A text area has only one kind of line break.
+  /** `origin` is `file`, `example` or `own`. A copy of an example still `isExample`, to find that one's files. */
+  constructor({ name, text, path, isExample = false, origin = isExample ? "example" : path ? "file" : "own", label }) {
+    Object.assign(this, { name, path, isExample, origin, label: label ?? name });
+    // The editor has only one kind of line break.
     this.text = this.original = this.saved = text.replace(/\r\n?/g, "\n");
   }
 
@@ -29,52 +39,68 @@ export class Work {
     return this.isEdited && this.text !== this.saved;
   }
 
+  get hasSettings() {
+    return this.#given.size > 0 || Object.keys(this.options).length > 0 || this.members !== undefined;
+  }
+
+  input(name) {
+    return this.inputs.find((input) => keyOf(input) === name);
+  }
+
+  given(input) {
+    const given = this.#given.get(keyOf(input));
+    return given?.declaration === declarationOf(input) && "text" in given !== isFile(input) ? given : undefined;
+  }
+
+  /** Nothing gives the input its default back. */
+  give(input, given) {
+    if (given) this.#given.set(keyOf(input), { ...given, declaration: declarationOf(input) });
+    else this.#given.delete(keyOf(input));
+  }
+
+  reset() {
+    this.#given.clear();
+    this.zooms = [];
+  }
+
+  #counting(areFiles) {
+    const inputs = this.inputs.filter((input) => isFile(input) === areFiles && this.given(input));
+    return inputs.map((input) => [keyOf(input), this.given(input)]);
+  }
+
+  /** The names and the texts of the changed values. */
+  get values() {
+    return this.#counting(false).map(([name, { text }]) => [name, text]);
+  }
+
+  get files() {
+    return this.#counting(true);
+  }
+
   /** As the server takes it. */
-  source(files = this.files) {
-    const dropped = [...files].map(([name, file]) => [
-      name,
-      { id: file.isMaxed ? file.maxedId : file.id, part: file.part },
-    ]);
-    const { name, text, isExample } = this;
-    return { name, text, isExample, params: Object.fromEntries(this.values), files: Object.fromEntries(dropped) };
+  source() {
+    const dropped = ([name, file]) => [name, { id: file.isMaxed ? file.maxedId : file.id, part: file.part }];
+    const [params, files] = [this.values, this.files.map(dropped)].map(Object.fromEntries);
+    return { name: this.name, text: this.text, isExample: this.isExample, params, files };
   }
 
-  /** Forgets the setting of each input whose declaration has changed, so that an edit takes effect. */
-  declare(inputs) {
-    const key = (input) => input.id ?? input.name;
-    const declared = (list, name) =>
-      JSON.stringify(list.filter((input) => key(input) === name).map((input) => ({ ...input, remark: 0 })));
-    for (const settings of [this.values, this.files, this.images]) {
-      for (const name of settings.keys())
-        if (declared(inputs, name) !== declared(this.inputs, name)) settings.delete(name);
-    }
-    this.inputs = inputs;
+  /** Takes in a check. One that failed half way knows less than the last, whose knowledge then stays. */
+  declare({ inputs = this.inputs, error, objectives = this.objectives, picked = this.picked }) {
+    const known = (input) => {
+      const earlier = this.input(input.name);
+      return error && earlier?.written === input.written ? { choices: earlier.choices, default: earlier.default } : {};
+    };
+    const merged = inputs.map((input) => (input.kind ? { ...input, ...known(input) } : input));
+    Object.assign(this, { inputs: merged, objectives, picked });
   }
-}
 
-export function remember(works, current) {
-  const record = ({ name, isExample, original, text, saved, values, files, inputs }) => ({
-    entry: { name, isExample, text: original },
-    state: { text, saved, inputs },
-    values: [...values],
-    files: [...files],
-  });
-  try {
-    sessionStorage.setItem(KEY, JSON.stringify({ records: works.map(record), place: works.indexOf(current) }));
-  } catch {
-    // It is full. The browser still asks before it lets an edit go.
+  /** All but its text, as JSON can hold it. */
+  get settings() {
+    return { given: [...this.#given], options: this.options, members: this.members, zooms: this.zooms };
   }
-}
 
-/** The works, and the one that was open. Text that was not edited is the server's, which may be newer. */
-export function recall(entries) {
-  const { records, place } = JSON.parse(sessionStorage.getItem(KEY)) ?? { records: [], place: 0 };
-  const works = [...entries, ...records.slice(entries.length).map((record) => record.entry)].map(
-    (entry) => new Work(entry),
-  );
-  records.forEach(({ entry, state, values, files }, at) => {
-    const text = state.text === entry.text ? works[at].text : state.text;
-    Object.assign(works[at], state, { text, values: new Map(values), files: new Map(files) });
-  });
-  return [works, works[place]];
+  set settings({ given = [], options = {}, members, zooms = [] }) {
+    this.#given = new Map(structuredClone(given));
+    Object.assign(this, structuredClone({ options, members, zooms }));
+  }
 }

@@ -8,10 +8,10 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-                      base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-const HEADERS: [(&str, &str); 5] = [
-    ("content-security-policy", POLICY),
+/// A browser sets `style` attributes itself when coloured text is typed over.
+const POLICY: &str = "default-src 'none'; script-src 'self'; img-src 'self' data:; connect-src 'self'; base-uri 'none'; \
+                      form-action 'none'; frame-ancestors 'none'; style-src-attr 'unsafe-inline'; style-src 'self'";
+const HEADERS: [(&str, &str); 4] = [
     ("cross-origin-resource-policy", "same-origin"),
     ("referrer-policy", "same-origin"),
     ("x-content-type-options", "nosniff"),
@@ -63,9 +63,10 @@ impl Guard {
 }
 
 async fn admit(State(guard): State<Guard>, request: Request, next: Next) -> Response {
-    let response = match guard.objection(&request) {
-        Some(objection) => (StatusCode::FORBIDDEN, objection).into_response(),
-        None => next.run(request).await,
+    let (response, policy) = match guard.objection(&request) {
+        Some(objection) => ((StatusCode::FORBIDDEN, objection).into_response(), POLICY.to_owned()),
+        // The editor makes its own style sheet, and shows the token to be let do so.
+        None => (next.run(request).await, format!("{POLICY} 'nonce-{}'", guard.token)),
     };
-    (HEADERS, response).into_response()
+    (HEADERS, [("content-security-policy", policy)], response).into_response()
 }

@@ -1,31 +1,20 @@
 //! Trommel's workbench: one page that edits, runs and shows models and shader graphs, served on loopback.
-//!
-//! The page holds the whole state of its user's work, and sends it with each request. The server keeps only uploads.
 
-mod folder;
 mod guard;
-mod inspect;
-mod jobs;
-mod notice;
 mod page;
 mod routes;
-mod rows;
-mod source;
-mod uploads;
-mod zoom;
+mod socket;
 
 use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use axum::serve::ListenerExt;
 use tokio::sync::Semaphore;
-use trommel::{Backend, graph};
+use trommel::{Backend, Tuning};
+use trommel_workbench::{Bench, Folder, Setup};
 
-use folder::Folder;
 use guard::Guard;
-use uploads::Uploads;
 
 /// The stack of a job's thread. It is as much as a program's main thread has, so that what the command can compile
 /// compiles here too.
@@ -45,28 +34,22 @@ pub struct Options {
     pub backend: Backend,
     /// Files by their paths. The models and documents among them make the menu.
     pub examples: &'static [(&'static str, &'static [u8])],
+    /// It serves tests.
+    #[doc(hidden)]
+    pub tuning: Tuning,
 }
 
 /// What all requests share.
-struct Bench {
-    options: Options,
-    folder: Folder,
-    uploads: Mutex<Uploads>,
+struct Shared {
+    bench: Bench,
     job_slots: Semaphore,
-    graph_backend: OnceLock<Result<graph::Backend, trommel::Error>>,
-}
-
-impl Bench {
-    fn uploads(&self) -> MutexGuard<'_, Uploads> {
-        self.uploads.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// A workbench that has its port.
 pub struct Server {
     listener: TcpListener,
     guard: Guard,
-    bench: Bench,
+    shared: Shared,
 }
 
 impl Server {
@@ -80,9 +63,9 @@ impl Server {
         let cannot_listen = |cause: io::Error| format!("cannot listen on port {}: {cause}", options.port);
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, options.port)).map_err(cannot_listen)?;
         let guard = listener.local_addr().and_then(|address| Guard::new(address.port())).map_err(cannot_listen)?;
-        let job_slots = Semaphore::new(jobs::MOST);
-        let bench = Bench { options, folder, uploads: Mutex::default(), job_slots, graph_backend: OnceLock::new() };
-        Ok(Server { listener, guard, bench })
+        let Options { file, backend, examples, tuning, .. } = options;
+        let bench = Bench::new(Setup { file, folder, backend, examples, tuning });
+        Ok(Server { listener, guard, shared: Shared { bench, job_slots: Semaphore::new(socket::MOST) } })
     }
 
     /// The address of the page. It holds the token, without which every request is refused.
@@ -92,7 +75,7 @@ impl Server {
 
     /// Serves until the process ends.
     pub fn run(self) -> io::Result<()> {
-        let Server { listener, guard, bench } = self;
+        let Server { listener, guard, shared } = self;
         listener.set_nonblocking(true)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build();
         runtime?.block_on(async {
@@ -100,7 +83,7 @@ impl Server {
             let listener = tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| {
                 stream.set_nodelay(true).ok();
             });
-            axum::serve(listener, guard.protect(routes::router(bench))).await
+            axum::serve(listener, guard.protect(routes::router(shared))).await
         })
     }
 }

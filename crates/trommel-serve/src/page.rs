@@ -15,13 +15,12 @@ pub fn router<S: Clone + Send + Sync + 'static>() -> Router<S> {
         "text/html; charset=utf-8": "index.html";
         "text/css": "style.css";
         "image/svg+xml": "icon.svg";
-        "text/javascript": "main.js" "controls.js" "dom.js" "drops.js" "editor.js" "explanation.js" "graph.js"
-            "iterate.js" "numbers.js" "picture.js" "results.js" "scatter.js" "search.js" "server.js" "status.js"
-            "table.js" "work.js";
+        "text/javascript": "main.js" "choices.js" "codemirror.js" "command.js" "controls.js" "dom.js" "drops.js"
+            "editor.js" "explanation.js" "fields.js" "graph.js" "images.js" "iterate.js" "members.js" "numbers.js"
+            "options.js" "picture.js" "results.js" "scatter.js" "search.js" "server.js" "share.js" "status.js"
+            "storage.js" "table.js" "transport.js" "zoom.js" "work.js";
     };
-    // The colours of a picture are the library's.
-    let stops = format!("export const STOPS = {:?};\n", trommel::Palette::STOPS);
-    let mut router = Router::new().route("/stops.js", get(([(CONTENT_TYPE, "text/javascript")], stops)));
+    let mut router = Router::new();
     for (path, kind, text) in files {
         router = router.route(path.trim_end_matches("index.html"), get(([(CONTENT_TYPE, kind)], text)));
     }

@@ -66,7 +66,8 @@ impl PrefixRun {
             part.positions[self.slot] = start as u64;
             part.ending_at(space, self.end.min(start + width))
         };
-        self.varying().step_by(width as usize).map(part).filter(|part| part.length > 0).collect()
+        let starts = (0..PARTS).map(|place| self.varying().start + place * width).filter(|&start| start < self.end);
+        starts.map(part).filter(|part| part.length > 0).collect()
     }
 
     /// The greatest end that the varying slot can have.

@@ -21,6 +21,22 @@ pub enum Numbers {
     Reals(Vec<f64>),
 }
 
+impl Numbers {
+    /// One of them as a model would write it. A decimal has no zeros at the end of its fraction, so that a whole number
+    /// stays one beside others that are not.
+    pub fn numeral(&self, place: usize) -> String {
+        let (digits, scale) = match self {
+            Numbers::Ints(ints) => return ints[place].to_string(),
+            Numbers::Reals(reals) => return format!("{:?}", reals[place]),
+            Numbers::Decimals { digits, scale } => (digits[place], *scale as usize),
+        };
+        let padded = format!("{:01$}", digits.unsigned_abs(), scale + 1);
+        let (whole, fraction) = padded.split_at(padded.len() - scale);
+        let (sign, fraction) = (if digits < 0 { "-" } else { "" }, fraction.trim_end_matches('0'));
+        if fraction.is_empty() { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
+    }
+}
+
 /// The cells of a column, typed.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Column {

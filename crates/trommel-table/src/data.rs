@@ -10,7 +10,10 @@ use crate::file::{decode, read_bytes};
 use crate::grid::{Grid, check_size};
 #[cfg(feature = "xlsx")]
 use crate::workbook;
-use crate::{Error, Format, LARGEST_FILE, file_and_part};
+use crate::{Error, Export, Format, LARGEST_FILE, examples, file_and_part};
+
+/// What follows the `#` after an export's path to ask for main stats at their top level.
+const MAX_LEVEL: &str = "max-level";
 
 /// The type of a column that comes from a program, and so need not be guessed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +64,8 @@ impl Data {
     pub fn read(path: &Path) -> Result<Data, Error> {
         let (file, part) = file_and_part(path);
         let bytes = read_bytes(file, LARGEST_FILE)?;
+        // Tables are told apart by these names, and no file system resolves those of the examples.
+        let file = examples::example_at(file).map_or(file.to_owned(), |example| examples::path_of(&example));
         Ok(Contents { name: file.display().to_string(), part: part.map(str::to_owned), bytes }.into())
     }
 
@@ -126,6 +131,14 @@ impl Data {
             }
         }
         Cow::Owned(bytes)
+    }
+
+    /// The game's export that it is, if it is one and no list of it is named.
+    pub(crate) fn export(&self) -> Option<Result<Export, String>> {
+        let Contents { part, bytes, .. } = self.contents()?;
+        let may_be = matches!(part.as_deref(), None | Some(MAX_LEVEL));
+        let text = may_be.then(|| decode(bytes).ok())??;
+        Some(Export::of(&Export::parse(&text)?, part.is_some()))
     }
 
     pub(crate) fn grid(&self, has_header: bool) -> Result<Arc<Grid>, Error> {

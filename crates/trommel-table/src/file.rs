@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use crate::Error;
+use crate::{Error, examples};
 
 /// The size in bytes of the largest table, matrix or key file.
 pub const LARGEST_FILE: u64 = 256 << 20;
@@ -64,6 +64,9 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 }
 
 pub(crate) fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, Error> {
+    if let Some(example) = examples::example_at(path) {
+        return Ok(examples::read(&example)?);
+    }
     let file = File::open(path)?;
     if file.metadata()?.len() > limit {
         return Err(Error::TooLarge(limit));

@@ -19,6 +19,8 @@ pub(crate) struct Grid {
     pub names: Vec<String>,
     pub columns: Vec<Cells>,
     pub rows: usize,
+    /// How many of the last columns are [keyed](crate::Table::is_keyed).
+    pub keyed: usize,
     /// The type of each column, unless they come from a file.
     pub types: Vec<CellType>,
     /// What stood between the cells, if they come from delimited text.

@@ -1,6 +1,8 @@
 //! JSON and JSON Lines. Numbers keep their digits, and what is nested becomes columns such as `stats.hp` and `tags.0`.
+//! A list of `{key, value}` objects also gives a column for each key.
 
 use indexmap::IndexMap;
+use serde::Deserialize;
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
@@ -52,6 +54,24 @@ fn find_lists<'a>(
     Ok(())
 }
 
+/// Visits the cell of a value that is not taken apart.
+fn with_cell<T>(text: &str, visit: impl FnOnce(Cell<'_>) -> T) -> T {
+    match text.as_bytes()[0] {
+        // Half a surrogate pair is valid JSON but no text, and so stays as it is written.
+        b'"' => visit(Cell::written(serde_json::from_str::<String>(text).as_deref().unwrap_or(text).trim())),
+        b'n' => visit(Cell::written("")),
+        b'-' | b'0'..=b'9' => visit(Cell::number(text)),
+        _ => visit(Cell::written(text)),
+    }
+}
+
+#[derive(Deserialize)]
+struct Keyed<'a> {
+    key: String,
+    #[serde(borrow)]
+    value: &'a RawValue,
+}
+
 #[derive(Default)]
 struct Column {
     cells: Cells,
@@ -63,6 +83,8 @@ struct Column {
 struct Builder {
     has_header: bool,
     columns: IndexMap<String, Column>,
+    /// The columns that are named by the keys of lists.
+    keyed: IndexMap<String, Column>,
     /// The rows of the file, and those that have been added.
     height: usize,
     rows: usize,
@@ -85,6 +107,21 @@ impl Builder {
         check_size(self.height, self.columns.len())
     }
 
+    /// If the item of a list is an object with a key and a plain value, puts that in the key's column.
+    fn put_keyed(&mut self, list: &str, item: &RawValue) -> Result<(), Error> {
+        let Ok(Keyed { key, value }) = serde_json::from_str(item.get()) else { return Ok(()) };
+        if key.trim().is_empty() || value.get().starts_with(['{', '[']) {
+            return Ok(());
+        }
+        let column = self.keyed.entry(joined(list, key.trim())).or_default();
+        if column.reach > self.rows {
+            column.cells.unreadable.get_or_insert_with(|| format!("row {} has the key {key:?} twice", self.rows + 1));
+            return Ok(());
+        }
+        column.reach = self.rows + 1;
+        with_cell(value.get(), |cell| column.cells.push(self.rows, cell))
+    }
+
     fn flatten(&mut self, path: String, value: &RawValue, depth: usize) -> Result<(), Error> {
         let text = value.get();
         match text.as_bytes()[0] {
@@ -97,17 +134,13 @@ impl Builder {
             b'[' if depth < DEEPEST => {
                 for (place, item) in sequence(&text[1..]).enumerate() {
                     self.flatten(joined(&path, &place.to_string()), item, depth + 1)?;
+                    if self.has_header && item.get().starts_with('{') {
+                        self.put_keyed(&path, item)?;
+                    }
                 }
                 Ok(())
             }
-            b'"' => {
-                // Half a surrogate pair is valid JSON but no text, and so stays as it is written.
-                let unquoted = serde_json::from_str::<String>(text);
-                self.put(path, Cell::written(unquoted.as_deref().unwrap_or(text).trim()))
-            }
-            b'n' => self.put(path, Cell::written("")),
-            b'-' | b'0'..=b'9' => self.put(path, Cell::number(text)),
-            _ => self.put(path, Cell::written(text)),
+            _ => with_cell(text, |cell| self.put(path, cell)),
         }
     }
 
@@ -143,7 +176,13 @@ fn grid<'a>(
     }
     let mut grid = Grid::default();
     grid.rows = height;
-    for (name, column) in builder.columns {
+    // Keys only name again what the other columns hold, so too many of them are no reason to refuse the file.
+    builder.keyed.retain(|name, _| !builder.columns.contains_key(name));
+    if check_size(height, builder.columns.len() + builder.keyed.len()).is_err() {
+        builder.keyed.clear();
+    }
+    grid.keyed = builder.keyed.len();
+    for (name, column) in builder.columns.into_iter().chain(builder.keyed) {
         grid.push_column(name, column.cells);
     }
     if grid.columns.is_empty() { Err(Error::Empty) } else { Ok(grid) }

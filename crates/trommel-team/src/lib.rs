@@ -22,9 +22,10 @@ mod tree;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use trommel_clock::Instant;
 use trommel_search::{Error, Interrupt, Options, Processor, Settings};
 
 pub use member::Member;

@@ -1,10 +1,10 @@
 //! Running the searches of several members side by side.
 
 use std::num::NonZero;
-use std::time::Instant;
 
 use futures_lite::future::yield_now;
 use rayon::prelude::*;
+use trommel_clock::Instant;
 use trommel_ir::Compiler;
 use trommel_search::{Error, Goal, Options, Origin, Search, Settings, Threads};
 use trommel_space::Problem;

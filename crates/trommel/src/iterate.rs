@@ -3,6 +3,7 @@
 use trommel_lang::Reporter;
 use trommel_search::{Inquiry, Options};
 
+use crate::checkpoint::IterationCheckpoint;
 use crate::found::Tags;
 use crate::{Columns, Error, Found, Goal, Model, Obstacle, Processor, Settings, Standing, Wave, report};
 
@@ -35,13 +36,28 @@ pub struct Iteration<'a> {
     taken: usize,
     settings: Settings,
     has_failed: bool,
+    checkpoint: Option<IterationCheckpoint>,
 }
 
 impl<'a> Iteration<'a> {
     /// Opens the back end and compiles for it.
     pub fn new(model: &'a Model, settings: &Settings) -> Result<Self, Error> {
-        let engine = trommel_iterate::Iteration::new(model.problem(), settings)?;
-        Ok(Iteration {
+        Ok(Iteration::of(model, settings, trommel_iterate::Iteration::new(model.problem(), settings)?))
+    }
+
+    /// The same for one that saves itself as it goes. If the checkpoint is of an earlier run, it gives that run's
+    /// results again and goes on from there.
+    pub fn with_checkpoint(
+        model: &'a Model,
+        settings: &Settings,
+        mut checkpoint: IterationCheckpoint,
+    ) -> Result<Self, Error> {
+        let engine = checkpoint.begin(model, settings)?;
+        Ok(Iteration { checkpoint: Some(checkpoint), ..Iteration::of(model, settings, engine) })
+    }
+
+    fn of(model: &'a Model, settings: &Settings, engine: trommel_iterate::Iteration<'a>) -> Self {
+        Iteration {
             model,
             engine,
             reporter: model.reporter_with(Options::of(settings).compiler()),
@@ -49,22 +65,40 @@ impl<'a> Iteration<'a> {
             taken: 0,
             settings: settings.clone(),
             has_failed: false,
-        })
+            checkpoint: None,
+        }
+    }
+
+    /// Saves any checkpoint now and lets go of it, as before a run is given up. It may first work for a moment.
+    pub fn save_and_release(&mut self) -> Result<(), Error> {
+        self.checkpoint.take().map_or(Ok(()), |mut checkpoint| checkpoint.save_now(&mut self.engine))
+    }
+
+    /// The failures of a GPU that have been overcome since this was last asked.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.engine.take_warnings()
     }
 
     /// Works for some tens of milliseconds, and returns the candidates that have finished meanwhile, or none at the
     /// end. Use this in place of the iterator to show progress, to stop a long run, or if steps and numbers are all
     /// that you need: it is many times faster, because it computes no picks or shown values.
     pub fn next_wave(&mut self) -> Result<Option<Wave>, Error> {
-        self.engine.advance()
+        // Saving comes first, so that its failure loses no wave.
+        if let Some(checkpoint) = &mut self.checkpoint {
+            checkpoint.attend(&mut self.engine)?;
+        }
+        let wave = self.engine.advance()?;
+        if wave.is_none() {
+            self.save_and_release()?;
+        }
+        Ok(wave)
     }
 
     /// Works for some tens of milliseconds, and gives the results that the iterator would give next, many at once. They may
     /// be empty, and are none at the end.
     pub fn next_columns(&mut self) -> Result<Option<Columns>, Error> {
-        if !self.has_unread() {
-            let Some(wave) = self.next_wave()? else { return Ok(None) };
-            (self.wave, self.taken) = (wave, 0);
+        if !self.refill()? {
+            return Ok(None);
         }
         let (wave, space) = (&self.wave, &self.model.problem().space);
         let columns = Columns::gather(self.model, &self.reporter, self.taken..wave.len(), |reporter, place| {
@@ -80,6 +114,16 @@ impl<'a> Iteration<'a> {
         })?;
         self.taken += columns.numbers.len();
         Ok(Some(columns))
+    }
+
+    /// Works for a moment unless the iterator has results ready, and says whether the iteration goes on.
+    #[doc(hidden)]
+    pub fn refill(&mut self) -> Result<bool, Error> {
+        if !self.has_unread() {
+            let Some(wave) = self.next_wave()? else { return Ok(false) };
+            (self.wave, self.taken) = (wave, 0);
+        }
+        Ok(true)
     }
 
     /// Whether the iterator is in the middle of a wave, so that its next result needs no work.
@@ -102,7 +146,7 @@ impl<'a> Iteration<'a> {
         self.engine.standing()
     }
 
-    /// What is running the iteration. Under [`Backend::Auto`](crate::Backend::Auto) it can change.
+    /// What is running the iteration. It can change under [`Backend::Auto`](crate::Backend::Auto), and when a GPU fails.
     pub fn processor(&self) -> &Processor {
         self.engine.processor()
     }
@@ -115,8 +159,9 @@ impl<'a> Iteration<'a> {
 
     fn next_found(&mut self) -> Result<Option<Found<'a>>, Error> {
         while !self.has_unread() {
-            let Some(wave) = self.next_wave()? else { return Ok(None) };
-            (self.wave, self.taken) = (wave, 0);
+            if !self.refill()? {
+                return Ok(None);
+            }
         }
         let found = found(self.model, &mut self.reporter, &self.wave, self.taken, &self.settings)?;
         self.taken += 1;

@@ -43,8 +43,11 @@ mod palette;
 pub mod plot;
 mod report;
 mod search;
+#[doc(hidden)]
+pub mod sheet;
 mod team;
 pub mod text;
+mod unused;
 
 pub use columns::{Column, Columns};
 pub use explain::Explanation;
@@ -60,6 +63,8 @@ pub use trommel_gpu::{Adapter, Capabilities, Error as GpuError, Gpu, Mishap, Req
 #[cfg(feature = "graph")]
 pub use trommel_graph as graph;
 pub use trommel_iterate::{Standing, Wave};
+#[doc(hidden)]
+pub use trommel_lang::{Choices, Plain, Survey};
 pub use trommel_lang::{
     Datum, Diagnostic, Field, Input, InputKind, ItemType, Joined, Members, Model, Overrides, Recipe, Script, Writing,
 };
@@ -67,6 +72,7 @@ pub use trommel_search::{Backend, Error, Goal, Obstacle, Precision, Processor, P
 /// Tables, from files or from memory.
 pub use trommel_table as table;
 pub use trommel_team::By;
+pub use unused::unused_rows;
 
 /// Opens what runs shader graphs in the way that a search's back end would. `Auto` is a hardware GPU if there is one.
 #[cfg(feature = "graph")]

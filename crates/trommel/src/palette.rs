@@ -59,6 +59,11 @@ impl Palette {
         Palette { knots }
     }
 
+    /// Rising values, each with its place from 0 to 1 along the [stops](Palette::STOPS). Those between are interpolated.
+    pub fn knots(&self) -> &[(f64, f64)] {
+        &self.knots
+    }
+
     /// The red, green and blue of each value. A NaN is black.
     pub fn color_all(&self, values: &[f64]) -> Vec<[u8; 3]> {
         values.par_iter().map(|&value| if value.is_nan() { MISSING } else { gradient(self.place(value)) }).collect()

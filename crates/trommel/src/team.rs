@@ -79,7 +79,7 @@ impl<'a> Team<'a> {
         Team::resume(members, by, settings, Standing::default())
     }
 
-    /// The same for one that goes on from a checkpoint file if that is there. It saves itself at least so often, when it
+    /// The same for one that goes on from a checkpoint file if that is there. It saves itself about so often, when it
     /// is interrupted, and at its end. The file holds the best team and the prices that bound it.
     pub fn with_checkpoint(
         members: &'a Members,

@@ -1,6 +1,6 @@
 //! Results as text: cells for people, and rows for spreadsheets.
 
-use crate::{Datum, Explanation, Field, Found, Model, Obstacle, Search, Team};
+use crate::{Datum, Explanation, Field, Found, Model, Obstacle, Search, Team, Writing};
 
 /// The headings of the columns before the fields.
 pub fn leading_names(model: &Model) -> impl Iterator<Item = String> {
@@ -52,6 +52,16 @@ pub fn cell(items: &[Datum<'_>]) -> String {
     items.iter().map(item).collect::<Vec<_>>().join(", ")
 }
 
+/// Whether each item of a field is too long for a cell, and needs a line.
+pub fn has_lines(field: &Field) -> bool {
+    field.writing() == Some(Writing::Lines)
+}
+
+/// The name and the text of each item of such a field.
+pub fn field_lines(found: &Found<'_>, field: &Field) -> Vec<(String, String)> {
+    field.item_names().zip(found.items(field)).map(|(name, &item)| (printable(&name), cell(&[item]))).collect()
+}
+
 /// The best score of a search and its bound, as far as they are known, such as `best 31.5, bound 33.0`.
 pub fn scores(search: &Search<'_>) -> Option<String> {
     let scores = [("best", search.best_score()), ("bound", search.bound())].into_iter();
@@ -76,9 +86,15 @@ pub fn explanation_lines(explanation: &Explanation<'_>) -> Vec<(String, String)>
     let candidate = explanation.candidate();
     let model = candidate.model;
     let mut lines = vec![("number".to_owned(), candidate.number().to_string())];
-    lines.extend(model.picks().iter().map(|pick| (format!("pick {}", pick.name()), cell(candidate.items(pick)))));
+    lines.extend(model.picks().iter().map(|pick| (format!("pick {}", pick.name()), candidate.printed(pick, cell))));
     lines.extend(explanation.steps().map(|(step, _)| (step.name().to_owned(), explanation.printed(step, cell))));
-    lines.extend(model.shows().iter().map(|shown| (format!("show {}", shown.name()), candidate.printed(shown, cell))));
+    for shown in model.shows() {
+        if has_lines(shown) {
+            lines.extend(field_lines(candidate, shown).into_iter().map(|(name, line)| (format!("show {name}"), line)));
+        } else {
+            lines.push((format!("show {}", shown.name()), candidate.printed(shown, cell)));
+        }
+    }
     lines.extend(model.scores().iter().map(|score| (score.name().to_owned(), cell(candidate.items(score)))));
     lines.push(("result".to_owned(), if explanation.is_result() { "yes" } else { "no" }.to_owned()));
     lines.into_iter().map(|(label, value)| (printable(&label), value)).collect()
@@ -94,9 +110,15 @@ pub(crate) fn as_text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }
 
-/// The headings of a spreadsheet of results, with a column for each item of an array.
+/// The headings of a spreadsheet of results, with a column for each item of an array. Last come [any ids](id_headings).
 pub fn sheet_headings(model: &Model) -> impl Iterator<Item = String> {
-    leading_names(model).chain(model.fields().flat_map(Field::item_names).map(|name| as_text(&name)))
+    let names = model.fields().flat_map(Field::item_names).chain(id_headings(model));
+    leading_names(model).chain(names.map(|name| as_text(&name)))
+}
+
+/// The columns, such as `head.id`, for the rows that their names may not tell apart.
+pub fn id_headings(model: &Model) -> impl Iterator<Item = String> {
+    model.fields().filter(|field| field.needs_ids()).flat_map(Field::item_names).map(|name| format!("{name}.id"))
 }
 
 /// A value as a spreadsheet's cell.
@@ -107,12 +129,20 @@ pub fn sheet_cell(datum: Datum<'_>) -> String {
 /// A result's cells under those headings.
 pub fn sheet_row(found: &Found<'_>) -> impl Iterator<Item = String> {
     let mut cells: Vec<_> = leading(found).collect();
+    let mut ids = Vec::new();
     for field in found.model.fields() {
-        let end = cells.len() + if field.is_array() { field.places().len() } else { 1 };
-        found.printed(field, |items| cells.extend(items.iter().copied().map(sheet_cell)));
+        let width = if field.is_array() { field.places().len() } else { 1 };
+        let end = cells.len() + width;
+        if field.needs_ids() {
+            let items = found.items(field);
+            cells.extend(items.iter().copied().map(sheet_cell));
+            ids.extend((0..width).map(|place| as_text(items.get(place).and_then(|&it| field.id_of(it)).unwrap_or(""))));
+        } else {
+            found.printed(field, |items| cells.extend(items.iter().copied().map(sheet_cell)));
+        }
         cells.resize(end, String::new());
     }
-    cells.into_iter()
+    cells.into_iter().chain(ids)
 }
 
 /// Rows of one length as comma-separated values.

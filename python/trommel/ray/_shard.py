@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
@@ -44,15 +45,23 @@ def _model(reference: Any) -> _native.Model:
 
 
 @cache
-def _gpu(place: int, baseline: bool) -> _native.Gpu | None:
+def _gpu(visible: str | None, place: int, baseline: bool) -> _native.Gpu | None:
+    """The library reads which GPUs are visible from the environment. They are named here to tell devices apart."""
     return _native.Gpu.open(place, baseline)
 
 
+def _granted_gpu(name: str, baseline: bool) -> _native.Gpu | None:
+    """Ray leaves only a task's own GPU visible, unless it is told not to, or the GPU is not NVIDIA's."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = (visible or "").split(",")
+    return _gpu(visible, names.index(name) if name in names else int(name) if name.isdigit() else 0, baseline)
+
+
 def _placed(settings: Settings, warnings: list[str]) -> Settings:
-    """The settings for what Ray has granted. Vulkan does not heed the variable by which Ray hides the other GPUs."""
+    """The settings for what Ray has granted."""
     granted = [str(it) for it in ray.get_gpu_ids()]
     if granted:
-        device = _gpu(int(granted[0]) if granted[0].isdigit() else 0, settings.baseline)
+        device = _granted_gpu(granted[0], settings.baseline)
         if device or settings.backend == "gpu":
             return replace(settings, device=device, gpus=1, threads=GPU_HOST_THREADS)
         warnings.append("a node has no graphics driver for its GPU, and searches on the CPU instead")
@@ -70,6 +79,9 @@ def search(model: list[Any], settings: Settings, seconds: float) -> Outcome:
         outcome.seconds = time.monotonic() - began
     except Error as error:
         outcome.error = error
+    if outcome.warnings or outcome.error:
+        # A shard whose GPU fails goes on with the CPU. The next one opens it again.
+        _gpu.cache_clear()
     return outcome
 
 

@@ -27,11 +27,20 @@ RETRIES = 10
 WAIT_SECONDS = 0.1
 # How often the cluster's size is looked up.
 CENSUS_SECONDS = 2.0
+# The shards that wait for each slot. More would let a cluster grow faster, but they leave with an older bar.
+WAITING_SHARE = 0.5
+# A cloud takes about this long to start a node, so only a longer wait for the first is warned of.
+SILENT_SECONDS = 120.0
 
 TASKS = {
     "GPU": ray.remote(num_gpus=1, num_cpus=0, max_calls=0, max_retries=RETRIES)(_shard.search),
     "CPU": ray.remote(num_cpus=1, max_retries=RETRIES)(_shard.search),
 }
+
+
+def _is_own_cluster() -> bool:
+    """Whether this process has started the cluster, which then has no autoscaler. Ray has no public way to ask."""
+    return bool(getattr(ray._private.worker.global_worker.node, "head", False))
 
 
 class Shards:
@@ -44,9 +53,24 @@ class Shards:
         self._open = [(start, end)] if start < end else []
         self._lengths = dict.fromkeys({"auto": TASKS, "gpu": ["GPU"]}.get(settings.backend, ["CPU"]), FIRST_LENGTH)
         self._began, self._covered = time.monotonic(), 0
+        # When the cluster last had a slot.
+        self._staffed = self._began
         self._take_census()
-        if settings.backend == "gpu" and not self._slots["GPU"]:
+        self._has_warned = False
+        if settings.backend == "gpu" and not self._slots["GPU"] and _is_own_cluster():
             raise RunError("error: the Ray cluster has no GPU")
+
+    def take_warnings(self) -> list[str]:
+        if self._has_warned or any(self._slots.values()) or time.monotonic() < self._staffed + SILENT_SECONDS:
+            return []
+        self._has_warned = True
+        return [f"the Ray cluster has no {' or '.join(self._slots)}; the search waits for a node with one to join"]
+
+    def leave_out(self, start: int, end: int) -> None:
+        """Takes note of candidates that an earlier run has dealt with."""
+        pieces = ((span[0], min(span[1], start), max(span[0], end), span[1]) for span in self._open)
+        self._open = [span for ends in pieces for span in (ends[:2], ends[2:]) if span[0] < span[1]]
+        self._candidates -= end - start
 
     def _take_census(self) -> None:
         resources = ray.cluster_resources()
@@ -54,6 +78,7 @@ class Shards:
         self._counted = time.monotonic()
         # A shard that waits for a kind of slot which has left the cluster goes to the other kind.
         if any(self._slots.values()):
+            self._staffed = self._counted
             self._recall([task for task, (kind, _, _) in self._out.items() if not self._slots[kind]])
 
     def _recall(self, tasks: list[Any]) -> None:
@@ -88,13 +113,14 @@ class Shards:
         return start, min(start + length, end)
 
     def send(self, bar: int | None, known: Callable[[], list[int]], below: int) -> None:
-        """Fills the cluster with shards that start below a number. One more waits, for an autoscaler to see."""
+        """Fills the cluster with shards that start below a number. More wait, which asks an autoscaler for workers."""
         if time.monotonic() > self._counted + CENSUS_SECONDS:
             self._take_census()
         total = sum(self._slots.values())
         for kind, slots in self._slots.items():
             longest = max(self._candidates // (LEAST_SHARDS_PER_SLOT * max(slots, 1)), 1)
-            wanted = slots + 1 if slots or (not total and kind == list(self._slots)[-1]) else 0
+            # Nothing tells which kinds of worker an empty cluster can start, so it is asked for each.
+            wanted = slots + max(int(slots * WAITING_SHARE), 1) if slots or not total else 0
             for _ in range(wanted - sum(kind == other for other, _, _ in self._out.values())):
                 span = self._cut(kind, min(self._lengths[kind], longest), below)
                 if not span:

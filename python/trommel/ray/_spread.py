@@ -15,6 +15,14 @@ from ._shards import Shards
 MOST_WAITING_BYTES = 1 << 28
 
 
+def _end(shards: Shards, journal: _native.Journal | None) -> None:
+    try:
+        if journal:
+            journal.close()
+    finally:
+        shards.cancel()
+
+
 class Spread:
     """A `Run` on a cluster. The driver judges the shards' results again, in a search of only those."""
 
@@ -24,8 +32,10 @@ class Spread:
         self._candidates = Progress(*self._merge.progress()).candidates
         self._next = settings.span[0] if settings.span else 0
         self._end = self._next + self._candidates
-        self._shards = Shards(model, replace(settings, time_limit=None), self._next, self._end)
-        self._cancel = weakref.finalize(self, self._shards.cancel)
+        path = settings.checkpoint
+        self._journal = None if path is None else _native.Journal(path, compiled, settings)
+        self._shards = Shards(model, replace(settings, time_limit=None, checkpoint=None), self._next, self._end)
+        self._cancel = weakref.finalize(self, _end, self._shards, self._journal)
         self._top, self._counts = settings.top, settings.counts
         self._tally = _native.Tally(compiled)
         is_ranked = settings.top is not None and (compiled.has_objective or settings.per_row is not None)
@@ -42,12 +52,21 @@ class Spread:
         if not self._merge.has_unread() and not has_enough:
             if self._error:
                 raise self._error
-            if self._cancel.alive:
+            if self._cancel.alive and not self._replay():
                 self._exchange()
         goes_on = self._merge.advance()
         if not goes_on:
             self._cancel()
         return goes_on
+
+    def _replay(self) -> bool:
+        """Takes the next shard that an earlier run has left in the checkpoint, if there is one."""
+        if not self._journal or not (entry := self._journal.next_earlier()):
+            return False
+        start, end, counted, evaluated, numbers, keys = entry
+        self._shards.leave_out(start, end)
+        self._absorb(Outcome(start, end, end, bytearray(numbers), counted, keys, evaluated))
+        return True
 
     def _exchange(self) -> None:
         if self._next not in self._waiting:
@@ -59,7 +78,12 @@ class Spread:
             if outcome := self._shards.receive():
                 self._waiting[outcome.start if self._is_ordered else self._next] = outcome
         if outcome := self._waiting.pop(self._next, None):
+            if self._journal and not outcome.error:
+                numbers, keys = bytes(outcome.numbers), outcome.keys
+                self._journal.add((outcome.start, outcome.reached, outcome.counted, outcome.evaluated, numbers, keys))
             self._absorb(outcome)
+        if self._journal:
+            self._journal.save_if_due()
 
     def _absorb(self, outcome: Outcome) -> None:
         self._merge.feed(bytes(outcome.numbers))
@@ -83,7 +107,7 @@ class Spread:
     def take_warnings(self) -> list[str]:
         new = [warning for warning, is_given in self._warnings.items() if not is_given]
         self._warnings = dict.fromkeys(self._warnings, True)
-        return self._merge.take_warnings() + new
+        return self._merge.take_warnings() + new + self._shards.take_warnings()
 
     def faulted(self) -> int | None:
         return self._merge.faulted()

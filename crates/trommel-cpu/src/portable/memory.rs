@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use cranelift_codegen::ir::types::{I32, I32X4};
+use cranelift_codegen::ir::types::{F32, F32X4, I32, I32X4};
 use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::{BYTES, MEMORY, Writer};
@@ -41,6 +41,13 @@ impl Writer<'_, '_> {
         self.word_address(start, words)
     }
 
+    /// The word at an address and some bytes, in every lane.
+    pub(super) fn broadcast(&mut self, address: Value, bytes: usize) -> Value {
+        // As an integer it would pass through a general register, from which a move is slow.
+        let word = self.out.ins().load(F32, MEMORY, address, bytes as i32);
+        self.out.ins().splat(F32X4, word)
+    }
+
     pub(super) fn fetch(&mut self, site: Site, indices: Val) -> Value {
         let indices = self.get(indices, I32X4);
         let word = |this: &mut Self, [index]: [Value; 1]| {
@@ -51,8 +58,8 @@ impl Writer<'_, '_> {
             return self.by_lane([indices], word);
         }
         let index = self.out.ins().extractlane(indices, 0);
-        let word = word(self, [index]);
-        self.out.ins().splat(I32X4, word)
+        let address = self.address(site, index);
+        self.broadcast(address, 0)
     }
 
     /// A lane that is off writes to the frame instead.

@@ -11,12 +11,14 @@ use cranelift_frontend::{FunctionBuilder, Variable};
 
 use crate::program::{Binary, Instruction, Program, Shift, Statement, Unary, Val};
 use crate::routine::{Aligned, Arguments, Code};
-use crate::{Error, Mark, host, jit};
+use crate::{Error, Mark, Width, host, jit};
 
 /// The bytes of a vector.
 const BYTES: usize = 16;
 /// The most statements of a step whose fixed values are kept in registers. A longer one has none to spare.
 const SHORT_STEP: usize = 128;
+/// The registers for what a step computes, besides those for the words of its input.
+const WORKING_REGISTERS: usize = 6;
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
 
 pub(crate) fn generate(program: &Program) -> Result<Code, Error> {
@@ -34,6 +36,16 @@ pub(crate) fn generate(program: &Program) -> Result<Code, Error> {
     })
 }
 
+/// The registers that the work of a step leaves for fixed values.
+fn spare_registers(program: &Program) -> usize {
+    let shared = program.definitions.iter().filter(|it| matches!(it.instruction, Instruction::Shared(_))).count();
+    if program.step.len() > SHORT_STEP {
+        0
+    } else {
+        Width::Bits128.registers().saturating_sub(WORKING_REGISTERS + shared)
+    }
+}
+
 struct Writer<'a, 'f> {
     out: &'a mut FunctionBuilder<'f>,
     program: &'a Program,
@@ -47,6 +59,8 @@ struct Writer<'a, 'f> {
     marks: Variable,
     tag: Variable,
     values: Vec<Option<Value>>,
+    /// How many more fixed values may be kept in registers.
+    spare_registers: usize,
     /// The first block of each open loop, and the block after it.
     loops: Vec<(Block, Block)>,
     /// The block after each open branch.
@@ -82,6 +96,7 @@ impl<'a, 'f> Writer<'a, 'f> {
             marks,
             tag,
             values,
+            spare_registers: spare_registers(program),
             loops: Vec::new(),
             branches: Vec::new(),
         }
@@ -147,9 +162,9 @@ impl<'a, 'f> Writer<'a, 'f> {
         let operand = operand.map_or(self.frame, |&value| self.get(value, I32X4));
         match statement {
             Statement::Define(value) => match self.program.definitions[value.0].instruction {
-                // In a long step these are loaded again at each use, which costs less than spilling them.
-                Instruction::Constant(_) | Instruction::Fixed(_) | Instruction::PerLane(_)
-                    if self.program.step.len() > SHORT_STEP => {}
+                // Those that get no register are loaded again at each use, which costs less than spilling them.
+                Instruction::PerLane(_) if self.program.step.len() > SHORT_STEP => {}
+                Instruction::Constant(_) | Instruction::Fixed(_) if !self.take_register() => {}
                 instruction => self.values[value.0] = Some(self.instruction(instruction)),
             },
             Statement::Write(cell, _) => {
@@ -200,6 +215,12 @@ impl<'a, 'f> Writer<'a, 'f> {
                 self.out.switch_to_block(after);
             }
         }
+    }
+
+    fn take_register(&mut self) -> bool {
+        let is_free = self.spare_registers > 0;
+        self.spare_registers -= usize::from(is_free);
+        is_free
     }
 
     fn mark(&mut self, place: usize, mask: Value) {
@@ -272,13 +293,11 @@ impl<'a, 'f> Writer<'a, 'f> {
             }
             Instruction::Entry(start, [index]) => {
                 let address = self.indexed(self.pool, 4 * start, index);
-                let word = self.out.ins().load(I32, MEMORY, address, 0);
-                self.out.ins().splat(I32X4, word)
+                self.broadcast(address, 0)
             }
             Instruction::Shared(place) => {
                 let input = self.out.use_var(self.input);
-                let word = self.out.ins().load(I32, MEMORY, input, 4 * place as i32);
-                self.out.ins().splat(I32X4, word)
+                self.broadcast(input, 4 * place)
             }
             Instruction::PerLane(place) => {
                 let input = self.out.use_var(self.input);

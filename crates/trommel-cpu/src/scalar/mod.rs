@@ -2,28 +2,67 @@
 //!
 //! The *frame* holds the outputs, then the operands of a call to the op table, then the arrays.
 
-mod arrays;
 mod calls;
-mod ops;
-mod writer;
+#[cfg_attr(not(target_family = "wasm"), path = "cranelift/mod.rs")]
+#[cfg_attr(target_family = "wasm", path = "wasm/mod.rs")]
+mod generator;
 
 use std::fmt;
 
-use trommel_ir::{Compiled, Graph, NodeId, Value, streamlined};
+use trommel_ir::{Compiled, Graph, Loop, NodeId, Turns, Type, Value, streamlined};
 
-use crate::jit;
 use calls::Watch;
-use writer::{Parts, Writer};
 
 /// The operations that unrolling may add. It only has to do away with the shortest loops, which cost mostly their jumps.
 const UNROLLING: usize = 256;
-/// With more operations than this, nothing is optimised and registers are allocated in one pass.
-/// The code is slower, but its making stays linear.
-const MOST_WELL_ALLOCATED: usize = 20_000;
+/// The operations of loops between two questions whether to stop: a few tenths of a millisecond.
+const FUEL: i64 = 1 << 19;
+/// A counted loop of up to so many operations in all is charged for them before it starts, and not in each turn.
+const MOST_PREPAID: usize = 1 << 15;
+/// A decimal with no more digits than this, and after the point no more than that, is one exact division.
+const EXACT_DIGITS: i128 = 1 << 53;
+const EXACT_SCALE: i128 = 18;
 
+/// What the code needs besides itself.
+#[derive(Default)]
+struct Parts {
+    /// How many values it reads of its inputs, and uses of its frame.
+    inputs: usize,
+    frame_length: usize,
+    /// The constant data whose addresses it holds.
+    tables: Vec<Vec<u8>>,
+}
+
+impl Parts {
+    /// The address of some constant bytes, which stay where they are for as long as the code does.
+    fn keep(&mut self, bytes: Vec<u8>) -> usize {
+        self.tables.push_mut(bytes).as_ptr().expose_provenance()
+    }
+}
+
+/// Values of a type as they lie in a table or an array, with so many bytes each.
+fn encoded(values: impl Iterator<Item = Value>, ty: Type, bytes: usize) -> Vec<u8> {
+    let bits = |value: Value| if ty == Type::F32 { (value.as_float() as f32).to_bits().into() } else { value.as_int() };
+    values.flat_map(|value| bits(value).to_le_bytes().into_iter().take(bytes)).collect()
+}
+
+/// All the operations of a loop, if it is charged for them before it starts.
+fn prepaid_operations(repeat: &Loop) -> Option<usize> {
+    let Turns::AtMost(turns) = repeat.turns else { return None };
+    (repeat.body.len() + 1).checked_mul(turns as usize).filter(|&all| all <= MOST_PREPAID)
+}
+
+/// What a decimal's digits are divided by, if that one division gives the nearest double.
+fn exact_unit(graph: &Graph, digits: NodeId, scale: NodeId) -> Option<f64> {
+    let scale = graph.value(scale)?.as_int();
+    let (lo, hi) = graph.bounds(digits).ends();
+    (scale <= EXACT_SCALE && lo >= -EXACT_DIGITS && hi <= EXACT_DIGITS).then(|| 10_u64.pow(scale as u32) as f64)
+}
+
+/// The start of an `extern "C" fn` of the inputs, the frame and the watch, and what keeps it in memory.
 struct Function {
     entry: usize,
-    _owner: jit::Owner,
+    _owner: Box<dyn Send + Sync>,
     parts: Parts,
 }
 
@@ -33,17 +72,12 @@ impl fmt::Debug for Function {
     }
 }
 
-/// Without executable memory there is none, and the interpreter goes on.
+/// Without executable memory, or for a graph too large for a browser, there is none, and the interpreter goes on.
 pub(crate) fn compile(graph: &Graph, outputs: &[NodeId]) -> Option<Box<dyn Compiled>> {
     let (graph, outputs) = streamlined(graph, outputs, UNROLLING);
-    let is_huge = graph.size() > MOST_WELL_ALLOCATED;
-    let (level, allocator) = if is_huge { ("none", "single_pass") } else { ("speed", "backtracking") };
-    let flags = [("opt_level", level), ("regalloc_algorithm", allocator)];
-    let mut parts = Parts::default();
-    let made = jit::function(&flags, 3, |out, pointer| parts = Writer::write(out, pointer, &graph, &outputs));
+    let made = generator::generate(&graph, &outputs);
     debug_assert!(made.is_ok(), "{:?}", made.err());
-    let (entry, owner) = made.ok()?;
-    Some(Box::new(Function { entry, _owner: owner, parts }))
+    Some(Box::new(made.ok()??))
 }
 
 impl Compiled for Function {

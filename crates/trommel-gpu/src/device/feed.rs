@@ -1,21 +1,18 @@
 //! A stream that runs by itself, for work that takes steps until each item is done.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::thread::JoinHandle;
 
 use async_channel::{Receiver, Sender};
-use wgpu::BufferUsages;
 
-use crate::{Batch, Cadence, Error, Header, Stream, Target, sort_records};
+use super::pump::{Item, Pump};
+use crate::{Batch, Cadence, Error, Header, Stream, sort_records};
 
 /// The batches that may wait for the sorter, and again for the reader, before the device is held back. More would ride
 /// out longer pauses of the reader, and hold more records in memory.
 const WAITING_BATCHES: usize = 32;
-
-type Item = Result<Batch<Range<u64>>, Error>;
 
 /// Batches of steps that run ahead of their reader, and reach it in step order. Each is tagged with its steps.
 ///
@@ -46,13 +43,6 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// The word of a header that holds the low 32 bits of the batch's first step.
-    pub const FIRST_STEP: usize = Header::FIRST_STEP;
-    /// The word that holds its number of steps.
-    pub const STEPS: usize = Header::STEPS;
-    /// The first of the words that the feed leaves alone.
-    pub const FREE: usize = Header::FREE + 2;
-
     /// Starts the work. `encode` records the dispatches of one batch, on a thread of the feed's. It is given the
     /// latest headers, which are a few batches old; their counts tell how many items have finished at least.
     pub fn start(
@@ -66,7 +56,7 @@ impl Feed {
         let width = stream.shape().record_words;
         let first_step = cadence.remaining().start;
         let pump = std::thread::spawn(move || {
-            if let Err(error) = pump(stream, cadence, encode, &to_sorter) {
+            if let Err(error) = hand_on(Pump::new(stream, cadence, encode), &to_sorter) {
                 to_sorter.send_blocking(Err(error)).ok();
             }
         });
@@ -79,6 +69,12 @@ impl Feed {
         futures_core::Stream::poll_next(Pin::new(self), &mut Context::from_waker(Waker::noop()))
     }
 
+    /// The same after sleeping until it is known, where a thread [can](crate::CAN_WAIT).
+    #[doc(hidden)]
+    pub fn wait(&mut self) -> Poll<Option<Item>> {
+        Poll::Ready(self.next())
+    }
+
     /// Passes on a thread's panic, which must not be taken for the end of the work.
     fn end(&mut self) -> Option<Item> {
         if let Err(panic) = self.threads.drain(..).try_for_each(JoinHandle::join) {
@@ -88,65 +84,15 @@ impl Feed {
     }
 }
 
-/// Keeps the device busy, and hands on each batch once it is whole.
-fn pump(
-    mut stream: Stream<Range<u64>>,
-    mut cadence: Cadence,
-    mut encode: impl FnMut(&mut wgpu::CommandEncoder, &[Header]),
-    sorter: &Sender<Item>,
-) -> Result<(), Error> {
-    let gpu = stream.gpu().clone();
-    let logs = stream.logs().to_vec();
-    // The stamp, the first step and the number of steps, from where they are copied to each log's header.
-    let usage = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
-    let header_words = gpu.buffer("header words", Feed::FREE - Header::STAMP, usage);
-    // Those of the batches that have not been timed, oldest first.
-    let mut lengths = VecDeque::new();
-    // Whether the last batch ended before the host came to wait for it.
-    let mut is_starved = false;
-    while !sorter.is_closed() {
-        let headers = stream.headers().to_vec();
-        let mut counts = headers.iter().zip(&stream.shape().capacities);
-        let is_full = counts.all(|(header, &capacity)| header.word(Header::COUNT) as usize >= capacity);
-        while !is_full && stream.has_room() {
-            // Short batches would not speed up readbacks that wait for the host, and would leave the device idle.
-            let Some(steps) = cadence.next(stream.has_backlog() && !is_starved) else { break };
-            let first = steps.start as u32;
-            let length = steps.end - steps.start;
-            lengths.push_back(length);
-            stream.submit(steps, Target::Appended, |encoder, stamp| {
-                gpu.queue.write_buffer(&header_words, 0, bytemuck::cast_slice(&[stamp, first, length as u32]));
-                for log in &logs {
-                    encoder.copy_buffer_to_buffer(&header_words, 4, log, 4 * Feed::FIRST_STEP as u64, 8);
-                }
-                encode(encoder, &headers);
-                // The stamp comes last, so that work which a driver aborts half way lacks it.
-                for log in &logs {
-                    encoder.copy_buffer_to_buffer(&header_words, 0, log, 4 * Header::STAMP as u64, 4);
-                }
-            })?;
-        }
-        if stream.is_idle() {
-            break;
-        }
-        if let Some(timing) = stream.read_next()?
-            && let Some(length) = lengths.pop_front()
-        {
-            is_starved = !timing.was_watched;
-            if is_starved {
-                cadence.learn_bound(length, timing.at_most);
-            } else {
-                cadence.learn(length, timing.at_most);
-            }
-        }
-        while let Some(batch) = stream.take_whole() {
-            if batch.overflowed {
-                return Err(Error::Overflow);
-            }
+/// Hands on each batch once it is whole.
+fn hand_on(mut pump: Pump, sorter: &Sender<Item>) -> Result<(), Error> {
+    while !sorter.is_closed() && pump.refill()? {
+        pump.read_next()?;
+        while let Some(batch) = pump.take_whole()? {
             sorter.send_blocking(Ok(batch)).ok();
         }
     }
-    stream.discard()
+    pump.stream.discard()
 }
 
 /// Sorts the records of each batch, and passes it on to the reader.

@@ -1,15 +1,22 @@
-//! All that needs wgpu. This file finds and opens adapters, and notices when one fails.
+//! All that needs wgpu. This file opens adapters, and notices when one fails.
 
+#[cfg(not(target_family = "wasm"))]
+mod choice;
 mod dispatcher;
 mod doubles;
+#[cfg_attr(target_family = "wasm", path = "polled_feed.rs")]
 mod feed;
 #[cfg_attr(not(any(target_os = "linux", windows)), path = "no_host_pages.rs")]
 mod host_pages;
 mod program;
+mod pump;
 mod readback;
 mod staged;
 mod stopwatch;
 mod stream;
+#[cfg_attr(target_family = "wasm", path = "browser.rs")]
+#[cfg_attr(not(target_family = "wasm"), path = "native.rs")]
+pub mod system;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -35,26 +42,10 @@ const FEATURES: Features = Features::SHADER_INT64
     .union(Features::TIMESTAMP_QUERY)
     .union(Features::FLOAT32_BLENDABLE);
 
-/// The adapters of this machine, best first. `WGPU_BACKEND` and `WGPU_ADAPTER_NAME` narrow the list.
+/// The adapters of this machine, best first. `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and `CUDA_VISIBLE_DEVICES` narrow the
+/// list.
 pub fn adapters() -> Vec<Adapter> {
-    ranked_adapters().iter().map(|adapter| describe(adapter.get_info(), adapter.features())).collect()
-}
-
-fn ranked_adapters() -> Vec<wgpu::Adapter> {
-    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    descriptor.flags = wgpu::InstanceFlags::empty().with_env();
-    let mut adapters = block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::all()));
-    let wanted = std::env::var("WGPU_ADAPTER_NAME").unwrap_or_default().to_lowercase();
-    adapters.retain(|adapter| adapter.get_info().name.to_lowercase().contains(&wanted));
-    let order = [
-        DeviceType::DiscreteGpu,
-        DeviceType::IntegratedGpu,
-        DeviceType::VirtualGpu,
-        DeviceType::Other,
-        DeviceType::Cpu,
-    ];
-    adapters.sort_by_key(|adapter| order.iter().position(|&kind| kind == adapter.get_info().device_type));
-    adapters
+    system::adapters()
 }
 
 fn with_more_bindings(offered: wgpu::Limits) -> wgpu::Limits {
@@ -68,7 +59,8 @@ fn with_more_bindings(offered: wgpu::Limits) -> wgpu::Limits {
 
 fn describe(info: wgpu::AdapterInfo, features: Features) -> Adapter {
     Adapter {
-        name: info.name,
+        // Browsers mostly keep it to themselves.
+        name: if info.name.is_empty() { "WebGPU".to_owned() } else { info.name },
         api: info.backend.to_string(),
         is_software: info.device_type == DeviceType::Cpu,
         capabilities: Capabilities {
@@ -97,28 +89,21 @@ pub struct Gpu {
 impl Gpu {
     /// Opens the best adapter. Its limits are WebGPU's defaults, but for the number of bindings.
     pub fn open(request: Request) -> Result<Gpu, Error> {
-        let mut adapters = ranked_adapters().into_iter();
-        let best = adapters.next().ok_or(Error::NoAdapter)?;
-        let model = |adapter: &wgpu::Adapter| (adapter.get_info().name, adapter.get_info().backend);
-        let twins = adapters
-            .filter(|other| model(other) == model(&best) && other.get_info().device_type != DeviceType::Cpu)
-            .map(|twin| (twin, request))
-            .collect();
-        Ok(Gpu { twins, ..Gpu::open_adapter(&best, request)? })
+        system::open(request)
     }
 
     /// Opens the adapter at this place among those of the best model. The places wrap around.
     pub fn open_nth(request: Request, place: usize) -> Result<Gpu, Error> {
         let best = Gpu::open(request)?;
         match (place % (best.twins.len() + 1)).checked_sub(1) {
-            Some(twin) => Gpu::open_adapter(&best.twins[twin].0, request),
+            Some(twin) => block_on(Gpu::open_adapter(&best.twins[twin].0, request)),
             None => Ok(best),
         }
     }
 
     /// Opens, one by one, the machine's other GPUs of the same model. One that refuses is passed over.
     pub fn open_twins(&self) -> impl Iterator<Item = Gpu> {
-        self.twins.iter().filter_map(|(twin, request)| Gpu::open_adapter(twin, *request).ok())
+        self.twins.iter().filter_map(|(twin, request)| block_on(Gpu::open_adapter(twin, *request)).ok())
     }
 
     /// The same device, on which waiting for a readback fails after this long.
@@ -143,7 +128,7 @@ impl Gpu {
         Gpu { staged: Staged { has_rough_doubles: true, ..self.staged }, has_exact_doubles: Arc::default(), ..self }
     }
 
-    fn open_adapter(best: &wgpu::Adapter, request: Request) -> Result<Gpu, Error> {
+    async fn open_adapter(best: &wgpu::Adapter, request: Request) -> Result<Gpu, Error> {
         let required_features = if request.baseline { Features::empty() } else { best.features() & FEATURES };
         let adapter = describe(best.get_info(), required_features);
         if adapter.is_software && request.hardware_only {
@@ -158,7 +143,7 @@ impl Gpu {
         let sharing_pages = if request.baseline { None } else { host_pages::open(best, &descriptor) };
         let (device, queue) = match sharing_pages {
             Some(opened) => opened,
-            None => block_on(best.request_device(&descriptor)).map_err(|cause| Error::Open(cause.to_string()))?,
+            None => best.request_device(&descriptor).await.map_err(|cause| Error::Open(cause.to_string()))?,
         };
         // Only the first failure is kept, since later ones follow from it.
         let failure = Arc::new(OnceLock::new());

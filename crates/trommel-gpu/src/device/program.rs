@@ -1,6 +1,6 @@
 //! Compiling, binding and dispatching a generated shader.
 
-use wgpu::{BufferUsages, ErrorFilter};
+use wgpu::BufferUsages;
 
 use super::staged::Countdown;
 use crate::{Error, Gpu, Shader};
@@ -26,8 +26,14 @@ impl Gpu {
         module: impl FnOnce(&wgpu::Device) -> wgpu::ShaderModule,
         read_only: &[bool],
     ) -> Result<wgpu::ComputePipeline, Error> {
-        let scopes =
-            [ErrorFilter::Internal, ErrorFilter::Validation].map(|filter| self.device.push_error_scope(filter));
+        super::system::checked(self, || {
+            let module = module(&self.device);
+            let pipeline = self.pipeline(&module, read_only);
+            (module, pipeline)
+        })
+    }
+
+    fn pipeline(&self, module: &wgpu::ShaderModule, read_only: &[bool]) -> wgpu::ComputePipeline {
         let entry = |(binding, &read_only)| wgpu::BindGroupLayoutEntry {
             binding,
             visibility: wgpu::ShaderStages::COMPUTE,
@@ -42,25 +48,17 @@ impl Gpu {
         let layout =
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let layouts = wgpu::PipelineLayoutDescriptor { bind_group_layouts: &[Some(&layout)], ..Default::default() };
-        let module = module(&self.device);
-        let pipeline = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
             layout: Some(&self.device.create_pipeline_layout(&layouts)),
-            module: &module,
+            module,
             entry_point: Some("main"),
             compilation_options: wgpu::PipelineCompilationOptions {
                 zero_initialize_workgroup_memory: false,
                 ..Default::default()
             },
             cache: None,
-        });
-        // Every scope must be popped, the innermost first, even after one has given an error.
-        let causes: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
-        if let Some(cause) = causes.first() {
-            let details = pollster::block_on(module.get_compilation_info()).messages.into_iter().map(|it| it.message);
-            return Err(Error::Shader([cause.to_string()].into_iter().chain(details).collect()));
-        }
-        Ok(pipeline)
+        })
     }
 }
 

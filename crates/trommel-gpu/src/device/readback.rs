@@ -11,12 +11,15 @@ use crate::{Error, Gpu, Mishap};
 #[derive(Debug)]
 #[must_use = "the buffer stays mapped until it is read"]
 pub struct Readback {
-    gpu: Gpu,
+    pub(super) gpu: Gpu,
     pub(crate) buffer: wgpu::Buffer,
     bytes: u64,
     mishap: Option<Mishap>,
-    submission: Option<wgpu::SubmissionIndex>,
+    pub(super) submission: Option<wgpu::SubmissionIndex>,
     mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
+    /// It is closed once that is known.
+    #[cfg_attr(not(target_family = "wasm"), expect(dead_code, reason = "a thread that can sleep polls the device"))]
+    pub(super) arrival: async_channel::Receiver<()>,
 }
 
 impl Gpu {
@@ -28,8 +31,10 @@ impl Gpu {
     pub(crate) fn map(&self, submission: Option<wgpu::SubmissionIndex>, buffer: &wgpu::Buffer, bytes: u64) -> Readback {
         let mapped = Arc::new(OnceLock::new());
         let outcome = mapped.clone();
+        let (announcer, arrival) = async_channel::bounded(1);
         buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
             outcome.get_or_init(|| result);
+            announcer.close();
         });
         Readback {
             gpu: self.clone(),
@@ -38,6 +43,7 @@ impl Gpu {
             mishap: self.staged.next_mishap(),
             submission,
             mapped,
+            arrival,
         }
     }
 }
@@ -45,9 +51,8 @@ impl Gpu {
 impl Readback {
     /// Sleeps for at most `limit`, and says whether reading would no longer have to wait for the device.
     pub(crate) fn arrives_within(&self, limit: Duration) -> bool {
-        let wait = wgpu::PollType::Wait { submission_index: self.submission.clone(), timeout: Some(limit) };
         // Reading reports any other failure.
-        self.gpu.check().is_err() || !matches!(self.gpu.device.poll(wait), Err(wgpu::PollError::Timeout))
+        self.gpu.check().is_err() || super::system::arrives_within(self, limit)
     }
 
     /// Sleeps until the bytes have come, and says whether they had not come already.

@@ -48,6 +48,11 @@ impl<'a> Reader<'a> {
         self.faults.push(Fault::new(kind, message));
     }
 
+    /// The same in the declaration with this id.
+    pub fn fault_in(&mut self, id: &str, kind: FaultKind, message: String) {
+        self.faults.push(Fault { declaration: Some(id.to_owned()), ..Fault::new(kind, message) });
+    }
+
     /// The objects of some lists that share a namespace, each with its id.
     pub fn identified(&mut self, parent: &'a Json, lists: &[&str], key: &str) -> Vec<(&'a str, &'a Json)> {
         let mut found = Vec::new();
@@ -59,7 +64,7 @@ impl<'a> Reader<'a> {
             for item in parent[list].as_array().into_iter().flatten() {
                 match item[key].as_str() {
                     Some(id) if ids.insert(id) => found.push((id, item)),
-                    Some(id) => self.fault(FaultKind::DuplicateId, format!("{id:?} is in `{list}` twice")),
+                    Some(id) => self.fault_in(id, FaultKind::DuplicateId, format!("{id:?} is in `{list}` twice")),
                     None => self.fault(
                         FaultKind::Malformed,
                         format!("each of `{list}` needs a string as its `{key}`: {}", excerpt(item)),
@@ -79,7 +84,9 @@ impl<'a> Reader<'a> {
             ty = ty.sized(value.as_array().map_or(0, Vec::len).min(longest));
             match encode_fill(&ty, value) {
                 Ok(words) => initial = Some(words),
-                Err(cause) => self.fault(FaultKind::TypeMismatch, format!("the `initialValue` of {id:?}: {cause}")),
+                Err(cause) => {
+                    self.fault_in(id, FaultKind::TypeMismatch, format!("the `initialValue` of {id:?}: {cause}"))
+                }
             }
         }
         Port {
@@ -98,7 +105,7 @@ impl<'a> Reader<'a> {
         if !json["default"].is_null()
             && let Err(cause) = input.set_default(&json["default"])
         {
-            self.fault(FaultKind::TypeMismatch, format!("the `default` of {id:?}: {cause}"));
+            self.fault_in(id, FaultKind::TypeMismatch, format!("the `default` of {id:?}: {cause}"));
         }
         input
     }

@@ -188,7 +188,11 @@ impl<'a> Reader<'a> {
         for place in textures.filter_map(place_of) {
             resources[place].is_input = true;
             if resources[place].format().is_none() {
-                self.fault(FaultKind::DuplicateId, format!("{:?} is both a buffer and a texture input", ids[place]));
+                self.fault_in(
+                    ids[place],
+                    FaultKind::DuplicateId,
+                    format!("{:?} is both a buffer and a texture input", ids[place]),
+                );
             }
         }
         resources.extend(undeclared.into_iter().map(texture_input));
@@ -205,7 +209,7 @@ impl<'a> Reader<'a> {
     /// Reports a failure as a bad resource, and gives something harmless in its place.
     fn or_bad<T>(&mut self, id: &str, outcome: Result<T, String>, harmless: T) -> T {
         outcome.unwrap_or_else(|cause| {
-            self.fault(FaultKind::BadResource, format!("{id:?}: {cause}"));
+            self.fault_in(id, FaultKind::BadResource, format!("{id:?}: {cause}"));
             harmless
         })
     }
@@ -238,7 +242,7 @@ impl<'a> Reader<'a> {
         if let Size::Fixed([width, height]) = resource.size
             && let Err(cause) = resource.words([width, if is_texture { height } else { 1 }])
         {
-            self.fault(if width.min(height) == 0 { FaultKind::BadResource } else { FaultKind::TooLarge }, cause);
+            self.fault_in(id, if width.min(height) == 0 { FaultKind::BadResource } else { FaultKind::TooLarge }, cause);
         }
         if let Some(value) = persistence.get("clearValue").filter(|value| !value.is_null()) {
             let clear = resource.encode_clear(value).map_err(|cause| format!("its `clearValue`: {cause}"));

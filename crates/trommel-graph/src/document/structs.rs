@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
 
     fn reported(&mut self, name: &'a Json, owner: &str, depth: usize) -> (Ty, usize) {
         self.named(name.as_str().unwrap_or_default(), depth).unwrap_or_else(|Fault { kind, message, .. }| {
-            self.fault(kind, format!("{owner:?} has the type {}: {message}", excerpt(name)));
+            self.fault_in(owner, kind, format!("{owner:?} has the type {}: {message}", excerpt(name)));
             (FLOAT, 0)
         })
     }

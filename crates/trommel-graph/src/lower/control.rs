@@ -10,8 +10,12 @@ use super::body::Body;
 use super::builder::{Expr, Var};
 use super::{Outcome, fault};
 use crate::document::{Chains, Region};
+use crate::plan::Command;
 use crate::types::Scalar;
 use crate::{FaultKind, limits};
+
+/// So many turns take about a millisecond, beside which a call to the host costs nothing.
+const TURNS_BETWEEN_POLLS: i32 = 1 << 14;
 
 /// A region that is being lowered.
 struct Walk<'a, 'p> {
@@ -117,8 +121,13 @@ impl<'p> Body<'p> {
         let place = self.place;
         let earlier = self.returns.len();
         let counter = builder.variable(self.loop_start()?);
-        builder.repeat(|| {
+        let target = self.unit.planner.target;
+        let polls = target.polls && (self.unit.stage.is_none() || !target.is_gpu);
+        let outer_turns = self.unit.turns.get();
+        self.unit.turns.set(outer_turns.or_else(|| polls.then(|| builder.variable(builder.int(0)))));
+        let outcome = builder.repeat(|| {
             self.forget();
+            self.poll();
             let turn = counter.get();
             self.counters.insert(place, turn);
             builder.break_if(self.loop_end()?.le(turn));
@@ -129,6 +138,18 @@ impl<'p> Body<'p> {
             self.counters.remove(&place);
             counter.set(turn + 1);
             Ok(())
-        })
+        });
+        self.unit.turns.set(outer_turns);
+        outcome
+    }
+
+    fn poll(&self) {
+        let Some(turns) = self.unit.turns.get() else { return };
+        let next = turns.get() + 1;
+        turns.set(next);
+        self.builder.when(self.builder.int(TURNS_BETWEEN_POLLS).le(next), || {
+            turns.set(self.builder.int(0));
+            self.unit.command(Command::Poll, &[]);
+        });
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashMap;
 use trommel_ir::{Access, Divergence, MemoryId, Stage, Statement};
 
-use super::builder::{Builder, Expr, ids};
+use super::builder::{Builder, Expr, Var, ids};
 use super::value::{SMALL, Storage, Val};
 use super::{Outcome, Planner, Signature, fault};
 use crate::plan::{Command, Fact, PARAMETERS, Pass, STATE};
@@ -51,6 +51,8 @@ pub(super) struct Unit<'p> {
     pub builtins: RefCell<FxHashMap<&'static str, Val<'p>>>,
     /// Whether the thread is one of those asked for. The others of a workgroup run too if they might meet a barrier.
     pub is_live: Cell<Expr<'p>>,
+    /// Inside a loop that polls, the turns of the outermost one and of all inside it.
+    pub turns: Cell<Option<Var<'p>>>,
     /// The memory of each resource that is used.
     pub memories: RefCell<FxHashMap<usize, MemoryId>>,
     /// The state for the host, and its parameters for a shader.
@@ -84,6 +86,7 @@ impl<'p> Unit<'p> {
             usage: usage.into(),
             builtins: RefCell::default(),
             is_live: builder.truth(true).into(),
+            turns: Cell::new(None),
             memories: RefCell::default(),
             first_memory,
             bindings: vec![binding].into(),

@@ -1,5 +1,8 @@
 //! The back ends that this build has, and making one for a plan.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 #[cfg(feature = "cpu")]
 use trommel_cpu::{Procedure, Width};
 use trommel_ir::{Host, KernelInterpreter};
@@ -55,6 +58,9 @@ pub struct Options {
     pub reports_bounds: bool,
     /// Whether the entry is compiled as a compute shader of one thread.
     pub entry_as_shader: bool,
+    /// A flag that ends a frame with [`Error::Interrupted`], though not the shaders that a GPU has been given. Watching
+    /// it slows loops a little.
+    pub interrupt: Option<Arc<AtomicBool>>,
 }
 
 impl Options {
@@ -68,6 +74,7 @@ impl Options {
             width: Width::widest(),
             reports_bounds: false,
             entry_as_shader: false,
+            interrupt: None,
         }
     }
 
@@ -83,13 +90,14 @@ impl Options {
     }
 
     pub(super) fn target(&self) -> Target {
-        match &self.backend {
+        let target = match &self.backend {
             Backend::Reference => Target { reports_bounds: self.reports_bounds, ..Target::default() },
             #[cfg(feature = "cpu")]
             Backend::Cpu => Target::default(),
             #[cfg(feature = "gpu")]
             Backend::Gpu(gpu) => super::gpu::target(gpu),
-        }
+        };
+        Target { polls: self.interrupt.is_some(), ..target }
     }
 
     pub(super) fn engine(&self, plan: &Plan) -> Result<Box<dyn Engine>, Error> {

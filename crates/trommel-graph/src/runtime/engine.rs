@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 
 use super::store::Store;
 use crate::Error;
@@ -9,8 +10,15 @@ use crate::plan::Plan;
 
 /// Runs the shaders of a plan. One that works in the host's memory needs only [`Engine::dispatch`].
 pub(super) trait Engine: Any + Send {
-    /// The parameters are in the store.
-    fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, groups: [u32; 3]) -> Result<(), Error>;
+    /// The parameters are in the store. It may end early once the flag is set.
+    fn dispatch(
+        &mut self,
+        plan: &Plan,
+        store: &mut Store,
+        pass: usize,
+        groups: [u32; 3],
+        interrupt: &AtomicBool,
+    ) -> Result<(), Error>;
 
     /// Runs the draw that is this command of the plan.
     fn draw(&mut self, _plan: &Plan, _store: &mut Store, _command: usize, _vertices: u32, _clears_depth: bool) {

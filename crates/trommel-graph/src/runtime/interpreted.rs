@@ -1,5 +1,7 @@
 //! The back end that interprets its shaders.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use trommel_ir::{Host, KernelInterpreter};
 
 use super::engine::Engine;
@@ -10,10 +12,11 @@ use crate::plan::{Command, Plan};
 
 pub(super) struct Interpreted(Vec<KernelInterpreter>);
 
-/// The host of an interpreted shader, which can only log.
+/// The host of an interpreted shader, which can only log and poll.
 struct Logger<'a> {
     plan: &'a Plan,
     store: &'a mut Store,
+    interrupt: &'a AtomicBool,
     outcome: Result<(), Error>,
 }
 
@@ -26,7 +29,7 @@ impl Host for Logger<'_> {
         if let Command::Log { message } = &self.plan.commands[number as usize] {
             self.outcome = Err(out_of_bounds(message, words));
         }
-        false
+        self.outcome.is_ok() && !self.interrupt.load(Ordering::Relaxed)
     }
 }
 
@@ -37,8 +40,15 @@ impl Interpreted {
 }
 
 impl Engine for Interpreted {
-    fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, groups: [u32; 3]) -> Result<(), Error> {
-        let mut logger = Logger { plan, store, outcome: Ok(()) };
+    fn dispatch(
+        &mut self,
+        plan: &Plan,
+        store: &mut Store,
+        pass: usize,
+        groups: [u32; 3],
+        interrupt: &AtomicBool,
+    ) -> Result<(), Error> {
+        let mut logger = Logger { plan, store, interrupt, outcome: Ok(()) };
         self.0[pass].dispatch(groups, &plan.passes[pass].bindings, &mut logger);
         logger.outcome
     }

@@ -10,6 +10,9 @@ mod interpreted;
 mod native;
 mod store;
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use trommel_ir::Host;
 
 use crate::data::encode;
@@ -29,6 +32,7 @@ struct Machine {
     store: Store,
     engine: Box<dyn Engine>,
     failure: Option<Error>,
+    interrupt: Arc<AtomicBool>,
 }
 
 /// A compiled document, with its resources and the values of its inputs.
@@ -58,12 +62,12 @@ fn out_of_bounds(message: &str, place: &[u32]) -> Error {
 
 impl Machine {
     fn command(&mut self, number: usize, words: &[u32]) -> Result<(), Error> {
-        let Machine { plan, store, engine, .. } = self;
+        let Machine { plan, store, engine, interrupt, .. } = self;
         let size = |place: usize| words[place] as usize;
         match plan.commands[number] {
             Command::Dispatch { pass } => {
                 store.set_parameters(&plan.passes[pass], &words[3..]);
-                engine.dispatch(plan, store, pass, [words[0], words[1], words[2]])?;
+                engine.dispatch(plan, store, pass, [words[0], words[1], words[2]], interrupt)?;
             }
             Command::Draw { .. } => engine.draw(plan, store, number, words[0], words[1] != 0),
             Command::Resize { resource, keeps } => self.resize(resource, [words[0], words[1]], keeps)?,
@@ -78,8 +82,9 @@ impl Machine {
                 }
             }
             Command::Log { ref message } => return Err(out_of_bounds(message, words)),
+            Command::Poll => {}
         }
-        Ok(())
+        if self.interrupt.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
     /// Brings the store's copy of a resource up to date.
@@ -124,7 +129,13 @@ impl Program {
             host: options.host_code(&plan)?,
             viewport: options.viewport,
             declared_sizes: vec![None; plan.resources.len()],
-            machine: Machine { engine: options.engine(&plan)?, store: Store::new(&plan), plan, failure: None },
+            machine: Machine {
+                engine: options.engine(&plan)?,
+                store: Store::new(&plan),
+                plan,
+                failure: None,
+                interrupt: options.interrupt.clone().unwrap_or_default(),
+            },
         };
         program.follow_sizes()?;
         Ok(program)

@@ -1,5 +1,7 @@
 //! The back end that runs its shaders as native code, in the host's memory.
 
+use std::sync::atomic::AtomicBool;
+
 use trommel_cpu::{Shader, Width};
 
 use super::engine::Engine;
@@ -16,8 +18,15 @@ impl Native {
 }
 
 impl Engine for Native {
-    fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, groups: [u32; 3]) -> Result<(), Error> {
-        self.0[pass].dispatch(groups, &plan.passes[pass].bindings, &mut store.memories);
+    fn dispatch(
+        &mut self,
+        plan: &Plan,
+        store: &mut Store,
+        pass: usize,
+        groups: [u32; 3],
+        interrupt: &AtomicBool,
+    ) -> Result<(), Error> {
+        self.0[pass].dispatch_unless(groups, &plan.passes[pass].bindings, &mut store.memories, interrupt);
         Ok(())
     }
 }

@@ -90,6 +90,7 @@ fn call(number: usize, command: &Command) -> String {
         Command::Fetch { resource } => format!("await runtime.fetch({resource}, "),
         Command::Wrote { resource } => format!("runtime.wrote({resource}, "),
         Command::Log { .. } => "console.warn(".to_owned(),
+        Command::Poll => unreachable!("nothing can interrupt a script"),
     }
 }
 

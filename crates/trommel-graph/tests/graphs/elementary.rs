@@ -70,9 +70,10 @@ fn sines_and_tangents_are_right_at_any_magnitude() {
         let nearest_to_an_axis = (f64::from(random.i32(-9000..9000)) * FRAC_PI_2) as f32;
         [[any_float(random), moderate, nearest_to_an_axis][random.usize(..3)], 0.0]
     });
-    expect("math_sin val=p.x", &angles, |a, _| a.sin(), |_| 3e-7);
-    expect("math_cos val=p.x", &angles, |a, _| a.cos(), |_| 3e-7);
-    expect("math_tan val=p.x", &angles, |a, _| a.tan(), |size| 2e-6 * size);
+    // MinGW's own are wrong for huge angles.
+    expect("math_sin val=p.x", &angles, |a, _| libm::sin(a), |_| 3e-7);
+    expect("math_cos val=p.x", &angles, |a, _| libm::cos(a), |_| 3e-7);
+    expect("math_tan val=p.x", &angles, |a, _| libm::tan(a), |size| 2e-6 * size);
 }
 
 #[test]

@@ -60,7 +60,9 @@ impl Analysis<'_> {
         // It must be able to say that the loop has ended.
         self.known.insert(repeat.variables[0], self.graph.bounds(repeat.variables[0]));
         let last_turn = match repeat.turns {
-            Turns::AtMost(turns) if is_outermost && turns as usize * repeat.body.len() <= MOST_VISITS_TO_END => {
+            Turns::AtMost(turns)
+                if is_outermost && repeat.body.len().saturating_mul(turns as usize) <= MOST_VISITS_TO_END =>
+            {
                 Some(turns)
             }
             Turns::AtMost(_) | Turns::Open => None,

@@ -54,7 +54,8 @@ pub(super) fn timetables(
     given.extend(repeat.captured.iter().filter_map(|&id| Some((id, turn.constant(graph.ty(id), constant(id)?)))));
     let roots: Vec<_> = places.iter().map(|&place| repeat.next[place]).chain(values.iter().copied()).collect();
     let roots = transplant(graph, &roots, &mut turn, given);
-    let Some(left) = budget.checked_sub(turn.operation_count(&roots).max(values.len()) * turns as usize) else {
+    let Some(left) = budget.checked_sub(turn.operation_count(&roots).max(values.len()).saturating_mul(turns as usize))
+    else {
         return Vec::new();
     };
     *budget = left;

@@ -1,7 +1,7 @@
 //! What a model is told about the cells of its tables.
 
-use indexmap::IndexMap;
-use trommel_table::Remark;
+use rustc_hash::FxHashSet;
+use trommel_table::{Remark, Table};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Compiler;
@@ -16,6 +16,18 @@ const MOST_COMPARED: usize = 100_000;
 /// A text without what a slip in typing may add.
 fn letters(text: &str) -> String {
     text.nfkc().filter(|letter| !letter.is_whitespace()).collect::<String>().trim_end_matches(['.', ',']).to_lowercase()
+}
+
+/// The first cell of a column that has its text.
+pub(super) struct FirstCell {
+    row: usize,
+    letters: String,
+}
+
+fn first_cells(file: &Table, column: usize) -> Vec<FirstCell> {
+    let mut seen = FxHashSet::default();
+    let firsts = file.cells(column).enumerate().take(MOST_COMPARED).filter(|&(_, cell)| seen.insert(cell));
+    firsts.map(|(row, cell)| FirstCell { row, letters: letters(cell) }).collect()
 }
 
 impl Compiler<'_> {
@@ -69,25 +81,30 @@ impl Compiler<'_> {
         let table = &self.tables[column.table as usize];
         // A table without rows has had its warning, and its cells stand for no text.
         let Some(wanted) = self.layout.texts.get(number).filter(|_| table.file.rows() > 0) else { return };
-        if !self.typos_checked.insert((column, number)) {
+        // A test for a blank is no slip, even if no cell is one.
+        if wanted.is_empty() || !self.typos_checked.insert((column, number)) {
             return;
         }
-        let heading = &table.file.names()[column.place as usize];
-        let mut first_rows = IndexMap::new();
-        for (row, cell) in (1..).zip(table.file.cells(column.place as usize)).take(MOST_COMPARED) {
-            first_rows.entry(cell).or_insert(row);
-        }
+        let place = column.place as usize;
+        let LoadedTable { file, spellings, .. } = &mut self.tables[column.table as usize];
+        spellings.entry(place).or_insert_with(|| first_cells(file, place));
+        let table = &self.tables[column.table as usize];
+        let (heading, firsts) = (&table.file.names()[place], &table.spellings[&place]);
+        let cell = |first: &FirstCell| table.file.cell(place, first.row);
         let complaint = if self.cell_texts.contains(&number) {
             let sought = letters(wanted);
-            let is_near = |cell: &str| cell != wanted && letters(cell) == sought;
-            let Some((cell, row)) = first_rows.iter().find(|(cell, _)| is_near(cell)) else { return };
+            let Some(near) = firsts.iter().find(|first| first.letters == sought && cell(first) != wanted) else {
+                return;
+            };
             self.complaint(format!(
-                "row {row} of `{}` has {cell:?} as its `{heading}`, which does not equal {wanted:?}",
-                table.name
+                "row {} of `{}` has {:?} as its `{heading}`, which does not equal {wanted:?}",
+                near.row + 1,
+                table.name,
+                cell(near)
             ))
         } else if text.spelling.is_none() {
             self.complaint(format!("no row of `{}` has {wanted:?} as its `{heading}`", table.name))
-                .suggest(wanted, first_rows.into_keys())
+                .suggest(wanted, firsts.iter().map(cell))
         } else {
             return;
         };

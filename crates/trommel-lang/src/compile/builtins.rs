@@ -40,6 +40,7 @@ enum Builtin {
     Split,
     Bytes,
     Write(Writing),
+    Describe,
     Lookup,
 }
 
@@ -52,7 +53,7 @@ enum Reduction {
     Any,
 }
 
-const BUILTINS: [(&str, Builtin); 55] = [
+const BUILTINS: [(&str, Builtin); 56] = [
     ("sum", Builtin::Reduce(Reduction::Sum)),
     ("product", Builtin::Reduce(Reduction::Product)),
     ("count", Builtin::Reduce(Reduction::Count)),
@@ -107,6 +108,7 @@ const BUILTINS: [(&str, Builtin); 55] = [
     ("bytes", Builtin::Bytes),
     ("hex", Builtin::Write(Writing::Hex)),
     ("chars", Builtin::Write(Writing::Chars)),
+    ("describe", Builtin::Describe),
     ("lookup", Builtin::Lookup),
 ];
 
@@ -216,6 +218,7 @@ impl<'a> Compiler<'a> {
             Builtin::ExtremeIndex(op) => self.extreme_index(op, first),
             Builtin::Split => self.split(self.scalar(first)?, self.scalar(&values[1])?),
             Builtin::Bytes => self.bytes(self.scalar(first)?),
+            Builtin::Describe => self.described(first),
             Builtin::Write(writing) => self.written(writing, first),
         }
     }

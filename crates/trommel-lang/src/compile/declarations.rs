@@ -33,6 +33,7 @@ impl<'a> Compiler<'a> {
             }
             Declaration::Function(function) => return self.define(function.name, Meaning::Function(function)),
             Declaration::Require(condition) => return self.require(condition),
+            Declaration::Check { refuses, condition } => return self.check(*refuses, condition),
             Declaration::Objective { maximize, score } => return self.rank_by(*maximize, score),
             Declaration::Distinct(key) => return self.distinct_by(key),
             Declaration::Show(shown) => {
@@ -167,8 +168,9 @@ impl<'a> Compiler<'a> {
         };
         let is_array = !matches!(value, Val::Scalar(_)) && writing != Some(Writing::Chars);
         let is_subset = matches!(value, Val::Subset(_));
+        let ids = if let Some(Kind::Row(table)) = value.kind() { self.layout.row_ids[table].clone() } else { None };
         Ok((
-            Field { name, is_array, places: start..start + items.len(), is_subset, writing },
+            Field { name, is_array, places: start..start + items.len(), is_subset, writing, ids },
             [&items, guards].concat(),
         ))
     }

@@ -113,6 +113,7 @@ impl<'a> Forecast<'_, 'a> {
                 return Ok(());
             }
             Declaration::Use(..)
+            | Declaration::Check { .. }
             | Declaration::Table(..)
             | Declaration::Matrix(..)
             | Declaration::Keys(..)

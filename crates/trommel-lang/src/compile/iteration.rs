@@ -48,6 +48,7 @@ impl Iteration<'_> {
             | Declaration::Pick(_)
             | Declaration::Function(_)
             | Declaration::Require(_)
+            | Declaration::Check { .. }
             | Declaration::Objective { .. }
             | Declaration::Distinct(_)
             | Declaration::State(..) => false,

@@ -8,6 +8,7 @@ mod arithmetic;
 mod arrays;
 mod bits;
 mod builtins;
+mod checks;
 mod clauses;
 mod conversions;
 mod declarations;
@@ -50,6 +51,7 @@ pub(crate) use builtins::builtin_names;
 #[cfg(test)]
 pub(crate) use conversions::type_names;
 use functions::Frame;
+use tables::Exports;
 use values::Val;
 pub(crate) use values::{Kind, Scalar};
 
@@ -122,6 +124,8 @@ struct Compiler<'a> {
     /// The columns that have been compared with a text, each with its number.
     typos_checked: FxHashSet<(spellings::ColumnId, usize)>,
     tables: Vec<tables::LoadedTable<'a>>,
+    exports: Exports,
+    has_imported: bool,
     globals: FxHashMap<&'a str, Global<'a>>,
     frame: Frame<'a>,
     flow: Flow,
@@ -144,23 +148,35 @@ pub(crate) fn compile<'a>(
     script: &'a Script,
     overrides: &'a Overrides,
 ) -> Result<Model> {
-    let mut compiler = Compiler::new(source, &script.folder, overrides);
-    let mut next_look_ahead = FIRST_LOOK_AHEAD;
-    for (place, declaration) in declarations.iter().enumerate() {
-        let least_work = compiler.forecast(&declarations[place..=place])?;
-        // Looking to the end only when the work has doubled keeps many declarations from taking quadratic time.
-        if least_work >= next_look_ahead {
-            compiler.forecast(&declarations[place..])?;
-            next_look_ahead = 2 * least_work;
+    let mut compiler = Compiler::new(source, &script.folder, overrides, Exports::Imported);
+    if let Err(complaint) = compiler.declare_all(declarations) {
+        if !compiler.has_imported {
+            return Err(complaint);
         }
-        compiler.declare(declaration)?;
-        debug_assert!(least_work <= compiler.work, "a forecast is a lower bound");
+        // The model may be written for the export's own fields.
+        compiler = Compiler::new(source, &script.folder, overrides, Exports::Plain);
+        compiler.declare_all(declarations).map_err(|_| complaint)?;
     }
     compiler.finish(Recipe::new(script, overrides))
 }
 
 impl<'a> Compiler<'a> {
-    fn new(source: Source<'a>, folder: &'a Path, overrides: &'a Overrides) -> Self {
+    fn declare_all(&mut self, declarations: &'a [Declaration<'a>]) -> Result<()> {
+        let mut next_look_ahead = FIRST_LOOK_AHEAD;
+        for (place, declaration) in declarations.iter().enumerate() {
+            let least_work = self.forecast(&declarations[place..=place])?;
+            // Looking to the end only when the work has doubled keeps many declarations from taking quadratic time.
+            if least_work >= next_look_ahead {
+                self.forecast(&declarations[place..])?;
+                next_look_ahead = 2 * least_work;
+            }
+            self.declare(declaration)?;
+            debug_assert!(least_work <= self.work, "a forecast is a lower bound");
+        }
+        Ok(())
+    }
+
+    fn new(source: Source<'a>, folder: &'a Path, overrides: &'a Overrides, exports: Exports) -> Self {
         let mut graph = Graph::default();
         let never = graph.bool(false);
         let flow = Flow::start(&mut graph);
@@ -185,6 +201,8 @@ impl<'a> Compiler<'a> {
             moment_ranks: Table::new(Type::I64, Vec::new()),
             typos_checked: FxHashSet::default(),
             tables: Vec::new(),
+            exports,
+            has_imported: false,
             globals: FxHashMap::default(),
             frame: Frame::new(never),
             flow,

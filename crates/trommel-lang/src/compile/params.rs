@@ -3,8 +3,16 @@
 use super::Compiler;
 use super::values::{Kind, Scalar, Val};
 use crate::diagnostic::{Complaint, Result, Source};
-use crate::syntax;
 use crate::syntax::ast::{Declared, Expr, Form};
+use crate::{Plain, syntax};
+
+/// The words between the commas of a text without brackets, if they are given for a list of texts.
+fn words_for<'t>(default: &Val, text: &'t str) -> Option<Vec<&'t str>> {
+    let Val::Array(array) = default else { return None };
+    let is_bare = text.trim_start().starts_with(char::is_alphabetic) && !text.contains(['(', '[', '"']);
+    let words = text.split(',').map(str::trim).filter(|word| !word.is_empty());
+    (is_bare && (array.length() == 0 || array.kind() == Kind::Text)).then(|| words.collect())
+}
 
 impl<'a> Compiler<'a> {
     pub(super) fn param(&mut self, declared: Declared<'a>, default: &Expr<'a>) -> Result<Val> {
@@ -19,10 +27,21 @@ impl<'a> Compiler<'a> {
         if !is_constant {
             return Err(self.complaint("a `param` must be constant").help("name a value that varies with `let`"));
         }
+        self.note_default(name, &value);
         let Some((_, text)) = self.overrides.params.iter().rfind(|(param, _)| param == name) else { return Ok(value) };
         let replaced = self.replacement(&value, text).and_then(|value| self.annotated(value, declared.ty));
         replaced
             .map_err(|cause| Complaint::at(default.span, format!("cannot set `{name}` to {text:?}: {}", cause.message)))
+    }
+
+    fn note_default(&mut self, name: &str, value: &Val) {
+        let &Val::Scalar(scalar) = value else { return };
+        let plain = self.known(scalar).and_then(|known| match scalar.kind {
+            Kind::Bool => Some(Plain::Bool(known.as_bool())),
+            Kind::Text => self.layout.texts.get(known.as_int() as usize).cloned().map(Plain::Text),
+            _ => None,
+        });
+        self.layout.defaults.extend(plain.map(|plain| (name.to_owned(), plain)));
     }
 
     /// Reads the text that replaces a param's default.
@@ -32,6 +51,9 @@ impl<'a> Compiler<'a> {
         let is_quoted = parsed.as_ref().is_ok_and(|it| matches!(*it.form, Form::Text(_)));
         if wants_text && !is_quoted {
             return Ok(Val::Scalar(self.text(text)));
+        }
+        if let Some(words) = words_for(default, text) {
+            return Ok(Val::items(words.into_iter().map(|word| self.text(word)).collect()));
         }
         let value = self.evaluate_apart(&parsed?, text)?;
         let (wanted, given) = default.kind().zip(value.kind()).ok_or_else(|| self.complaint("it is not constant"))?;

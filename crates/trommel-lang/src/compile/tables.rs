@@ -7,6 +7,7 @@ use trommel_ir::{Bounds, Interpreter, Table, Type, Value};
 use trommel_space::{FIRST_VARIABLE_INPUT, LOOP_BUDGET, MOST_VARIABLES};
 use trommel_table::{Column, Data, Numbers};
 
+use super::advice::FirstCell;
 use super::spellings::{ColumnId, Spellings};
 use super::values::{Array, Kind, Progression, Scalar, Stored, Val};
 use super::{Compiler, Flow};
@@ -20,6 +21,8 @@ pub(super) struct LoadedTable<'a> {
     pub file: trommel_table::Table,
     /// The columns that the model reads, by their place.
     pub columns: FxHashMap<usize, TypedColumn>,
+    /// The different cells of the columns that have been checked for typos.
+    pub spellings: FxHashMap<usize, Vec<FirstCell>>,
 }
 
 #[derive(Clone)]
@@ -45,6 +48,15 @@ fn unsigned(cells: Stored) -> Stored {
     if is_unsigned { Stored::new(Kind::U64, values.to_vec()) } else { cells }
 }
 
+/// How a game's export is read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exports {
+    /// As a table of its items.
+    Imported,
+    /// As any other JSON.
+    Plain,
+}
+
 impl<'a> Compiler<'a> {
     /// A path, which is relative to the file that states it.
     fn path(&mut self, path: &Expr<'a>) -> Result<PathBuf> {
@@ -65,7 +77,7 @@ impl<'a> Compiler<'a> {
         &mut self,
         name: Name<'_>,
         path: Option<&Expr<'a>>,
-        read: fn(&Data) -> std::result::Result<T, trommel_table::Error>,
+        read: impl FnOnce(&Data) -> std::result::Result<T, trommel_table::Error>,
     ) -> Result<T> {
         let own = path.map(|path| self.path(path)).transpose()?.map(Supply::Path);
         if path.is_none() {
@@ -92,7 +104,15 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn table(&mut self, name: Name<'a>, path: Option<&Expr<'a>>) -> Result<Val> {
-        let file = self.read(name, path, trommel_table::Table::read)?;
+        let (imports, mut has_imported) = (self.exports == Exports::Imported, false);
+        let file = self.read(name, path, |data| {
+            let imported = imports.then(|| trommel_table::Table::import(data)).flatten();
+            has_imported = imported.is_some();
+            imported.unwrap_or_else(|| trommel_table::Table::read(data))
+        });
+        self.has_imported |= has_imported;
+        let file = file?;
+        self.layout.row_ids.push(file.telling_ids().map(Into::into));
         let rows = Progression { kind: Kind::Row(self.tables.len()), first: 0, step: 1, length: file.rows() as u128 };
         self.layout.row_names.push(file.row_names().unwrap_or_default());
         if file.ends_with_totals() {
@@ -101,7 +121,12 @@ impl<'a> Compiler<'a> {
         for caution in file.cautions() {
             self.caution(format!("in the file of `{}`, {caution}", name.text));
         }
-        self.tables.push(LoadedTable { name: name.text, file, columns: FxHashMap::default() });
+        self.tables.push(LoadedTable {
+            name: name.text,
+            file,
+            columns: FxHashMap::default(),
+            spellings: FxHashMap::default(),
+        });
         Ok(Val::Array(Array::Progression(rows)))
     }
 
@@ -123,7 +148,7 @@ impl<'a> Compiler<'a> {
         let column = file.column(place).map_err(|cause| self.complaint(format!("cannot read {what}: {cause}")))?;
         let typed = match column {
             Column::Numbers { numbers, blanks, remarks } => {
-                self.remark_on(&what, 1, &blanks, &remarks);
+                self.remark_on(&what, 1, if file.is_keyed(place) { &[] } else { &blanks }, &remarks);
                 self.check_epoch(&what, file.epoch(place));
                 // Nothing shows that a column without any cell is not text.
                 let has_spellings = file.shows_as_text(place) || blanks.len() == file.rows();
@@ -164,6 +189,10 @@ impl<'a> Compiler<'a> {
     /// `rows.name`, for one row or an array of them.
     pub(super) fn column(&mut self, rows: &Val, name: Name<'_>) -> Result<Val> {
         let Some(Kind::Row(table)) = rows.kind() else {
+            // A list that has lost all its items no longer knows that they were rows.
+            if matches!(rows, Val::Array(array) if array.length() == 0) {
+                return Ok(rows.clone());
+            }
             return Err(self.complaint(format!("only rows have columns, and this is {rows}")));
         };
         self.at = name.span;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use trommel_ir::{Node, NodeId, Op, Table, Type, Value};
 
 use super::Compiler;
-use super::values::{Kind, Scalar, Subset, Val};
+use super::values::{Kind, Scalar, Stored, Subset, Val};
 use crate::diagnostic::Result;
 use crate::report::Writing;
 
@@ -21,7 +21,7 @@ impl Compiler<'_> {
         let (least, greatest) = self.ends(text.node);
         let mut numbers: Vec<_> = match &self.graph[text.node] {
             Node::Lookup(table, _) => table.values().iter().map(|number| number.as_int() as usize).collect(),
-            _ => (least as usize..self.layout.texts.len().min(greatest as usize + 1)).collect(),
+            _ => (least as usize..self.layout.texts.len().min((greatest as usize).saturating_add(1))).collect(),
         };
         numbers.sort_unstable();
         numbers.dedup();
@@ -80,6 +80,17 @@ impl Compiler<'_> {
 
     pub(super) fn bytes(&mut self, text: Scalar) -> Result<Val> {
         self.list_of(text, Kind::U32, |_, text| text.bytes().map(|byte| Value::int(byte.into())).collect())
+    }
+
+    /// `describe`: for each row, its cells that are neither blank nor zero.
+    pub(super) fn described(&mut self, rows: &Val) -> Result<Val> {
+        let Some(Kind::Row(table)) = rows.kind() else { return Err(self.unexpected("rows of a table", rows)) };
+        let file = self.tables[table].file.clone();
+        let texts =
+            Stored::new(Kind::Text, (0..file.rows()).map(|row| self.text_number(&file.describe(row))).collect());
+        let texts =
+            self.map(rows, |this, row| Ok(Scalar { fault: row.fault, ..this.stored_item(&texts, row.node) }))?;
+        Ok(Val::Written(Writing::Lines, Rc::new(texts)))
     }
 
     /// `hex` and `chars`. For the latter, what is no byte is a fault.

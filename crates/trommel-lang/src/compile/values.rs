@@ -182,7 +182,7 @@ pub(super) enum Val {
     Keys(Rc<Keys>),
     DynamicRange(DynamicRange),
     Subset(Subset),
-    /// Integers that a report writes as text.
+    /// What a report writes as text.
     Written(Writing, Rc<Val>),
 }
 

@@ -32,6 +32,11 @@ pub(crate) enum Declaration<'a> {
     Let(Declared<'a>, Expr<'a>),
     Function(Function<'a>),
     Require(Expr<'a>),
+    /// `assert`, which refuses the model, or `expect`, which warns.
+    Check {
+        refuses: bool,
+        condition: Expr<'a>,
+    },
     Objective {
         maximize: bool,
         score: Expr<'a>,

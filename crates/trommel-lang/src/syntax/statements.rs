@@ -8,9 +8,9 @@ use super::parser::Parser;
 use super::tokens::{Token, TokenKind};
 use crate::diagnostic::{Complaint, Result};
 
-pub(super) const DECLARATIONS: [&str; 16] = [
+pub(super) const DECLARATIONS: [&str; 18] = [
     "param", "table", "matrix", "keys", "pick", "let", "fn", "require", "maximize", "minimize", "distinct", "show",
-    "state", "step", "until", "use",
+    "state", "step", "until", "use", "assert", "expect",
 ];
 
 impl<'a> Parser<'a> {
@@ -56,6 +56,9 @@ impl<'a> Parser<'a> {
             "let" => Declaration::Let(self.declared()?, self.assigned()?),
             "fn" => Declaration::Function(self.function()?),
             "require" => Declaration::Require(self.expression()?),
+            "assert" | "expect" if self.peek().text != "=" => {
+                Declaration::Check { refuses: first.text == "assert", condition: self.expression()? }
+            }
             "maximize" | "minimize" => {
                 Declaration::Objective { maximize: first.text == "maximize", score: self.expression()? }
             }

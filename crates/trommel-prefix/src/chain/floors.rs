@@ -73,8 +73,8 @@ fn tried(normal: &Normal, space: &Space, term: NodeId, effort: &mut usize) -> Op
     let (first, last) = (support.trailing_zeros() as usize, nodes.cut_of(term) - 1);
     let positions = |slot: usize| space.slots()[slot].least..space.slots()[slot].greatest + 1;
     let others = if first == last { 0..1 } else { positions(first) };
-    let cells = (others.end * positions(last).end) as usize;
-    *effort = effort.checked_sub(cells * (1 + nodes.graph.operation_count(&[term])))?;
+    let cells = usize::try_from(others.end * positions(last).end).ok()?;
+    *effort = effort.checked_sub(cells.checked_mul(1 + nodes.graph.operation_count(&[term]))?)?;
     let (pick, slots) = space.pick_of(last);
     let goes_with = |other: u64, own: u64| match pick.arrangement() {
         Arrangement::Combination if (slots.start..last).contains(&first) => other + (last - first) as u64 <= own,

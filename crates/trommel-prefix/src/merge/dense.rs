@@ -24,7 +24,8 @@ impl Dense {
     /// The size of a table for some rows, if that is better than shards for so many children, and two such fit.
     pub fn keys(row: &Row, children: usize, memory: usize) -> Option<usize> {
         let keys = usize::try_from(row.keys).ok().filter(|_| row.key == 1 && row.identity == 1)?;
-        (keys <= SPEED * children && keys < u32::MAX as usize && 4 * keys * size_of::<u128>() <= memory).then_some(keys)
+        (keys <= SPEED.saturating_mul(children) && keys < u32::MAX as usize && keys <= memory / (4 * size_of::<u128>()))
+            .then_some(keys)
     }
 
     /// An empty one, which uses some zeros if they are enough.

@@ -249,7 +249,7 @@ impl Merger {
     /// Starts the next layer with the children of the edges.
     fn open_layer(&mut self, chain: &Chain, limit: Limit) -> Result<(Growing, Vec<u128>), Error> {
         let (slot, row) = (self.cut, &chain.rows[self.cut + 1]);
-        let expected = self.parents.length(chain, slot).max(1) * chain.items(slot) as usize;
+        let expected = self.parents.length(chain, slot).max(1).saturating_mul(chain.items(slot) as usize);
         let factors = match self.keeping {
             Keeping::Count => vec![1; chain.items(slot) as usize],
             Keeping::Best(_) => chain.offsets(slot),

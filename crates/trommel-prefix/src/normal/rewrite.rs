@@ -215,7 +215,7 @@ impl<'a> Rewriter<'a> {
             }
             Node::Item([array, index]) => {
                 let (items, index) = (self.items(array)?, self.node(index)?);
-                let last = items.len().min(self.nodes.graph.bounds(index).ends().1 as usize + 1) - 1;
+                let last = (items.len() - 1).min(self.nodes.graph.bounds(index).ends().1 as usize);
                 (0..last).try_fold(items[last].clone(), |others, place| {
                     let is_here = self.nodes.graph.with_int(Op::Eq, index, place as i128);
                     self.select(id, is_here, &items[place], &others)

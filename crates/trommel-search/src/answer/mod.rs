@@ -52,6 +52,10 @@ impl<'a> Answer<'a> {
         self.round.read(|search| search.is_streamed())
     }
 
+    pub fn goes_in_order(&self) -> bool {
+        self.rounds.is_none() && self.round.read(|search| search.goes_in_order())
+    }
+
     pub fn bar(&self) -> Option<u128> {
         self.round.read(|search| search.bar()).filter(|_| self.rounds.is_none())
     }

@@ -1,8 +1,9 @@
 //! The GPU engine: batches of boxes, run through the ordered stream of each device.
 
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_gpu::{DispatchShape, Dispatcher, Gpu, Program};
 use trommel_plan::{Batch, MOST_BOXES, MOST_LISTED, Machine};
 use trommel_space::Problem;
@@ -20,8 +21,6 @@ const MOST_SIFTED: u32 = 1 << 23;
 const STAGING_WORDS: usize = 1 << 16;
 /// How long one poll waits for the device: a little more than a batch should take.
 const POLL: Duration = Duration::from_millis(50);
-/// After this long over one batch, a GPU is taken to hang.
-const LONGEST_BATCH: Duration = Duration::from_secs(60);
 
 /// The GPUs that share a sweep, given the first.
 fn devices(first: &Gpu, options: &Options) -> Vec<Gpu> {
@@ -33,16 +32,7 @@ fn devices(first: &Gpu, options: &Options) -> Vec<Gpu> {
             std::iter::once(first.clone()).chain(first.open_twins()).take(most).collect()
         }
     };
-    let prepare = |mut gpu: Gpu| {
-        if let Some((mishap, readbacks)) = options.tuning.mishap {
-            gpu = gpu.failing_after(mishap, readbacks);
-        }
-        if let Some(dispatches) = options.tuning.abort {
-            gpu = gpu.aborting_after(dispatches);
-        }
-        gpu.with_patience(LONGEST_BATCH)
-    };
-    devices.into_iter().map(prepare).collect()
+    devices.into_iter().map(|gpu| crate::recovery::watched(gpu, options.tuning)).collect()
 }
 
 fn dispatch_shape(setup: &Setup) -> DispatchShape {

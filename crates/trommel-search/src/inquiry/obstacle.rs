@@ -1,8 +1,9 @@
 //! Why a search has no results, in words.
 
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_ir::{Graph, NodeId, Value};
 use trommel_space::{Clause, Comparison, Direction, Limit, rounded};
 
@@ -55,7 +56,9 @@ impl Inquiry<'_> {
             return Some(Obstacle(crossed));
         }
         let gpu = match processor {
-            Processor::Gpu(gpu) if !gpu.adapter().is_software => Some(Backend::Device(gpu.clone())),
+            Processor::Gpu(gpu) if trommel_gpu::CAN_WAIT && !gpu.adapter().is_software => {
+                Some(Backend::Device(gpu.clone()))
+            }
             Processor::Gpu(_) | Processor::Cpu { .. } | Processor::Reference => None,
         };
         let conflict = match clauses.iter().position(|(clause, _)| graph.is(clause.holds, false)) {

@@ -4,8 +4,9 @@
 //! Backtracking is tried out now and then on a sample, and takes over if that shows it to be faster.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_cpu::Width;
 use trommel_prefix::{Chain, Merged, Purpose};
 use trommel_space::Problem;
@@ -48,8 +49,8 @@ const SWEEPS_CHANCE: f64 = 0.05;
 const TREES_CHANCE: f64 = 0.2;
 /// A sweep gets no such chance if backtracking starts this many times faster.
 const FAR_FASTER: f64 = 10.0;
-/// Bounds may settle what backtracking cannot, so a sweep that it has replaced comes back whenever that has had this many
-/// times as long, until its own time has doubled.
+/// Bounds may settle what backtracking cannot, and a sample may show it far too fast. So what it has replaced comes back
+/// whenever that has had this many times as long, until its own time has doubled.
 const RETURN: u32 = 30;
 
 /// What is to take the next step.
@@ -63,8 +64,9 @@ pub(super) enum Turn {
     Among(Vec<u128>),
     /// Backtracking, from now on.
     Backtracking(Arc<Chain>),
-    /// A sweep again, in place of that.
+    /// A sweep again, or a tree, in place of that.
     Sweeping,
+    Branching,
 }
 
 /// How the search stands.
@@ -102,8 +104,9 @@ pub(super) struct Challenge {
     trials: Option<Trials>,
     pub incumbent: Incumbent,
     has_taken_over: bool,
-    /// The time that a sweep had when it was last replaced, and the incumbent's time until which the next stays.
-    swept: Option<Duration>,
+    /// Whether what was last replaced was a tree, the time that it had, and the incumbent's time until which the next stays.
+    was_tree: bool,
+    replaced: Option<Duration>,
     stays_until: Duration,
 }
 
@@ -140,6 +143,10 @@ impl Challenge {
     /// While merging is expected to end first: the share of its work that is done.
     pub fn lead(&self) -> Option<f64> {
         self.merging.as_ref().filter(|_| self.ratio > DOUBTFULLY_AHEAD).map(|(merging, _)| merging.share_done())
+    }
+
+    pub fn is_merging(&self) -> bool {
+        self.merging.is_some()
     }
 
     /// Drops what depends on the progress so far.
@@ -188,15 +195,17 @@ impl Challenge {
         }
         let spent = self.incumbent.spent;
         if self.has_taken_over {
-            let Some(swept) = self.swept.filter(|&swept| spent > RETURN * swept) else { return Ok(Turn::Incumbent) };
-            (self.has_taken_over, self.stays_until) = (false, spent + swept);
-            return Ok(Turn::Sweeping);
+            let Some(had) = self.replaced.filter(|&had| spent > RETURN * had) else { return Ok(Turn::Incumbent) };
+            // A tree starts again from its root.
+            (self.has_taken_over, self.stays_until) = (false, spent + if self.was_tree { 2 * had } else { had });
+            return Ok(if self.was_tree { Turn::Branching } else { Turn::Sweeping });
         }
         if !(always_backtracks || spent >= self.stays_until && self.is_backtracking_faster(standing)) {
             return Ok(Turn::Incumbent);
         }
-        let swept = self.swept.map_or(spent, |swept| 2 * swept + (spent - self.stays_until));
-        (self.has_taken_over, self.swept) = (true, (!standing.is_tree && !always_backtracks).then_some(swept));
+        let had = self.replaced.map_or(spent, |had| 2 * had + (spent - self.stays_until));
+        (self.has_taken_over, self.was_tree, self.replaced) =
+            (true, standing.is_tree, (!always_backtracks).then_some(had));
         Ok(Turn::Backtracking(chain))
     }
 

@@ -9,14 +9,12 @@ mod outline;
 mod patience;
 mod preview;
 mod progress;
-mod recovery;
 mod scheduler;
 mod snapshot;
 mod stopwatch;
 mod trial;
 
-use std::time::Instant;
-
+use trommel_clock::Instant;
 use trommel_ir::Value;
 use trommel_space::Problem;
 
@@ -145,6 +143,11 @@ impl<'a> Search<'a> {
     /// Whether results are given out as they come and not kept, so that a snapshot does not hold them.
     pub fn is_streamed(&self) -> bool {
         self.scheduler.task.demand.is_streamed
+    }
+
+    /// Whether all its work so far is settled in the order of numbers, so that searches of the rest would lose nothing.
+    pub fn goes_in_order(&self) -> bool {
+        !self.scheduler.is_branching() && !self.scheduler.challenge.is_merging()
     }
 
     /// The number of the result that others must beat, once a ranked search has enough.

@@ -1,8 +1,9 @@
 //! Which strategy runs, and on what. It chooses by measuring, and the collector carries the bar from one to the next.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_cpu::Width;
 use trommel_gpu::Error as GpuError;
 use trommel_prefix::Chain;
@@ -12,10 +13,10 @@ use super::challenge::{Challenge, Standing, Turn};
 use super::duel::Duel;
 use super::patience::Patience;
 use super::progress::{Ledger, Progress};
-use super::recovery::Recovery;
 use super::trial::{Move, Trial};
 use crate::collector::Collector;
 use crate::processor::GPU_RATE;
+use crate::recovery::Recovery;
 use crate::strategy::{self, Backtrack, Frontier, Listed, Strategy, Stride, Tree};
 use crate::task::Task;
 use crate::{Backend, Error, GPU_OPENING, Options, Processor, Threads};
@@ -92,7 +93,7 @@ impl<'a> Scheduler<'a> {
             chain: None,
             has_measured: false,
             standby: None,
-            recovery: Recovery::default(),
+            recovery: Recovery::of("search"),
         })
     }
 
@@ -307,6 +308,11 @@ impl<'a> Scheduler<'a> {
                 self.start_sweep(ledger, collector)?;
             }
             Turn::Sweeping => (self.chain, self.phase) = (None, Phase::Waiting),
+            Turn::Branching => {
+                self.chain = None;
+                self.challenge.incumbent.restart();
+                self.start_tree(ledger, collector, None)?;
+            }
         }
         // The rest is the CPU's, and is not chosen again.
         (self.processor, self.stand_in, self.standby, self.trial) = (self.host()?, None, None, None);

@@ -1,6 +1,8 @@
 //! How `auto` decides. It starts on the CPU, and goes by the rates that it measures.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use trommel_clock::Instant;
 
 use super::Progress;
 use super::stopwatch::Stopwatch;

@@ -6,8 +6,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_prefix::{Chain, Limit, Stepper, Walk, probe};
 use trommel_space::Problem;
 

@@ -1,8 +1,9 @@
 //! The reference back end: the interpreter on every candidate.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_space::{Problem, Space};
 
 use super::pace::{INTERPRETED_RATE, Pace, Timing};

@@ -28,7 +28,7 @@ const PARENTS: usize = 64;
 fn tries(problem: &Problem, task: &Task) -> usize {
     let roots = problem.roots();
     let counted = if problem.graph.has_loops() { instructions_of(&problem.graph, &roots) as usize } else { 0 };
-    let per_turn = problem.graph.operation_count(&roots).max(counted) + OVERHEAD;
+    let per_turn = problem.graph.operation_count(&roots).max(counted).saturating_add(OVERHEAD);
     let affordable =
         EFFORT / if problem.overruns.is_empty() { per_turn } else { per_turn.saturating_mul(GUESSED_TURNS) };
     // A try costs what sweeping some thousands does, so a short search gets few. Climbing takes some thousands of

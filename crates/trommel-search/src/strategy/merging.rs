@@ -1,8 +1,9 @@
 //! Merging states, on all cores. It settles nothing until its end, so it runs beside a strategy that does.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_prefix::{Chain, Keeping, Limit, Merged, Merger};
 use trommel_space::Problem;
 

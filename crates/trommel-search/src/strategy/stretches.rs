@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rayon::prelude::*;
 use trommel_bound::{Bound, Cutoff, Outlook, Subproblem, Tape};
+use trommel_clock::Instant;
 use trommel_space::{Bar, PrefixRun, Problem, Region};
 
 use crate::task::Task;

@@ -4,8 +4,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_ir::Type;
 use trommel_plan::Batch;
 use trommel_space::{Bar, Problem, Space};

@@ -1,4 +1,4 @@
-//! Checkpoints, which let a search go on after it is stopped, and the merging of those that its shards leave.
+//! Checkpoints, which let a search or an iteration go on after it is stopped, and the merging of those that its shards leave.
 //!
 //! ```
 //! use trommel::checkpoint::{Checkpoint, Merge};
@@ -16,42 +16,44 @@
 //! ```
 
 mod file;
+mod iteration;
 mod job;
+mod journal;
 mod lock;
 mod merge;
 mod numbers;
 mod output;
+mod schedule;
 mod tally;
 mod team;
 mod tracked;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_search::Options;
 
 use crate::{Error, Goal, Model, Settings, Snapshot};
 use file::Stored;
+pub use iteration::IterationCheckpoint;
 use job::Job;
 pub use job::Source;
+#[doc(hidden)]
+pub use journal::{Entry, Journal};
 use lock::Lock;
 pub use merge::Merge;
 pub(crate) use numbers::Batches;
 use numbers::NumberLog;
 #[doc(hidden)]
 pub use output::{Output, OutputFormat, PrinterState};
+pub use schedule::INTERVAL;
+use schedule::Schedule;
 pub use tally::Tally;
 pub(crate) use team::TeamCheckpoint;
 #[doc(hidden)]
 pub use tracked::{Prefix, TrackedFile};
-
-/// The least time between two saves, by default.
-pub const INTERVAL: Duration = Duration::from_secs(3);
-/// A search works at least this many times as long as saving takes, so a large checkpoint is written less often...
-const WORK_TO_SAVING: u32 = 10;
-/// ...but waits no longer than so many intervals.
-const MOST_INTERVALS: u32 = 1000;
 
 fn unreadable(path: &Path, cause: impl Display) -> Error {
     Error::BadCheckpoint(format!("cannot read {}: {cause}", path.display()))
@@ -90,8 +92,7 @@ pub struct Checkpoint {
     is_manual: bool,
     has_results: bool,
     log: Option<NumberLog>,
-    interval: Duration,
-    due: Option<Instant>,
+    schedule: Schedule,
     _lock: Lock,
 }
 
@@ -119,15 +120,14 @@ impl Checkpoint {
             is_manual: false,
             has_results: false,
             log: None,
-            interval: INTERVAL,
-            due: Some(Instant::now()),
+            schedule: Schedule::every(INTERVAL),
             _lock: lock,
         })
     }
 
     /// The least time between two saves. It is three seconds by default.
     pub fn every(self, interval: Duration) -> Checkpoint {
-        Checkpoint { interval, ..self }
+        Checkpoint { schedule: Schedule::every(interval), ..self }
     }
 
     /// Leaves saving to a caller who writes results to a file in this format, and returns what an earlier run has
@@ -180,7 +180,7 @@ impl Checkpoint {
     }
 
     pub(crate) fn is_due(&self) -> bool {
-        self.due.is_some_and(|due| Instant::now() >= due)
+        self.schedule.is_due()
     }
 
     /// Takes note of results that have been streamed.
@@ -194,9 +194,7 @@ impl Checkpoint {
         let numbers =
             self.log.as_mut().map(NumberLog::secure).transpose().map_err(|cause| unsaved(&self.path, cause))?;
         Stored { job: self.job.clone(), snapshot, output, numbers }.write(&self.path)?;
-        let wait =
-            self.interval.max(began.elapsed() * WORK_TO_SAVING).min(self.interval.saturating_mul(MOST_INTERVALS));
-        self.due = Instant::now().checked_add(wait);
+        self.schedule.note_save(began);
         Ok(())
     }
 }

@@ -36,7 +36,7 @@ impl NumberLog {
     }
 
     pub fn create(path: &Path) -> io::Result<NumberLog> {
-        Ok(NumberLog { file: BufWriter::new(TrackedFile::new(File::create(path)?)), last: None })
+        Ok(NumberLog { file: BufWriter::new(TrackedFile::create(path)?), last: None })
     }
 
     pub fn reopen(path: &Path, prefix: Prefix) -> Result<NumberLog, Error> {

@@ -28,7 +28,8 @@ pub struct PrinterState {
     pub has_header: bool,
     /// The rows of a table that are held back.
     pub rows: Vec<Vec<String>>,
-    /// Each column's width, and whether it holds numbers. It is empty before the first result.
+    /// Each column's width, and whether it holds numbers. It is empty before the first result. For a CSV file it has an
+    /// entry for each column of ids.
     pub columns: Vec<(usize, bool)>,
 }
 

@@ -1,15 +1,16 @@
 //! The checkpoint of a team. Users keep these, so how it is serialised must never change.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use trommel_clock::Instant;
 use trommel_team::Standing;
 
 use super::file::{self, Kind};
 use super::job::digest;
 use super::lock::Lock;
-use super::{foreign, unreadable};
+use super::{Schedule, foreign};
 use crate::{By, Error, Members};
 
 /// Which team a checkpoint belongs to.
@@ -30,8 +31,7 @@ struct Stored {
 pub(crate) struct TeamCheckpoint {
     path: PathBuf,
     job: Job,
-    interval: Duration,
-    saved: Option<Instant>,
+    schedule: Schedule,
     _lock: Lock,
 }
 
@@ -45,23 +45,23 @@ impl TeamCheckpoint {
         let job = Job { members: digests.collect::<Result<_, Error>>()?, shared, by };
         let lock = super::lock(path)?;
         let mut standing = Standing::default();
-        if path.exists() {
-            let (earlier, _): (Stored, _) =
-                file::parse(&file::read(path)?, &[Kind::Team]).map_err(|cause| unreadable(path, cause))?;
+        if let Some((earlier, _)) = file::load::<Stored>(path, Kind::Team)? {
             if earlier.job != job {
                 return Err(foreign(path, "model, data, members or rule for the team"));
             }
             standing = earlier.standing;
         }
-        Ok((TeamCheckpoint { path: path.to_owned(), job, interval, saved: None, _lock: lock }, standing))
+        Ok((TeamCheckpoint { path: path.to_owned(), job, schedule: Schedule::every(interval), _lock: lock }, standing))
     }
 
     pub fn is_due(&self) -> bool {
-        self.saved.is_none_or(|saved| saved.elapsed() >= self.interval)
+        self.schedule.is_due()
     }
 
     pub fn save(&mut self, standing: Standing) -> Result<(), Error> {
-        self.saved = Some(Instant::now());
-        file::write(&self.path, Kind::Team, &Stored { job: self.job.clone(), standing }, &[])
+        let began = Instant::now();
+        file::write(&self.path, Kind::Team, &Stored { job: self.job.clone(), standing }, [])?;
+        self.schedule.note_save(began);
+        Ok(())
     }
 }

@@ -10,6 +10,51 @@ use xxhash_rust::xxh3::Xxh3;
 use super::unreadable;
 use crate::Error;
 
+/// Keeping other writers from a file, but not readers. Locks on Windows stop those too, so there it is a way of opening.
+#[cfg(windows)]
+mod sole_writer {
+    use std::fs::{File, OpenOptions};
+    use std::io;
+    use std::os::windows::fs::OpenOptionsExt;
+
+    use windows_sys::Win32::Foundation::ERROR_SHARING_VIOLATION;
+    use windows_sys::Win32::Storage::FileSystem::{FILE_SHARE_DELETE, FILE_SHARE_READ};
+
+    pub fn options() -> OpenOptions {
+        File::options().write(true).share_mode(FILE_SHARE_READ | FILE_SHARE_DELETE).clone()
+    }
+
+    pub fn claim(_: &File) -> io::Result<()> {
+        Ok(())
+    }
+
+    pub fn is_refusal(cause: &io::Error) -> bool {
+        cause.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32)
+    }
+}
+
+#[cfg(not(windows))]
+mod sole_writer {
+    use std::fs::{File, OpenOptions, TryLockError};
+    use std::io;
+
+    pub fn options() -> OpenOptions {
+        File::options().write(true).clone()
+    }
+
+    pub fn claim(file: &File) -> io::Result<()> {
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => Err(io::ErrorKind::WouldBlock.into()),
+            // Not every file system has locks.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(()),
+        }
+    }
+
+    pub fn is_refusal(cause: &io::Error) -> bool {
+        cause.kind() == io::ErrorKind::WouldBlock
+    }
+}
+
 /// What a file starts with for certain. It may have more after that.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Prefix {
@@ -37,21 +82,23 @@ pub struct TrackedFile {
 }
 
 impl TrackedFile {
-    /// Takes an empty file.
-    pub fn new(file: File) -> TrackedFile {
-        // A run that resumes looks for this lock. Not every file system has locks.
-        file.try_lock().ok();
-        TrackedFile { file, length: 0, hash: Xxh3::new() }
+    /// Makes a file, or empties it.
+    pub fn create(path: &Path) -> io::Result<TrackedFile> {
+        let file = sole_writer::options().create(true).truncate(true).open(path)?;
+        // A run that resumes looks for this claim.
+        sole_writer::claim(&file).ok();
+        Ok(TrackedFile { file, length: 0, hash: Xxh3::new() })
     }
 
     /// Opens a file to go on with, and drops what follows the certain part.
     pub fn reopen(path: &Path, prefix: Prefix) -> Result<TrackedFile, Error> {
-        let unwritable = |cause| Error::Unsaved(format!("cannot write {}: {cause}", path.display()));
+        let unwritable = |cause: io::Error| match sole_writer::is_refusal(&cause) {
+            true => Error::BadCheckpoint(format!("another run is writing {}", path.display())),
+            false => Error::Unsaved(format!("cannot write {}: {cause}", path.display())),
+        };
         let hash = prefix.verify(path)?;
-        let mut file = File::options().write(true).open(path).map_err(unwritable)?;
-        if let Err(std::fs::TryLockError::WouldBlock) = file.try_lock() {
-            return Err(Error::BadCheckpoint(format!("another run is writing {}", path.display())));
-        }
+        let mut file = sole_writer::options().open(path).map_err(unwritable)?;
+        sole_writer::claim(&file).map_err(unwritable)?;
         file.set_len(prefix.length).and_then(|()| file.seek(SeekFrom::End(0))).map_err(unwritable)?;
         Ok(TrackedFile { file, length: prefix.length, hash })
     }
@@ -88,13 +135,21 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_copy_of_the_handle_does_not_keep_the_lock() {
-        let (file, path) = tempfile::NamedTempFile::new().unwrap().into_parts();
-        let _inherited = file.try_clone().unwrap();
-        let tracked = TrackedFile::new(file);
+    fn a_file_has_one_writer_and_any_readers() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        let mut tracked = TrackedFile::create(&path).unwrap();
+        tracked.write_all(b"sure").unwrap();
         let prefix = tracked.secure().unwrap();
-        assert!(TrackedFile::reopen(&path, prefix).is_err());
+        tracked.write_all(b" and not").unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"sure and not");
+        assert!(
+            matches!(TrackedFile::reopen(&path, prefix), Err(Error::BadCheckpoint(cause)) if cause.contains("another run"))
+        );
+        #[cfg(unix)]
+        let _inherited = tracked.file.try_clone().unwrap();
         drop(tracked);
-        assert!(TrackedFile::reopen(&path, prefix).is_ok());
+        TrackedFile::reopen(&path, prefix).unwrap().write_all(b"ly").unwrap();
+        assert_eq!(std::fs::read(&path).unwrap(), b"surely");
     }
 }

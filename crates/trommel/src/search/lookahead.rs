@@ -1,7 +1,8 @@
 //! Results that are reported before they are asked for, so that all cores can share that work.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use trommel_lang::{Datum, Reporter};
 
 use crate::{Column, Columns, Error};

@@ -4,9 +4,10 @@ mod lookahead;
 mod supply;
 mod twins;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rayon::prelude::*;
+use trommel_clock::Instant;
 use trommel_lang::Reporter;
 use trommel_search::{Inquiry, Interrupt, Options, Origin};
 
@@ -391,6 +392,12 @@ impl<'a> Search<'a> {
     /// The number of the result that others must beat, once a ranked search has enough. See [`Settings::bar`].
     pub fn bar(&self) -> Option<u128> {
         self.supply.engine.bar()
+    }
+
+    /// Whether all its work so far is settled in the order of numbers, so that searches of the rest would lose nothing.
+    #[doc(hidden)]
+    pub fn goes_in_order(&self) -> bool {
+        self.supply.engine.goes_in_order()
     }
 
     /// Runs to the end, and drops the results that have not been read.

@@ -1,8 +1,8 @@
 //! The numbers of a search's results on their way to the reader, and the checkpoint that follows them.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
+use trommel_clock::Instant;
 use trommel_search::{Answer, Options, Origin, Results};
 
 use crate::checkpoint::{Batches, Checkpoint, Output};

@@ -8,10 +8,12 @@ use trommel::{Backend, Goal, Model, Tuning, Width};
 use crate::random_model::random_model;
 use crate::{answer, compile, fast_backends, reference};
 
-/// The seeds of the random models. `TROMMEL_SEEDS=A..B` tries others.
+/// The seeds of the random models. `TROMMEL_SEEDS=A..B` tries others, and `TROMMEL_MOST_SEEDS` fewer.
 pub fn seeds(usual: Range<u64>) -> Range<u64> {
     let parse = |text: String| text.split_once("..").map(|(start, end)| start.parse().unwrap()..end.parse().unwrap());
-    std::env::var("TROMMEL_SEEDS").ok().and_then(parse).unwrap_or(usual)
+    let seeds = std::env::var("TROMMEL_SEEDS").ok().and_then(parse).unwrap_or(usual);
+    let most = std::env::var("TROMMEL_MOST_SEEDS").map_or(u64::MAX, |most| most.parse().unwrap());
+    seeds.start..seeds.end.min(seeds.start.saturating_add(most))
 }
 
 pub fn random_range(random: &mut Rng, size: u128) -> Range<u128> {

@@ -6,8 +6,9 @@ use trommel::{Goal, Model, Overrides, Settings};
 
 fn examples() -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples");
-    let files = [folder.join("star_rail"), folder].into_iter().flat_map(|folder| folder.read_dir().unwrap());
-    files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "trm")).collect()
+    let files =
+        folder.read_dir().unwrap().map(|file| file.unwrap().path()).chain([folder.join("star_rail/builds.trm")]);
+    files.filter(|path| path.extension().is_some_and(|it| it == "trm")).collect()
 }
 
 #[test]

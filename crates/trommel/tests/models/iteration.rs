@@ -1,13 +1,15 @@
 //! Iteration through the library: what it means, and that every back end agrees.
 
+use std::time::Duration;
+
 use fastrand::Rng;
-use trommel::{Backend, Error, Goal, Iteration, Model, Precision, Search, Settings, Tuning};
+use trommel::checkpoint::IterationCheckpoint;
+use trommel::{Backend, Error, Goal, Iteration, Mishap, Model, Precision, Search, Settings, Standing, Tuning};
 
 use crate::{compile, fast_backends, gpus, reference};
 
-/// Each result as its step, its number and its shown values; then those that never finished and were dropped.
-fn outcome(model: &Model, settings: &Settings) -> (Vec<String>, u128, u128) {
-    let mut iteration = Iteration::new(model, settings).unwrap();
+/// Each result as its step, its number and its shown values.
+fn lines(model: &Model, iteration: &mut Iteration<'_>) -> Vec<String> {
     let line = |found: Result<trommel::Found<'_>, Error>| match found {
         Ok(found) => {
             let shown: Vec<_> = model.shows().iter().flat_map(|field| found.items(field)).collect();
@@ -15,7 +17,13 @@ fn outcome(model: &Model, settings: &Settings) -> (Vec<String>, u128, u128) {
         }
         Err(error) => error.to_string(),
     };
-    (iteration.by_ref().map(line).collect(), iteration.standing().running(), iteration.standing().dropped)
+    iteration.map(line).collect()
+}
+
+/// Those lines; then the candidates that never finished, and those that were dropped.
+fn outcome(model: &Model, settings: &Settings) -> (Vec<String>, u128, u128) {
+    let mut iteration = Iteration::new(model, settings).unwrap();
+    (lines(model, &mut iteration), iteration.standing().running(), iteration.standing().dropped)
 }
 
 fn tuned(change: impl FnOnce(&mut Tuning)) -> Tuning {
@@ -273,4 +281,82 @@ fn the_wrong_kind_of_model_and_too_many_candidates_are_refused() {
     assert_eq!(Iteration::new(&moving, &reference()).err(), Some(Error::Population { most: 1 << 28 }));
     assert_eq!(Iteration::new(&compile("pick n from 0..9"), &reference()).err(), Some(Error::NoState));
     assert_eq!(outcome(&moving, &Settings::default().range(2..4)).0, ["3 2 []", "4 3 []"]);
+}
+
+/// Models whose candidates finish at many steps: with stored givens, chosen by a requirement, and with strays and faults.
+const LONG_LIVED: [&str; 3] = [
+    "pick a from 1..60\npick b from 0..9\nlet c = a * b % 7\nstate x = real(a + b)\nstate k = 0
+    step { x = x * 0.9 + c / 99; k += 1 }\nuntil x < 1 or k > a + 20\nshow x",
+    "pick n from 1..900\nrequire n % 3 != 1\nstate x = n\nstep { x = if x % 2 == 0 { x // 2 } else { 3 * x + 1 } }\nuntil x == 1",
+    "pick n from 0..300\nstate x = n + 1\nstate k = n % 50\nstep { x *= 3; k -= 1 }
+    until x * 0.125 > 2e17 and k < 0 or 5 // (k + n - 200) > 9\nshow x",
+];
+
+#[test]
+fn an_iteration_that_is_stopped_again_and_again_resumes_on_any_back_end() {
+    let (mut random, backends) = (Rng::with_seed(3), [fast_backends(), vec![reference()]].concat());
+    let short_batches = tuned(|tuning| (tuning.most_steps, tuning.most_candidates) = (1, 200));
+    for (text, goal) in
+        LONG_LIVED.into_iter().flat_map(|text| [Goal::All, Goal::Count, Goal::Top(250)].map(|goal| (text, goal)))
+    {
+        let (model, folder) = (compile(text), tempfile::tempdir().unwrap());
+        let adjust = |settings: Settings| settings.goal(goal).max_steps(120).tuning(short_batches);
+        let mut open = || {
+            let settings = adjust(random.choice(&backends).unwrap().clone());
+            let checkpoint = IterationCheckpoint::open(folder.path().join("state"), &model, &settings).unwrap();
+            Iteration::with_checkpoint(&model, &settings, checkpoint).unwrap()
+        };
+        for step in [1, 9, 22, 35] {
+            let mut iteration = open();
+            while iteration.standing().steps < step && iteration.next_wave().unwrap().is_some() {}
+            iteration.save_and_release().unwrap();
+        }
+        let mut whole = Iteration::new(&model, &adjust(reference())).unwrap();
+        let expected = (lines(&model, &mut whole), whole.standing());
+        // The second finds the checkpoint finished.
+        for _ in 0..2 {
+            let mut iteration = open();
+            let given = lines(&model, &mut iteration);
+            let counts =
+                |standing: Standing| (standing.started, standing.finished, standing.running() + standing.dropped);
+            assert!(given == expected.0, "{text} {goal:?}");
+            assert_eq!(counts(iteration.standing()), counts(expected.1), "{text} {goal:?}");
+        }
+    }
+}
+
+#[test]
+fn a_resumed_iteration_does_not_take_its_earlier_steps_again() {
+    let (model, folder) = (compile(LONG_LIVED[0]), tempfile::tempdir().unwrap());
+    for (place, settings) in fast_backends().into_iter().chain([reference()]).enumerate() {
+        let settings = settings.goal(Goal::Count).tuning(tuned(|tuning| tuning.most_steps = 1));
+        let open = || {
+            let checkpoint =
+                IterationCheckpoint::open(folder.path().join(place.to_string()), &model, &settings).unwrap();
+            Iteration::with_checkpoint(&model, &settings, checkpoint).unwrap()
+        };
+        let mut iteration = open();
+        while iteration.next_wave().unwrap().unwrap().steps().end < 30 {}
+        iteration.save_and_release().unwrap();
+        assert!(open().next_wave().unwrap().unwrap().steps().end > 30, "{settings:?}");
+    }
+}
+
+#[test]
+fn an_iteration_outlives_its_gpu_and_gives_nothing_twice() {
+    let failures = [(Mishap::Loss, Goal::All), (Mishap::Zeros, Goal::Top(400)), (Mishap::Hang, Goal::Count)];
+    for (text, (mishap, goal)) in LONG_LIVED.into_iter().zip(failures).filter(|_| !gpus().is_empty()) {
+        let (model, folder) = (compile(text), tempfile::tempdir().unwrap());
+        let mut whole = Iteration::new(&model, &reference().goal(goal).max_steps(300)).unwrap();
+        let expected = (lines(&model, &mut whole), whole.standing().finished);
+        let tuning = tuned(|tuning| (tuning.mishap, tuning.most_steps) = (Some((mishap, 12)), 1));
+        let settings = Settings::default().backend(Backend::Gpu).goal(goal).max_steps(300).tuning(tuning);
+        // With a checkpoint it goes back to its last snapshot, and else to the start.
+        let checkpoint = IterationCheckpoint::open(folder.path().join("state"), &model, &settings).unwrap();
+        let saved = Iteration::with_checkpoint(&model, &settings, checkpoint.every(Duration::ZERO));
+        for mut iteration in [saved.unwrap(), Iteration::new(&model, &settings).unwrap()] {
+            assert!((lines(&model, &mut iteration), iteration.standing().finished) == expected, "{mishap:?}");
+            assert!(iteration.take_warnings()[0].contains("opened again"), "{mishap:?}");
+        }
+    }
 }

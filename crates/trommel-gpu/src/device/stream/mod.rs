@@ -4,11 +4,12 @@ mod ledger;
 
 use std::collections::VecDeque;
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use trommel_clock::Instant;
 use wgpu::BufferUsages;
 
-use crate::{Batch, Error, Gpu, Header, Readback, sort_records};
+use crate::{Batch, CAN_WAIT, Error, Gpu, Header, Readback, sort_records};
 use ledger::{Ledger, Manifest};
 
 /// The batches that the device has to work on at once: one runs and one is ready while the host reads a third. More
@@ -78,8 +79,8 @@ pub struct Stream<Tag> {
     under_way: VecDeque<(Readback, Manifest, Instant)>,
     /// When a batch was last seen to end.
     last_end: Instant,
-    /// How long [`Stream::poll`] has waited for the oldest readback.
-    waited: Duration,
+    /// Since when the oldest readback has been waited for in vain.
+    missed: Option<Instant>,
 }
 
 impl<Tag> Stream<Tag> {
@@ -108,7 +109,7 @@ impl<Tag> Stream<Tag> {
             idle,
             under_way: VecDeque::new(),
             last_end: Instant::now(),
-            waited: Duration::ZERO,
+            missed: None,
         })
     }
 
@@ -173,25 +174,35 @@ impl<Tag> Stream<Tag> {
     /// Like [`Stream::receive`], but it gives up on a readback that takes longer than `limit` to come.
     pub fn poll(&mut self, limit: Duration) -> Result<Poll<Option<Batch<Tag>>>, Error> {
         while !self.ledger.has_whole() && !self.is_idle() {
-            self.catch_up();
-            if self.under_way.front().is_some_and(|(readback, ..)| !readback.arrives_within(limit)) {
-                self.waited += limit;
-                return match self.gpu.patience {
-                    Some(patience) if self.waited >= patience => Err(Error::Hung(patience)),
-                    _ => Ok(Poll::Pending),
-                };
+            if !self.is_next_ready(limit)? {
+                return Ok(Poll::Pending);
             }
-            self.waited = Duration::ZERO;
             self.read_oldest()?;
         }
         self.receive().map(Poll::Ready)
     }
 
-    /// Waits for the batches under way, and drops them.
+    /// Asks for what it can of the backlog, and says whether the oldest readback comes within `limit`.
+    pub(crate) fn is_next_ready(&mut self, limit: Duration) -> Result<bool, Error> {
+        self.catch_up();
+        let began = Instant::now();
+        if self.under_way.front().is_none_or(|(readback, ..)| readback.arrives_within(limit)) {
+            return Ok(true);
+        }
+        let waited = self.missed.get_or_insert(began).elapsed();
+        self.gpu.patience.filter(|&patience| waited >= patience).map_or(Ok(false), |it| Err(Error::Hung(it)))
+    }
+
+    /// Waits for the batches under way, and drops them. In a browser they end unseen, before any later work starts.
     pub fn discard(&mut self) -> Result<(), Error> {
-        while !self.under_way.is_empty() {
+        while CAN_WAIT && !self.under_way.is_empty() {
             self.read_oldest()?;
         }
+        for (Readback { buffer, .. }, ..) in self.under_way.drain(..) {
+            self.idle.push(self.gpu.buffer("staging", buffer.size() as usize / 4, buffer.usage()));
+            buffer.destroy();
+        }
+        self.missed = None;
         self.ledger.forget();
         Ok(())
     }
@@ -232,7 +243,7 @@ impl<Tag> Stream<Tag> {
 
     fn read_oldest(&mut self) -> Result<Option<Timing>, Error> {
         let Some((readback, manifest, submitted)) = self.under_way.pop_front() else { return Ok(None) };
-        let was_watched = readback.wait()?;
+        let was_watched = readback.wait()? | self.missed.take().is_some();
         // A batch starts when it is submitted or when the one before it ends, whichever is later.
         let timing =
             manifest.ends_batch().then(|| Timing { at_most: submitted.max(self.last_end).elapsed(), was_watched });

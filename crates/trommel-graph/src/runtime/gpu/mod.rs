@@ -5,6 +5,8 @@ mod handles;
 mod pipelines;
 mod residence;
 
+use std::sync::atomic::AtomicBool;
+
 use rustc_hash::FxHashMap;
 use trommel_gpu::Gpu;
 use trommel_gpu::wgpu::{self, BindingResource, BufferUsages};
@@ -43,7 +45,7 @@ pub(super) struct Device {
 
 pub(super) fn target(gpu: &Gpu) -> Target {
     let blends_singles = gpu.device().features().contains(wgpu::Features::FLOAT32_BLENDABLE);
-    Target { is_gpu: true, blends_singles, reports_bounds: false }
+    Target { is_gpu: true, blends_singles, ..Target::default() }
 }
 
 fn operations<T>(clears: bool, value: T) -> wgpu::Operations<T> {
@@ -185,7 +187,14 @@ impl Engine for Device {
         pass.draw(0..vertices, 0..1);
         store.set_copies(target, Copies::Device);
     }
-    fn dispatch(&mut self, plan: &Plan, store: &mut Store, pass: usize, [x, y, z]: [u32; 3]) -> Result<(), Error> {
+    fn dispatch(
+        &mut self,
+        plan: &Plan,
+        store: &mut Store,
+        pass: usize,
+        [x, y, z]: [u32; 3],
+        _: &AtomicBool,
+    ) -> Result<(), Error> {
         self.prepare(plan, store, &[pass]);
         let (group, offset) = self.bind(plan, store, pass);
         let pipeline = self.pipelines.compute[&pass].clone();

@@ -19,6 +19,10 @@ pub(super) fn held_vectors(plan: &Plan, width: Width) -> usize {
     if strands > 1 || plan.hot_operations() > LONG_LOOP {
         return strands;
     }
+    // Cranelift takes two instructions for a broadcast, so sharing those pays even if outer values must be loaded.
+    if width == Width::Bits128 {
+        return MOST_HELD;
+    }
     let each = plan.words(&plan.outer_values) + usize::from(plan.counts);
     ((width.registers() - WORKING_REGISTERS) / each.max(1)).clamp(1, MOST_HELD)
 }

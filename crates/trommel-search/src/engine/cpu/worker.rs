@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{LazyLock, PoisonError};
-use std::time::Instant;
 
+use trommel_clock::Instant;
 use trommel_cpu::Runner;
 use trommel_plan::{Job, Shape};
 

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::task::Poll;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use trommel_bound::Cutoff;
+use trommel_clock::Instant;
 use trommel_plan::Batch;
 
 use super::lock;
@@ -104,8 +105,10 @@ impl Device {
     ) -> Result<Stride, Error> {
         let has_sent = self.send()?;
         let began = Instant::now();
-        let polled = if self.sent.len() > usize::from(has_sent) { lock(&self.engine).poll()? } else { Poll::Pending };
-        self.scale *= if began.elapsed() > LONG_WAIT { SCALE_CHANGE.recip() } else { SCALE_CHANGE };
+        let is_awaited = self.sent.len() > usize::from(has_sent);
+        let polled = if is_awaited { lock(&self.engine).poll()? } else { Poll::Pending };
+        let is_late = is_awaited && polled.is_pending() || began.elapsed() > LONG_WAIT;
+        self.scale *= if is_late { SCALE_CHANGE.recip() } else { SCALE_CHANGE };
         self.scale = self.scale.clamp(1.0, self.size.max(1.0));
         let Poll::Ready(Outcome { records, is_abandoned, counted, .. }) = polled else { return Ok(Stride::default()) };
         if !is_abandoned || self.setup.plan.filter.threshold.is_some() {

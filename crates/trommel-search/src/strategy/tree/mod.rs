@@ -15,9 +15,10 @@ mod tactics;
 mod worker;
 
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use trommel_bound::Tape;
+use trommel_clock::Instant;
 use trommel_cpu::Width;
 use trommel_gpu::{Error as GpuError, Gpu};
 use trommel_ir::Type;

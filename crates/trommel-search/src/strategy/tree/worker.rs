@@ -1,10 +1,11 @@
 //! One thread of the tree during one step. It takes the most promising region and dives to its leaves.
 
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use fastrand::Rng;
 use trommel_bound::{Bound, Cutoff, Outlook, Subproblem};
+use trommel_clock::Instant;
 use trommel_space::{Bar, Domain, Problem, Region, ScoreOrder};
 
 use super::queue::Open;
