@@ -81,6 +81,9 @@ pub struct Tuning {
     pub always_backtracks: bool,
     #[doc(hidden)]
     pub always_merges: bool,
+    /// Whether backtracking and what it replaces take turns, after twice as many steps each time.
+    #[doc(hidden)]
+    pub alternates: bool,
     /// Whether filters compute every real in doubles from the start.
     pub is_exact: bool,
     /// The most steps in a batch of an iteration.
@@ -103,6 +106,7 @@ impl Default for Tuning {
             always_branches: false,
             always_backtracks: false,
             always_merges: false,
+            alternates: false,
             is_exact: false,
             most_steps: u32::MAX,
             staging_bytes: None,

@@ -106,8 +106,10 @@ pub(super) struct Challenge {
     has_taken_over: bool,
     /// Whether what was last replaced was a tree, the time that it had, and the incumbent's time until which the next stays.
     was_tree: bool,
-    replaced: Option<Duration>,
+    had: Duration,
     stays_until: Duration,
+    /// Those since the chain was read.
+    turns: u64,
 }
 
 /// About how long it takes to make and compile a task's chain, if it can have one.
@@ -164,7 +166,7 @@ impl Challenge {
         let reading = *self.reading.get_or_insert_with(|| seconds_to_read(problem, rest).unwrap_or(f64::INFINITY));
         let is_doubtful = standing.is_tree && rest.demand.is_ranked;
         let horizon = self.incumbent.spent.as_secs_f64() + if is_doubtful { 0.0 } else { self.seconds_left(standing) };
-        let is_forced = rest.tuning.always_backtracks || rest.tuning.always_merges;
+        let is_forced = rest.tuning.always_backtracks || rest.tuning.always_merges || rest.tuning.alternates;
         if reading.is_infinite() || reading > READING_SHARE * horizon && !is_forced {
             return;
         }
@@ -184,29 +186,39 @@ impl Challenge {
             self.read(standing);
         }
         let Some(chain) = self.chain.clone() else { return Ok(Turn::Incumbent) };
-        let Tuning { always_backtracks, always_merges, .. } = standing.rest.tuning;
         // A count needs no bar, and merging may spare it the trials.
         let waits = self.merging.is_some() && self.spent_on_merging().is_zero() && !standing.rest.demand.is_ranked;
-        if !(self.has_taken_over || waits || always_merges) {
+        if !(self.has_taken_over || waits || standing.rest.tuning.always_merges) {
             self.try_backtracking(&chain, standing, collector)?;
         }
         if let Some(turn) = self.merge(standing, collector)? {
             return Ok(turn);
         }
-        let spent = self.incumbent.spent;
-        if self.has_taken_over {
-            let Some(had) = self.replaced.filter(|&had| spent > RETURN * had) else { return Ok(Turn::Incumbent) };
-            // A tree starts again from its root.
-            (self.has_taken_over, self.stays_until) = (false, spent + if self.was_tree { 2 * had } else { had });
-            return Ok(if self.was_tree { Turn::Branching } else { Turn::Sweeping });
-        }
-        if !(always_backtracks || spent >= self.stays_until && self.is_backtracking_faster(standing)) {
+        self.turns += 1;
+        if !self.is_time_to_change(standing) {
             return Ok(Turn::Incumbent);
         }
-        let had = self.replaced.map_or(spent, |had| 2 * had + (spent - self.stays_until));
-        (self.has_taken_over, self.was_tree, self.replaced) =
-            (true, standing.is_tree, (!always_backtracks).then_some(had));
-        Ok(Turn::Backtracking(chain))
+        let spent = self.incumbent.spent;
+        self.has_taken_over = !self.has_taken_over;
+        if self.has_taken_over {
+            self.had = 2 * self.had + spent.saturating_sub(self.stays_until);
+            self.was_tree = standing.is_tree;
+            return Ok(Turn::Backtracking(chain));
+        }
+        // A tree starts again from its root.
+        self.stays_until = spent + if self.was_tree { 2 * self.had } else { self.had };
+        Ok(if self.was_tree { Turn::Branching } else { Turn::Sweeping })
+    }
+
+    /// Whether backtracking should take over, or give way again.
+    fn is_time_to_change(&self, standing: &Standing<'_>) -> bool {
+        let Tuning { alternates, always_backtracks, .. } = standing.rest.tuning;
+        let spent = self.incumbent.spent;
+        match self.has_taken_over {
+            _ if alternates => self.turns > 1 && self.turns.is_power_of_two(),
+            true => !always_backtracks && spent > RETURN * self.had,
+            false => always_backtracks || spent >= self.stays_until && self.is_backtracking_faster(standing),
+        }
     }
 
     fn spent_on_merging(&self) -> Duration {

@@ -106,7 +106,7 @@ impl<'a> Scheduler<'a> {
     ) -> Result<(), Error> {
         let began = Instant::now();
         self.start_tree(ledger, collector, frontier)?;
-        if self.prunes() && !self.task.tuning.always_branches {
+        if self.prunes() && (self.task.tuning.alternates || !self.task.tuning.always_branches) {
             self.challenge = Challenge::after(began.elapsed());
         }
         Ok(())
@@ -335,14 +335,16 @@ impl<'a> Scheduler<'a> {
         if is_out_of_time {
             self.patience.run_out();
         }
-        let (began, limit) = (Instant::now(), self.challenge.incumbent.step_limit());
+        // A small search would end in one step, before any other strategy had a turn.
+        let longest = if self.task.tuning.alternates { Duration::ZERO } else { Duration::MAX };
+        let (began, limit) = (Instant::now(), self.challenge.incumbent.step_limit().min(longest));
         let stride = match &mut self.phase {
             Phase::Branching(strategy, spent) => {
                 let stride = self.threads.run(|| strategy.advance(collector, limit.min(patience - *spent)));
                 *spent += began.elapsed();
                 stride?
             }
-            Phase::Sweeping(strategy) => self.threads.run(|| strategy.advance(collector, Duration::MAX))?,
+            Phase::Sweeping(strategy) => self.threads.run(|| strategy.advance(collector, longest))?,
             Phase::Waiting | Phase::Ended => Stride::default(),
         };
         self.challenge.incumbent.after_step(began.elapsed(), stride.covered, self.is_branching());

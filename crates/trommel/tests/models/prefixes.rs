@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use trommel::{Backend, Goal, Model, Search, Settings, Tuning, Width};
+use trommel::{Backend, Goal, Model, Search, Settings, Step, Tuning, Width};
 
 use crate::agreement::{affordable_range, random_range, seeds};
 use crate::pruning::{cpu, random_gear, random_rule, with_gear};
@@ -142,6 +142,38 @@ fn random_sequences_and_subsets_are_the_same_by_prefixes() {
         let range = some_range(&mut random, &model);
         check(seed, &mut random, &model, &format!("{rule}\n{jobs}"), range);
     }
+}
+
+#[test]
+fn backtracking_can_take_turns_with_a_tree_or_a_sweep() {
+    let mut returns_of_trees = 0;
+    for seed in seeds(0..240) {
+        let mut random = Rng::with_seed(seed);
+        let (rule, rows) = match seed % 3 {
+            0 => (random_subset(&mut random), random_jobs(&mut random, 9)),
+            1 => (random_sequence(&mut random).replace(" where row_of < 6", ""), random_jobs(&mut random, 7)),
+            _ => (random_rule(&mut random), random_gear(&mut random, 15)),
+        };
+        let model = with_gear(&rule, &rows);
+        let mut tuning = Tuning::default();
+        (tuning.alternates, tuning.always_branches) = (true, random.u8(..4) > 0);
+        tuning.most_candidates = random.u128(5..40);
+        let goal = [Goal::Top(random.usize(2..40)), Goal::Top(1), Goal::Count, Goal::All][random.usize(..4)];
+        let mut search = Search::new(&model, &cpu().goal(goal).tuning(tuning)).unwrap();
+        let (mut numbers, mut was_in_order) = (Vec::new(), false);
+        loop {
+            match search.step().unwrap() {
+                Step::Found(found) => numbers.push(found.number()),
+                Step::Finished => break,
+                Step::Worked => {}
+            }
+            returns_of_trees += usize::from(was_in_order && !search.goes_in_order());
+            was_in_order = search.goes_in_order();
+        }
+        let expected = answer(&model, &reference().goal(goal)).unwrap();
+        assert_eq!((numbers, search.progress().results), expected, "seed {seed}\n{rule}\n{rows}\n{tuning:?}");
+    }
+    assert!(returns_of_trees > 0);
 }
 
 #[test]
