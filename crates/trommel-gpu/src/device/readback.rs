@@ -17,8 +17,8 @@ pub struct Readback {
     mishap: Option<Mishap>,
     pub(super) submission: Option<wgpu::SubmissionIndex>,
     mapped: Arc<OnceLock<Result<(), wgpu::BufferAsyncError>>>,
-    /// It is closed once that is known.
-    #[cfg_attr(not(target_family = "wasm"), expect(dead_code, reason = "a thread that can sleep polls the device"))]
+    /// It is closed once that is known. A thread that can sleep polls the device instead.
+    #[cfg(target_family = "wasm")]
     pub(super) arrival: async_channel::Receiver<()>,
 }
 
@@ -31,9 +31,11 @@ impl Gpu {
     pub(crate) fn map(&self, submission: Option<wgpu::SubmissionIndex>, buffer: &wgpu::Buffer, bytes: u64) -> Readback {
         let mapped = Arc::new(OnceLock::new());
         let outcome = mapped.clone();
+        #[cfg(target_family = "wasm")]
         let (announcer, arrival) = async_channel::bounded(1);
         buffer.map_async(wgpu::MapMode::Read, ..bytes, move |result| {
             outcome.get_or_init(|| result);
+            #[cfg(target_family = "wasm")]
             announcer.close();
         });
         Readback {
@@ -43,6 +45,7 @@ impl Gpu {
             mishap: self.staged.next_mishap(),
             submission,
             mapped,
+            #[cfg(target_family = "wasm")]
             arrival,
         }
     }
