@@ -1,6 +1,7 @@
 //! Tiered evaluation: the interpreter until compiling would have paid for itself, and native code from then on.
 
 use std::fmt::Debug;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -13,7 +14,7 @@ const STEPS_TO_COMPILE_AN_OPERATION: usize = 1500;
 const STEPS_TO_START_COMPILING: usize = 200_000;
 
 /// Native code that gives what an [`Interpreter`] does, to the bit but for the payload of a NaN.
-pub trait Compiled: Debug + Send + Sync {
+pub trait Compiled: Debug + Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The values of working memory that a run needs. The outputs are the first. A frame starts as zeros, and is left
     /// as it is from one run to the next.
     fn frame_length(&self) -> usize;

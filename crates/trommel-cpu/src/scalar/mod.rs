@@ -1,6 +1,4 @@
 //! A graph as scalar code, for one candidate at a time. It has every type and op, and gives the interpreter's bits.
-//!
-//! The *frame* holds the outputs, then the operands of a call to the op table, then the arrays.
 
 mod calls;
 #[cfg_attr(not(target_family = "wasm"), path = "cranelift/mod.rs")]
@@ -8,8 +6,9 @@ mod calls;
 mod generator;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
-use trommel_ir::{Compiled, Graph, Loop, NodeId, Turns, Type, Value, streamlined};
+use trommel_ir::{Buffer, Compiled, Graph, Loop, NodeId, Turns, Type, Value, streamlined};
 
 use calls::Watch;
 
@@ -22,6 +21,27 @@ const MOST_PREPAID: usize = 1 << 15;
 /// A decimal with no more digits than this, and after the point no more than that, is one exact division.
 const EXACT_DIGITS: i128 = 1 << 53;
 const EXACT_SCALE: i128 = 18;
+
+/// The *frame* holds the outputs, then the two operands of a call to the op table, then the arrays.
+struct Layout {
+    /// Where those operands and each buffer start, in bytes.
+    operands_start: usize,
+    buffer_starts: Vec<usize>,
+    /// In values.
+    length: usize,
+}
+
+impl Layout {
+    fn new(outputs: usize, buffers: &[Buffer], bytes_of: fn(&Buffer) -> usize) -> Layout {
+        let mut length = outputs + 2;
+        let mut buffer_starts = Vec::new();
+        for buffer in buffers {
+            buffer_starts.push(length * size_of::<Value>());
+            length += bytes_of(buffer).div_ceil(size_of::<Value>());
+        }
+        Layout { operands_start: outputs * size_of::<Value>(), buffer_starts, length }
+    }
+}
 
 /// What the code needs besides itself.
 #[derive(Default)]
@@ -65,6 +85,10 @@ struct Function {
     _owner: Box<dyn Send + Sync>,
     parts: Parts,
 }
+
+// The owner is only ever dropped, so a panic cannot leave it half changed.
+impl UnwindSafe for Function {}
+impl RefUnwindSafe for Function {}
 
 impl fmt::Debug for Function {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -74,7 +74,7 @@ impl Writer<'_, '_> {
     }
 
     fn start_of(&mut self, home: usize) -> ir::Value {
-        let offset = self.int(self.pointer, self.buffer_starts[home] as i128);
+        let offset = self.int(self.pointer, self.layout.buffer_starts[home] as i128);
         self.out.ins().iadd(self.frame, offset)
     }
 
@@ -116,7 +116,8 @@ impl Writer<'_, '_> {
     /// Where the trail of a buffer lies, if it has one.
     fn trail(&mut self, home: usize) -> Option<ir::Value> {
         let buffer = &self.storage.buffers[home];
-        let offset = has_trail(buffer).then(|| self.buffer_starts[home] + item_bytes(buffer).next_multiple_of(4))?;
+        let offset =
+            has_trail(buffer).then(|| self.layout.buffer_starts[home] + item_bytes(buffer).next_multiple_of(4))?;
         let offset = self.int(self.pointer, offset as i128);
         Some(self.out.ins().iadd(self.frame, offset))
     }
@@ -144,7 +145,7 @@ impl Writer<'_, '_> {
     }
 
     pub(super) fn operands_address(&mut self) -> ir::Value {
-        let offset = self.int(self.pointer, self.operands_start as i128);
+        let offset = self.int(self.pointer, self.layout.operands_start as i128);
         self.out.ins().iadd(self.frame, offset)
     }
 

@@ -11,7 +11,7 @@ use cranelift_frontend::{FunctionBuilder, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 use trommel_ir::{Bounds, Graph, Loop, Node, NodeId, Op, Storage, Type, Value};
 
-use super::{FUEL, Function, Parts, calls, prepaid_operations};
+use super::{FUEL, Function, Layout, Parts, calls, prepaid_operations};
 use crate::{Error, jit};
 
 const MEMORY: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -55,9 +55,7 @@ struct Writer<'a, 'f> {
     pub storage: &'a Storage,
     pub parts: Parts,
     pub frame: ir::Value,
-    /// Where the operands of a call and each buffer start in the frame, in bytes.
-    pub operands_start: usize,
-    pub buffer_starts: Vec<usize>,
+    pub layout: Layout,
     /// The address of each table of the graph that has been copied.
     pub table_addresses: FxHashMap<(*const trommel_ir::Table, ir::Type), usize>,
     inputs: ir::Value,
@@ -79,22 +77,16 @@ impl<'a, 'f> Writer<'a, 'f> {
         let full = out.ins().iconst(I32, FUEL);
         out.def_var(fuel, full);
         let storage = &Storage::new(graph, outputs);
-        let mut frame_length = outputs.len() + 2;
-        let mut buffer_starts = Vec::new();
-        for buffer in &storage.buffers {
-            buffer_starts.push(frame_length * size_of::<Value>());
-            frame_length += arrays::bytes(buffer).div_ceil(size_of::<Value>());
-        }
+        let layout = Layout::new(outputs.len(), &storage.buffers, arrays::bytes);
         let mut writer = Writer {
             end: out.create_block(),
             out,
             graph,
             pointer,
             storage,
-            parts: Parts { frame_length, ..Parts::default() },
+            parts: Parts { frame_length: layout.length, ..Parts::default() },
             frame,
-            operands_start: size_of::<Value>() * outputs.len(),
-            buffer_starts,
+            layout,
             table_addresses: FxHashMap::default(),
             inputs,
             watch,

@@ -40,13 +40,13 @@ impl Writer<'_, '_> {
     }
 
     fn by_op_table(&mut self, id: NodeId, op: Op, a: NodeId, b: NodeId) -> ir::Value {
-        self.put_value(a, self.operands_start);
-        self.put_value(b, self.operands_start + size_of::<Value>());
+        self.put_value(a, self.layout.operands_start);
+        self.put_value(b, self.layout.operands_start + size_of::<Value>());
         let places = [op as i128, self.graph.ty(a) as i128, self.graph.ty(id) as i128];
         let [op, ty, to] = places.map(|place| self.int(I32, place));
         let operands = self.operands_address();
         self.call(calls::apply as *const () as usize, &[op, ty, to, operands], None);
-        self.load_value(id, self.frame, self.operands_start)
+        self.load_value(id, self.frame, self.layout.operands_start)
     }
 
     fn cast(&mut self, a: NodeId, result: NodeId) -> Option<ir::Value> {

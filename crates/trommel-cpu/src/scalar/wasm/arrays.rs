@@ -61,7 +61,7 @@ impl Writer<'_> {
         let buffer = &self.storage.buffers[home];
         self.offset(item_type(buffer), buffer.length as usize, index);
         self.out.emit(&[LocalGet(FRAME), I32Add]);
-        (item_type(buffer), self.buffer_starts[home])
+        (item_type(buffer), self.layout.buffer_starts[home])
     }
 
     pub(super) fn item(&mut self, id: NodeId, array: NodeId, index: NodeId) {
@@ -80,7 +80,7 @@ impl Writer<'_> {
     }
 
     fn start_of(&self, home: usize) -> [Instruction<'static>; 3] {
-        [LocalGet(FRAME), word(self.buffer_starts[home]), I32Add]
+        [LocalGet(FRAME), word(self.layout.buffer_starts[home]), I32Add]
     }
 
     /// Makes a buffer hold an array.
@@ -114,7 +114,7 @@ impl Writer<'_> {
         for (place, &item) in items.iter().enumerate().filter(|&(_, &item)| graph.value(item).is_none()) {
             self.out.emit(&[LocalGet(FRAME)]);
             self.get(item, ty);
-            self.out.emit(&[store(ty, self.buffer_starts[home] + place * bytes(ty))]);
+            self.out.emit(&[store(ty, self.layout.buffer_starts[home] + place * bytes(ty))]);
         }
     }
 }

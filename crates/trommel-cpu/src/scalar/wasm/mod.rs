@@ -9,7 +9,7 @@ use wasm_encoder::Instruction::*;
 use wasm_encoder::ValType::{F32, F64, I32, I64, V128};
 use wasm_encoder::{BlockType, ValType};
 
-use super::{FUEL, Function, Parts, calls, prepaid_operations};
+use super::{FUEL, Function, Layout, Parts, calls, prepaid_operations};
 use crate::Error;
 use crate::wasm::{Body, Signature, at, word};
 
@@ -39,19 +39,13 @@ fn bytes(ty: ValType) -> usize {
 
 pub(super) fn generate(graph: &Graph, outputs: &[NodeId]) -> Result<Option<Function>, Error> {
     let storage = &Storage::new(graph, outputs);
-    let mut frame_length = outputs.len() + 2;
-    let mut buffer_starts = Vec::new();
-    for buffer in &storage.buffers {
-        buffer_starts.push(frame_length * size_of::<Value>());
-        frame_length += arrays::buffer_bytes(buffer).div_ceil(size_of::<Value>());
-    }
+    let layout = Layout::new(outputs.len(), &storage.buffers, arrays::buffer_bytes);
     let mut out = Body::new(Signature::ThreeWords);
     let mut writer = Writer {
         graph,
         storage,
-        parts: Parts { frame_length, ..Parts::default() },
-        operands_start: size_of::<Value>() * outputs.len(),
-        buffer_starts,
+        parts: Parts { frame_length: layout.length, ..Parts::default() },
+        layout,
         table_addresses: FxHashMap::default(),
         fuel: out.local(I32),
         spare_word: out.local(I32),
@@ -76,9 +70,7 @@ struct Writer<'a> {
     graph: &'a Graph,
     storage: &'a Storage,
     parts: Parts,
-    /// Where the operands of a call and each buffer start in the frame, in bytes.
-    operands_start: usize,
-    buffer_starts: Vec<usize>,
+    layout: Layout,
     /// The address of each table of the graph that has been copied.
     table_addresses: FxHashMap<(*const Table, ValType), usize>,
     /// The local with the operations until the next question whether to stop, and two that any op may overwrite.

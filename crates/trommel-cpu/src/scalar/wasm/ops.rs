@@ -44,12 +44,12 @@ impl Writer<'_> {
     }
 
     fn by_op_table(&mut self, id: NodeId, op: Op, a: NodeId, b: NodeId) {
-        self.put_value(a, self.operands_start);
-        self.put_value(b, self.operands_start + size_of::<Value>());
+        self.put_value(a, self.layout.operands_start);
+        self.put_value(b, self.layout.operands_start + size_of::<Value>());
         self.out.emit(&[op as usize, self.graph.ty(a) as usize, self.graph.ty(id) as usize].map(word));
-        self.out.emit(&[LocalGet(FRAME), word(self.operands_start), I32Add]);
+        self.out.emit(&[LocalGet(FRAME), word(self.layout.operands_start), I32Add]);
         self.out.call(calls::apply as *const () as usize, Signature::FourWords);
-        self.load_value(id, FRAME, self.operands_start);
+        self.load_value(id, FRAME, self.layout.operands_start);
     }
 
     fn cast(&mut self, a: NodeId, result: NodeId) -> Option<()> {
